@@ -39,8 +39,10 @@ pub mod model;
 pub mod pga;
 #[cfg(feature = "python")]
 mod python;
+mod random;
 pub mod search;
 mod simd;
+mod sparse;
 pub mod task;
 pub mod team;
 

@@ -100,6 +100,13 @@ impl Strip {
     }
 }
 
+/// The numbers in whole packs, of which the last is filled up with zeros.
+pub(crate) fn packed(numbers: &[f64]) -> Vec<Pack> {
+    let mut packs = vec![Pack::ZERO; numbers.len().div_ceil(LANES)];
+    flat_mut(&mut packs)[..numbers.len()].copy_from_slice(numbers);
+    packs
+}
+
 #[inline(always)]
 pub(crate) fn flat(packs: &[Pack]) -> &[f64] {
     bytemuck::cast_slice(packs)

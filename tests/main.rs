@@ -10,6 +10,7 @@ mod suite {
     mod files;
     mod learn;
     mod limits;
+    mod long_runs;
     mod model;
     mod numerics;
     mod optimum;

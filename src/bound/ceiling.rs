@@ -10,9 +10,13 @@ use rand::seq::IndexedRandom;
 
 use super::Relaxation;
 use super::sawtooth::Sawtooth;
-use crate::controller::chain::{Belief, Place, Space, Split, mass};
+use crate::controller::chain::{Belief, Place, Space, Split};
 use crate::simd::{Pack, flat};
+use crate::sparse::mass;
 
+/// The work of a run of informed values, and of a backup that counts as long.
+const RUN: u64 = 10_000;
+const LONG_BACKUP: u64 = 10_000_000;
 /// The longest path.
 const DEPTH: usize = 500;
 
@@ -48,7 +52,7 @@ pub(super) struct Ceiling<'a> {
     /// `[action][pack]`
     rewards: Vec<Pack>,
     layers: Vec<Layer>,
-    /// The next (step, state) of the informed sweeps, counted from the last, while they still gain.
+    /// The next (step, state, action) of the informed sweeps, counted from the last, while they still gain.
     cursor: Option<usize>,
     /// The most that the current sweep has lowered a value.
     fall: f64,
@@ -143,38 +147,45 @@ impl<'a> Ceiling<'a> {
             .sum()
     }
 
-    /// Lowers the informed values of a run of states, and returns where to go on.
-    fn inform(&mut self, cursor: usize, precision: f64) -> Option<usize> {
+    /// Lowers a run of informed values, and returns where to go on.
+    fn inform(&mut self, mut cursor: usize, precision: f64) -> Option<usize> {
         let (space, states, actions) = (self.space, self.dense.len(), self.sums.len());
-        let (total, mut split) = (states * self.layers.len(), std::mem::take(&mut self.split));
-        let end = total.min(cursor + 16);
-        for index in (cursor..end)
-            .map(|count| total - 1 - count)
-            .filter(|index| space.is_state[index % states])
-        {
-            let (step, state) = (index / states, index % states);
-            let Some(next) = space.next_step(step as u32) else {
+        let (total, enough) = (self.layers.len() * states * actions, self.work + RUN);
+        let mut split = std::mem::take(&mut self.split);
+        while cursor < total && self.work < enough {
+            let index = total - 1 - cursor;
+            let (step, state, action) = (
+                index / actions / states,
+                index / actions % states,
+                index % actions,
+            );
+            let Some(next) = space
+                .next_step(step as u32)
+                .filter(|_| space.is_state[state])
+            else {
+                cursor += actions;
                 continue;
             };
-            for action in 0..actions {
-                let corner = [(state as u32, 1.0)];
-                self.work += 30 + 3 * split.compute(space, &corner, action as u32) as u64;
-                let future: f64 = split
-                    .observations
-                    .iter()
-                    .map(|&o| self.informed(next, split.after(o)))
-                    .sum();
-                let value = self.reward(&corner, action) + space.discount * future;
-                let known = &mut self.layers[step].informed[state * actions + action];
-                self.fall = self.fall.max(*known - value);
-                *known = known.min(value);
-            }
+            let corner = [(state as u32, 1.0)];
+            self.work += 30 + 3 * split.compute(space, &corner, action as u32) as u64;
+            let future: f64 = split
+                .observations
+                .iter()
+                .map(|&o| self.informed(next, split.after(o)))
+                .sum();
+            let value = self.reward(&corner, action) + space.discount * future;
             let layer = &mut self.layers[step];
-            layer.corners[state] = greatest(&layer.informed[state * actions..][..actions]);
+            let known = &mut layer.informed[state * actions..][..actions];
+            self.fall = self.fall.max(known[action] - value);
+            known[action] = known[action].min(value);
+            if action == 0 {
+                layer.corners[state] = greatest(known);
+            }
+            cursor += 1;
         }
         self.split = split;
-        if end < total {
-            return Some(end);
+        if cursor < total {
+            return Some(cursor);
         }
         let left = std::mem::take(&mut self.fall) * space.model.effective_horizon();
         (space.model.horizon().is_none() && left > precision.max(1e-12 * self.size)).then_some(0)
@@ -212,7 +223,13 @@ impl<'a> Ceiling<'a> {
     }
 
     /// Backs up at a normalised belief. Returns the best action and the bound after each observation.
-    fn back_up(&mut self, place: Place, belief: &[(u32, f64)]) -> (u32, Vec<(u32, f64)>) {
+    /// A long backup ends without a result once `stop` says so of the work done.
+    fn back_up(
+        &mut self,
+        place: Place,
+        belief: &[(u32, f64)],
+        stop: impl Fn(u64) -> bool,
+    ) -> (u32, Vec<(u32, f64)>) {
         let (space, known) = (self.space, self.upper(place, belief));
         let mut ranked: Vec<(usize, f64)> = self.sums.iter().copied().enumerate().collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -221,8 +238,12 @@ impl<'a> Ceiling<'a> {
             (0, Vec::new()),
             f64::NEG_INFINITY,
         );
+        let long = self.work + LONG_BACKUP;
         for (action, informed) in ranked {
             if informed <= top {
+                break;
+            } else if self.work > long && stop(self.work) {
+                top = known;
                 break;
             }
             let mut bounds = Vec::new();
@@ -288,7 +309,7 @@ impl<'a> Ceiling<'a> {
             .last()
             .filter(|_| path.len() < DEPTH && self.work < late && !stop())
         {
-            let (action, mut doubts) = self.back_up(*place, belief);
+            let (action, mut doubts) = self.back_up(*place, belief, |work| work > late || stop());
             let Some(step) = space.next_step(place.step) else {
                 break;
             };
@@ -311,7 +332,7 @@ impl<'a> Ceiling<'a> {
             path.push((place_of(next), normalised(next)));
         }
         for (place, belief) in path.iter().rev().take_while(|_| !stop()) {
-            self.back_up(*place, belief);
+            self.back_up(*place, belief, |work| work > late || stop());
         }
     }
 }

@@ -13,9 +13,10 @@ use ceiling::{Aim, Ceiling};
 pub(crate) use relaxation::Relaxation;
 
 use crate::Result;
-use crate::controller::chain::{Space, mass};
+use crate::controller::chain::Space;
 use crate::error::ensure;
 use crate::model::Model;
+use crate::sparse::mass;
 
 /// A limit on the value of every policy within the model's budgets: an upper one for a reward, and
 /// a lower one for a cost. For a team it is that of one agent who sees and does everything.
@@ -32,11 +33,8 @@ pub fn upper_bound(model: &Model, prices: &[f64], effort: u64) -> Result<f64> {
         "the prices must be {} finite numbers, none negative",
         model.costs().len()
     );
-    let prices: Vec<f64> = space.costs[..space.budgets.len()]
-        .iter()
-        .map(|&cost| prices[cost])
-        .collect();
-    let mut prover = Prover::new(&space);
+    let prices = space.budget_prices(prices);
+    let mut prover = Prover::new(&space, 0.0);
     prover.improve(
         &Task {
             prices: &prices,
@@ -67,20 +65,20 @@ pub(crate) struct Prover<'a> {
     pub bound: f64,
     /// Whether it is proven that no policy keeps the budgets.
     pub infeasible: bool,
-    /// The gap at which to stop tightening.
-    pub enough: f64,
+    /// The relative distance from a value that counts as closed.
+    gap: f64,
     pub work: u64,
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(space: &'a Space) -> Self {
+    pub fn new(space: &'a Space, gap: f64) -> Self {
         Self {
             space,
             relaxation: Relaxation::new(space),
             ceiling: None,
             bound: f64::INFINITY,
             infeasible: false,
-            enough: 0.0,
+            gap,
             work: 0,
         }
     }
@@ -88,6 +86,17 @@ impl<'a> Prover<'a> {
     /// The bound in the model's own sense, if there is one and a policy for it to apply to.
     pub fn model_bound(&self) -> Option<f64> {
         (self.bound.is_finite() && !self.infeasible).then(|| self.space.model_value(self.bound))
+    }
+
+    /// Whether there is nothing more to search for: no policy keeps the budgets, or the bound is within the
+    /// gap of the objective that one has `reached`. `size` is the order of magnitude that this can have.
+    pub fn is_closed(&self, reached: Option<f64>, size: f64) -> bool {
+        let near = |reached: f64| {
+            let [bound, value] =
+                [self.bound, reached].map(|total| self.space.model_value(total).abs());
+            self.bound - reached <= self.gap * bound.max(value) + 1e-10 * size
+        };
+        self.infeasible || (self.bound.is_finite() && reached.is_some_and(near))
     }
 
     /// The weights of the payoffs that the next call of [`Self::improve`] will bound. They follow the
@@ -143,7 +152,7 @@ impl<'a> Prover<'a> {
         let sweep: usize = space
             .actions
             .iter()
-            .map(|action| 100 + action.moves.nonzeros())
+            .map(|action| 100 + action.moves.entries().len())
             .sum();
         let sweeps = (task.work as usize / sweep).clamp(200, 100_000);
         let mut ceiling =
@@ -161,11 +170,12 @@ impl<'a> Prover<'a> {
         let size = ceiling.size;
         let aim = Aim {
             reached: task.reached.unwrap_or(0.0) - allowance,
-            enough: if task.reached.is_some() {
-                self.enough
-            } else {
-                0.0
-            },
+            enough: task
+                .reached
+                .filter(|reached| reached.is_finite())
+                .map_or(0.0, |reached| {
+                    0.9 * self.gap * space.model_value(reached).abs()
+                }),
             share: if task.reached.is_some_and(f64::is_finite) {
                 0.2
             } else {

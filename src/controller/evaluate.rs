@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Controller;
-use super::chain::{Accuracy, Graph, Point, Solver, Space};
+use super::chain::{Accuracy, Graph, Solver, Space};
 use crate::Result;
-use crate::model::{Cost, Model, limits};
+use crate::model::{Cost, Model};
 
 /// A policy's expected discounted totals.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,15 +48,16 @@ impl Evaluation {
 /// stands for one agent that sees every observation and takes every action.
 pub fn evaluate(model: &Model, controller: &Controller) -> Result<Evaluation> {
     let space = Space::checked(model)?;
-    check_room(&space, controller, 1)?;
-    Ok(Solver::new(&space, Accuracy::Tight).exact(controller))
+    controller.check(model)?;
+    Solver::new(&space, Accuracy::Tight).exact(controller)
 }
 
 /// The expected discounted number of visits to each node.
 pub fn node_visits(model: &Model, controller: &Controller) -> Result<Vec<f64>> {
     let space = Space::whole(model)?;
-    check_room(&space, controller, 1)?;
-    let point = Solver::new(&space, Accuracy::Tight).solve(controller);
+    controller.check(model)?;
+    let point = Solver::new(&space, Accuracy::Tight)
+        .evaluate_exactly(Graph::from_controller(&space, controller))?;
     let mut visits = vec![0.0; controller.nodes().len()];
     for cell in &point.cells.cells {
         visits[cell.node as usize] += point.occupancy(cell).iter().sum::<f64>().max(0.0);
@@ -64,32 +65,10 @@ pub fn node_visits(model: &Model, controller: &Controller) -> Result<Vec<f64>> {
     Ok(visits)
 }
 
-/// Requires that the controller fits the model, and that there is room for so many `copies` of a cell
-/// for each node and step.
-pub(crate) fn check_room(space: &Space, controller: &Controller, copies: usize) -> Result<()> {
-    controller.check(&space.model)?;
-    if let (Some(steps), None) = (space.model.horizon(), controller.horizon()) {
-        let cell_bytes = 800 + 64 * space.is_state.len() / space.classes.len().max(1);
-        limits::UNROLLED_BYTES.check_product([
-            controller.nodes().len(),
-            steps,
-            copies * cell_bytes,
-        ])?;
-    }
-    Ok(())
-}
-
 impl Solver<'_> {
-    /// From no first guess, so that a pair that cannot be reached has an occupancy of exactly 0.
-    fn solve(&mut self, controller: &Controller) -> Point {
-        let accuracy = std::mem::replace(&mut self.accuracy, Accuracy::Tight);
-        let point = self.evaluate(Graph::from_controller(self.space, controller), [], None);
-        self.accuracy = accuracy;
-        point
-    }
-
-    pub(crate) fn exact(&mut self, controller: &Controller) -> Evaluation {
-        let (space, point) = (self.space, self.solve(controller));
+    pub(crate) fn exact(&mut self, controller: &Controller) -> Result<Evaluation> {
+        let space = self.space;
+        let point = self.evaluate_exactly(Graph::from_controller(space, controller))?;
         let cost = |(index, cost): (usize, &Cost)| CostValue {
             name: cost.name.clone(),
             value: space
@@ -99,9 +78,9 @@ impl Solver<'_> {
                 .map_or(0.0, |k| point.total(space, 1 + k)),
             budget: cost.budget,
         };
-        Evaluation {
+        Ok(Evaluation {
             value: space.model_value(point.totals.objective),
             costs: space.model.costs().iter().enumerate().map(cost).collect(),
-        }
+        })
     }
 }

@@ -3,9 +3,9 @@
 pub(crate) mod chain;
 pub(crate) mod evaluate;
 mod policy;
-pub(crate) mod runner;
+mod runner;
 
 pub use evaluate::{CostValue, Evaluation, evaluate, node_visits};
-pub(crate) use policy::validate_distribution;
 pub use policy::{Choice, Controller, Distribution, Node};
+pub(crate) use policy::{OTHER_MODEL, are_certain, check_steps, validate_distribution};
 pub use runner::Runner;

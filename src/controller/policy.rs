@@ -7,6 +7,9 @@ use crate::model::Model;
 use crate::model::probability::normalise;
 use crate::{Error, Result};
 
+/// How the error begins when a policy does not fit a model.
+pub(crate) const OTHER_MODEL: &str = "the policy was made for another model";
+
 /// A sparse distribution: `(index, probability)` pairs that sum to 1.
 pub type Distribution = Vec<(usize, f64)>;
 
@@ -41,6 +44,11 @@ impl Node {
         }
     }
 
+    /// Whether it draws no random numbers.
+    pub(crate) fn is_deterministic(&self) -> bool {
+        matches!(&self.choices[..], [only] if are_certain(&only.next))
+    }
+
     /// Checks and normalises a node that has `observations` edges an action, into `successors` nodes.
     /// Choices and edges of probability 0 are dropped.
     pub(crate) fn validate(&mut self, observations: usize, successors: usize) -> Result<()> {
@@ -63,6 +71,23 @@ impl Node {
         }
         self.choices.retain(|choice| choice.probability > 0.0);
         Ok(())
+    }
+}
+
+/// Whether each of the `distributions` has one outcome.
+pub(crate) fn are_certain(distributions: &[Distribution]) -> bool {
+    distributions
+        .iter()
+        .all(|distribution| distribution.len() == 1)
+}
+
+/// Requires that a policy that was made for `horizon` can take so many `steps`. `None` is for ever.
+pub(crate) fn check_steps(horizon: Option<usize>, steps: Option<usize>) -> Result<()> {
+    match horizon {
+        Some(horizon) if steps.is_none_or(|steps| steps > horizon) => {
+            Err(Error::PastHorizon { horizon })
+        }
+        _ => Ok(()),
     }
 }
 
@@ -159,12 +184,12 @@ impl Controller {
     /// Requires that the controller can run on `model` for the whole of its horizon.
     pub fn check(&self, model: &Model) -> Result<()> {
         self.check_sizes(model)?;
-        match self.horizon {
-            Some(horizon) if model.horizon().is_none_or(|steps| steps > horizon) => {
-                Err(Error::PastHorizon { horizon })
-            }
-            _ => Ok(()),
-        }
+        check_steps(self.horizon, model.horizon())
+    }
+
+    /// Whether it draws no random numbers.
+    pub fn is_deterministic(&self) -> bool {
+        are_certain(&self.starts) && self.nodes.iter().all(Node::is_deterministic)
     }
 
     /// This controller with other starts, which must be valid distributions over its nodes.
@@ -174,10 +199,9 @@ impl Controller {
 
     /// Requires that the actions, observations and starts are those of `model`.
     pub(crate) fn check_sizes(&self, model: &Model) -> Result<()> {
-        const OTHER: &str = "the policy was made for another model";
         ensure!(
             self.observations() == model.observations(),
-            "{OTHER}: it has {} observations and the model has {}",
+            "{OTHER_MODEL}: it has {} observations and the model has {}",
             self.observations(),
             model.observations()
         );
@@ -185,7 +209,7 @@ impl Controller {
             for Choice { action, .. } in &node.choices {
                 ensure!(
                     *action < model.actions(),
-                    "{OTHER}: node {index} takes action {action} and the model has only {}, counted from 0",
+                    "{OTHER_MODEL}: node {index} takes action {action} and the model has only {}, counted from 0",
                     model.actions()
                 );
             }
@@ -193,7 +217,7 @@ impl Controller {
         let (starts, firsts) = (self.starts.len(), model.first_observations().len());
         ensure!(
             starts == 1 || starts == firsts,
-            "{OTHER}: it has {starts} start distributions and the model has {firsts} first observations"
+            "{OTHER_MODEL}: it has {starts} start distributions and the model has {firsts} first observations"
         );
         Ok(())
     }

@@ -2,51 +2,36 @@
 
 use std::borrow::Borrow;
 
+use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use rand::{Rng, RngExt, SeedableRng};
 
-use super::{Choice, Controller, Node};
+use super::{Choice, Controller, Node, check_steps};
 use crate::error::ensure;
+use crate::random::draw;
 use crate::{Error, Result};
-
-/// Draws one of `items`, whose `probability` sums to 1. A single item takes no random number.
-pub(crate) fn draw<'a, T>(
-    items: &'a [T],
-    probability: impl Fn(&T) -> f64,
-    rng: &mut impl Rng,
-) -> &'a T {
-    &items[draw_position(items, probability, rng)]
-}
-
-fn draw_position<T>(items: &[T], probability: impl Fn(&T) -> f64, rng: &mut impl Rng) -> usize {
-    let last = items.len() - 1;
-    if last == 0 {
-        return 0;
-    }
-    let mut left: f64 = rng.random();
-    let reached = |item: &T| {
-        left -= probability(item);
-        left < 0.0
-    };
-    items[..last].iter().position(reached).unwrap_or(last)
-}
 
 impl Node {
     /// Draws the position of one of the node's choices.
-    pub(crate) fn draw_choice(&self, rng: &mut impl Rng) -> usize {
-        draw_position(&self.choices, |choice| choice.probability, rng)
+    pub(crate) fn draw_choice(&self, rng: &mut ChaCha8Rng) -> usize {
+        draw(
+            self.choices
+                .iter()
+                .map(|choice| choice.probability)
+                .enumerate(),
+            rng,
+        )
     }
 }
 
 impl Choice {
     /// Draws the node that follows `observation`.
-    pub(crate) fn draw_next(&self, observation: usize, rng: &mut impl Rng) -> Result<usize> {
+    pub(crate) fn draw_next(&self, observation: usize, rng: &mut ChaCha8Rng) -> Result<usize> {
         let count = self.next.len();
         ensure!(
             observation < count,
             "observation {observation} is out of range: there are {count}, counted from 0"
         );
-        Ok(draw(&self.next[observation], |edge| edge.1, rng).0)
+        Ok(draw(self.next[observation].iter().copied(), rng))
     }
 }
 
@@ -110,12 +95,7 @@ impl<C: Borrow<Controller>> Runner<C> {
     /// The action to take now. Asking again before [`observe`](Self::observe) gives the same one.
     pub fn act(&mut self) -> Result<usize> {
         let controller = self.controller.borrow();
-        if let Some(horizon) = controller
-            .horizon()
-            .filter(|&horizon| self.steps >= horizon)
-        {
-            return Err(Error::PastHorizon { horizon });
-        }
+        check_steps(controller.horizon(), Some(self.steps + 1))?;
         let Some(node) = self.node else {
             return Err(Error::invalid(
                 "this policy needs its first observation before it can act",
@@ -152,7 +132,7 @@ impl<C: Borrow<Controller>> Runner<C> {
 
     fn begin(&mut self, start: Option<usize>) {
         let starts = self.controller.borrow().starts();
-        self.node = start.map(|start| draw(&starts[start], |entry| entry.1, &mut self.rng).0);
+        self.node = start.map(|start| draw(starts[start].iter().copied(), &mut self.rng));
         self.choice = None;
         self.steps = 0;
     }

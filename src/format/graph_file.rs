@@ -90,11 +90,6 @@ fn can_follow(model: &Model, action: usize, observation: usize) -> bool {
 /// The file names no start. For each first observation this takes the node of the best value, among
 /// those that keep the budgets if any does.
 fn best_starts(model: &Model, controller: &Controller) -> Result<Vec<Distribution>> {
-    let possible = (0..model.states()).filter(|&state| model.start()[state] > 0.0);
-    let groups: Vec<Vec<usize>> = match model.first_observations() {
-        [] => vec![possible.collect()],
-        firsts => firsts.iter().map(|first| first.states.clone()).collect(),
-    };
     let best = |states: &Vec<usize>| {
         let chain = Pairs::from_every_node(model, controller, states)?;
         let weights = || states.iter().map(|&state| model.start()[state]);
@@ -120,5 +115,5 @@ fn best_starts(model: &Model, controller: &Controller) -> Result<Vec<Distributio
         let node = (0..values.len()).rev().max_by(order).unwrap_or(0);
         Ok(vec![(node, 1.0)])
     };
-    groups.iter().map(best).collect()
+    model.start_groups().iter().map(best).collect()
 }

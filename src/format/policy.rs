@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{files, graph_file, text};
+use crate::controller::OTHER_MODEL;
 use crate::controller::{CostValue, Node};
 use crate::error::ensure;
 use crate::model::{Model, Names};
@@ -186,18 +187,17 @@ fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
 
 /// Requires that a policy's list of names, if it has one, is the model's. `kind` is in the singular.
 pub(super) fn check_names(kind: &str, saved: Option<&[String]>, model: &Names) -> Result<()> {
-    const OTHER: &str = "the policy was made for another model";
     let Some(saved) = saved else { return Ok(()) };
     ensure!(
         saved.len() == model.len(),
-        "{OTHER}: it has {} {kind}s and the model has {}",
+        "{OTHER_MODEL}: it has {} {kind}s and the model has {}",
         saved.len(),
         model.len()
     );
     for (index, (saved, name)) in saved.iter().zip(model.iter()).enumerate() {
         ensure!(
             *saved == name,
-            "{OTHER}: its {kind} {index} is `{}` and the model's is `{name}`",
+            "{OTHER_MODEL}: its {kind} {index} is `{}` and the model's is `{name}`",
             text::excerpt(saved)
         );
     }

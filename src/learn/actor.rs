@@ -2,11 +2,12 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use super::episode::{Episode, Player, pick};
+use super::episode::{Episode, Player};
 use super::layer::softmax;
 use super::networks::{Networks, STATE, tanh};
 use super::task::Task;
 use crate::Result;
+use crate::random::draw;
 
 /// An episode, with what the networks held before each of its steps.
 #[derive(Clone, Default)]
@@ -96,7 +97,7 @@ impl Player for Actor<'_> {
         let view = std::mem::take(&mut self.view);
         for (agent, action) in actions.iter_mut().enumerate() {
             let probabilities = self.policy(agent, &view).iter().map(|&p| f64::from(p));
-            *action = pick(probabilities.enumerate(), rng);
+            *action = draw(probabilities.enumerate(), rng);
         }
         self.view = view;
         Ok(())

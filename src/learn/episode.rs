@@ -1,6 +1,5 @@
 //! Episodes, and who plays them.
 
-use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::task::Task;
@@ -83,16 +82,4 @@ impl Player for Team<'_> {
         }
         Ok(())
     }
-}
-
-/// Draws an index from pairs of an index and its probability.
-pub(super) fn pick(entries: impl Iterator<Item = (usize, f64)>, rng: &mut ChaCha8Rng) -> usize {
-    let (mut left, mut picked) = (rng.random::<f64>(), 0);
-    for (index, probability) in entries {
-        (left, picked) = (left - probability, index);
-        if left < 0.0 {
-            break;
-        }
-    }
-    picked
 }

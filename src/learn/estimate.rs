@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use nalgebra_sparse::{CooMatrix, CsrMatrix};
+use nalgebra_sparse::CsrMatrix;
 use rustc_hash::FxHashMap;
 
 use super::automaton::Compression;
@@ -13,6 +13,7 @@ use super::episode::Episode;
 use super::task::Task;
 use crate::Result;
 use crate::model::Model;
+use crate::sparse::matrix;
 use crate::team::shape::{Numbering, Shape};
 
 /// Each mean reward also counts this many steps of the worst reward, so that a plan does not rest
@@ -160,16 +161,4 @@ fn observations(task: &Task, states: &[State]) -> CsrMatrix<f64> {
     let others = (states.iter().enumerate())
         .filter_map(|(index, state)| Some((index, joint(state.as_ref()?.1), 1.0)));
     matrix(states.len(), shape.total, ended.chain(others))
-}
-
-fn matrix(
-    rows: usize,
-    columns: usize,
-    entries: impl IntoIterator<Item = (usize, usize, f64)>,
-) -> CsrMatrix<f64> {
-    let mut matrix = CooMatrix::new(rows, columns);
-    for (row, column, value) in entries {
-        matrix.push(row, column, value);
-    }
-    CsrMatrix::from(&matrix)
 }

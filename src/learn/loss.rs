@@ -229,7 +229,7 @@ mod tests {
     use crate::learn::layer::Initialiser;
     use crate::learn::simulator::Setting;
     use crate::model::Agent;
-    use crate::search::generator;
+    use crate::random::generator;
 
     #[test]
     fn the_states_that_are_trained_are_those_that_act() {

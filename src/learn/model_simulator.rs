@@ -3,7 +3,6 @@
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
-use super::episode::pick;
 use super::options::Options;
 use super::report::{Learned, Observer};
 use super::run::learn_with;
@@ -12,6 +11,8 @@ use crate::Result;
 use crate::controller::Node;
 use crate::error::ensure;
 use crate::model::{Agent, Model, row};
+use crate::random::draw;
+use crate::sparse::nonzeros;
 use crate::team::{AgentPolicy, CommonSignal, TeamPolicy};
 
 /// Learns from a model's episodes, without reading its probabilities.
@@ -57,12 +58,12 @@ impl ModelSimulator {
             };
             signal.of_agent(agent).iter().map(place).collect()
         };
-        let start = model.start().iter().copied().enumerate();
+
         Ok(Self {
             model: model.clone(),
             private: (0..model.agents().len()).map(places).collect(),
             signal,
-            start: start.filter(|entry| entry.1 > 0.0).collect(),
+            start: nonzeros(model.start()),
             state: 0,
             rng: ChaCha8Rng::seed_from_u64(0),
         })
@@ -124,7 +125,7 @@ impl Simulator for ModelSimulator {
 
     fn reset(&mut self, seed: u64) -> Result<()> {
         self.rng = ChaCha8Rng::seed_from_u64(seed);
-        self.state = pick(self.start.iter().copied(), &mut self.rng);
+        self.state = draw(self.start.iter().copied(), &mut self.rng);
         Ok(())
     }
 
@@ -136,8 +137,8 @@ impl Simulator for ModelSimulator {
             "{actions:?} is not one action for each agent of the model"
         );
         let action = model.joint_action(actions);
-        let next = pick(row(model.transition(action), state), &mut self.rng);
-        let seen = pick(row(model.observation(action), next), &mut self.rng);
+        let next = draw(row(model.transition(action), state), &mut self.rng);
+        let seen = draw(row(model.observation(action), next), &mut self.rng);
         outcome.private = model.split_observation(seen);
         outcome.common = self.signal.of_agent(0)[outcome.private[0]];
         for (own, places) in outcome.private.iter_mut().zip(&self.private) {

@@ -1,6 +1,5 @@
 //! Improving a policy on an estimated model, and choosing among the results on real episodes.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use super::report::Observer;
@@ -8,18 +7,14 @@ use super::statistics::Totals;
 use super::task::Task;
 use crate::model::{ALL, Model, ModelBuilder};
 use crate::team::{self, CommonState, TeamPolicy};
-use crate::{Result, search};
+use crate::{Error, Result, search};
 
 /// The chosen policy's measured costs are this many standard errors within their budgets.
 const MARGIN: f64 = 3.5;
 /// The planner aims a little further in, so that its policy usually passes.
 const AIM: f64 = 4.5;
-/// The planner's effort on one model, in transitions looked at. A stretch of its work between two
-/// chances to stop counts as the whole model and some overhead, and it gets at least so many
-/// stretches for each step of an episode.
-const EFFORT: usize = 100_000_000;
-const OVERHEAD: usize = 4_000;
-const SWEEPS: usize = 100;
+/// The planner's [patience](search::Options::patience) with one model.
+const PATIENCE: usize = 20;
 
 /// A policy, and how it did on episodes that were played after it was made.
 pub(super) struct Candidate {
@@ -27,18 +22,12 @@ pub(super) struct Candidate {
     pub totals: Totals,
 }
 
-/// Ends a solve after a fixed amount of work, which unlike a time limit is repeatable. On one
-/// thread the solver asks whether to stop at the same points of its work each time.
-struct Patience<'a> {
-    left: AtomicUsize,
-    observer: &'a dyn Observer,
-}
+/// Passes on an interruption to a solve.
+struct Interruption<'a>(&'a dyn Observer);
 
-impl search::Observer for Patience<'_> {
+impl search::Observer for Interruption<'_> {
     fn interrupted(&self) -> bool {
-        let spend = |left: usize| left.checked_sub(1);
-        let spent = (self.left).fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend);
-        spent.is_err() || self.observer.interrupted()
+        self.0.interrupted()
     }
 }
 
@@ -59,21 +48,20 @@ impl Planner<'_> {
             let surprise = last.totals.ceiling(self.task, cost, AIM) - predicted.value;
             model = model.with_budget(&predicted.name, predicted.budget - surprise)?;
         }
-        let size: usize = (0..model.actions())
-            .map(|a| model.transition(a).nnz())
-            .sum();
-        let patience = Patience {
-            left: AtomicUsize::new((EFFORT / (size + OVERHEAD)).max(SWEEPS * self.task.length)),
-            observer: self.observer,
-        };
         let options = search::Options {
             time_limit: self.time_limit,
             gap: 1e-3,
             seed: self.seed,
-            threads: Some(1),
+            patience: Some(PATIENCE),
             ..search::Options::default()
         };
-        Ok(team::solve_with(&model, &options, Some(&last.policy), &patience)?.policy)
+        Ok(team::solve_with(
+            &model,
+            &options,
+            Some(&last.policy),
+            &Interruption(self.observer),
+        )?
+        .policy)
     }
 }
 
@@ -117,38 +105,29 @@ pub(super) fn choose(task: &Task, candidates: &[Candidate]) -> Result<TeamPolicy
             shares[choice.action] += probability * choice.probability;
         }
     }
-    let parts = candidates.iter().map(|candidate| &candidate.policy);
-    mix(task, parts.zip(shares).filter(|part| part.1 > 1e-9))
+    let drawn = candidates.iter().zip(shares).filter(|part| part.1 > 1e-9);
+    let parts = drawn
+        .map(|(candidate, share)| Ok((on_common_observations(task, &candidate.policy)?, share)));
+    let lottery = TeamPolicy::lottery(parts.collect::<Result<Vec<_>>>()?);
+    lottery.ok_or_else(|| Error::invalid("no policy was learned"))
 }
 
-/// The policy that draws one of `parts` from the shared random numbers, and follows it. Its signal
-/// is the common observation.
-fn mix<'a>(task: &Task, parts: impl Iterator<Item = (&'a TeamPolicy, f64)>) -> Result<TeamPolicy> {
-    let agent = |agent| team::AgentPolicy {
-        signal: task.signal_of(agent),
-        nodes: Vec::new(),
-    };
-    let mut agents: Vec<_> = (0..task.agents()).map(agent).collect();
-    let (mut starts, mut common) = (Vec::new(), Vec::new());
-    for (part, share) in parts {
-        let offset = common.len();
-        starts.extend(part.start().iter().map(|start| team::Start {
-            common: start.common + offset,
-            private: start.private.clone(),
-            probability: start.probability * share,
-        }));
-        for state in part.common() {
-            let routes = |seen| {
-                let signal = part.agents()[0].signal[task.setting.observation(0, seen, 0)];
-                let routes = state.next[signal].iter();
-                routes.map(|&(next, p)| (next + offset, p)).collect()
-            };
-            let next = (0..task.signals()).map(routes).collect();
-            common.push(CommonState { next });
-        }
-        for (agent, own) in agents.iter_mut().zip(part.agents()) {
-            agent.nodes.extend_from_slice(&own.nodes);
-        }
-    }
-    Ok(TeamPolicy::new(starts, common, agents)?.with_horizon(task.setting.horizon))
+/// The same policy with the common observation as its signal. An estimated model may have a coarser one.
+fn on_common_observations(task: &Task, policy: &TeamPolicy) -> Result<TeamPolicy> {
+    let signal = |seen| policy.agents()[0].signal[task.setting.observation(0, seen, 0)];
+    let common = policy.common().iter().map(|state| CommonState {
+        next: (0..task.signals())
+            .map(|seen| state.next[signal(seen)].clone())
+            .collect(),
+    });
+    let agents = policy
+        .agents()
+        .iter()
+        .enumerate()
+        .map(|(agent, part)| team::AgentPolicy {
+            signal: task.signal_of(agent),
+            nodes: part.nodes.clone(),
+        });
+    let policy = TeamPolicy::new(policy.start().to_vec(), common.collect(), agents.collect())?;
+    Ok(policy.with_horizon(task.setting.horizon))
 }

@@ -11,7 +11,8 @@ use super::report::{CurvePoint, Observer, Stage};
 use super::simulator::{Outcome, Simulator};
 use super::statistics::Totals;
 use super::task::Task;
-use crate::search::{Stop, generator};
+use crate::random::generator;
+use crate::search::Stop;
 use crate::team::TeamPolicy;
 use crate::{Error, Result};
 

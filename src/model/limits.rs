@@ -102,9 +102,14 @@ pub const PAIR_STEPS: Limit = limit(
     "state-action pairs over all steps of the horizon",
     17_000_000,
 );
-/// The estimated memory for evaluating, over a finite horizon, a controller that was made for none.
+/// Millions of pairs of a state and a node on a cycle, times the steps of a finite horizon, to evaluate.
+pub const FOLLOWED: Limit = limit(
+    "millions of pairs of a node and a state over all steps",
+    100_000,
+);
+/// The estimated memory for searching on from a controller, with a copy of each node for each step that uses it.
 pub const UNROLLED_BYTES: Limit =
-    limit("bytes to follow every node over the horizon", 1_500_000_000);
+    limit("bytes to follow every node over the horizon", 2_000_000_000);
 /// Nodes of a controller that is asked for; with a horizon, nodes for each step.
 pub const NODES: Limit = limit("nodes", 100_000);
 /// Entries of the dense θ of the textbook method and the projection benchmark.

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::probability::{check_probability, normalise};
 use super::{ALL, Select, limits};
 use crate::error::ensure;
+use crate::sparse::nonzeros;
 use crate::{Error, Result};
 
 /// What an entry writes into each of its rows.
@@ -160,10 +161,7 @@ impl Table {
         start: &[f64],
         subject: impl Fn(usize, usize) -> String,
     ) -> Result<Vec<CsrMatrix<f64>>> {
-        let start: Vec<(usize, f64)> = (0..)
-            .zip(start.iter().copied())
-            .filter(|e| e.1 > 0.0)
-            .collect();
+        let start = nonzeros(start);
         let shared = self.by_action.remove(&ALL).unwrap_or_default();
         (0..self.actions)
             .map(|action| {

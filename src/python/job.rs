@@ -47,6 +47,7 @@ pub(super) fn encode_options(given: GivenOptions) -> PyResult<String> {
         method: variant("method", &given.method)?,
         projection: (given.projection.map(|name| variant("projection", &name))).transpose()?,
         deterministic: given.deterministic,
+        ..Options::default()
     };
     options.check()?;
     to_json(&options)
@@ -62,21 +63,16 @@ pub(super) struct Job {
 #[pymethods]
 impl Job {
     #[new]
-    #[pyo3(signature = (model, options, init, effort=None))]
-    fn new(
-        model: &Model,
-        options: &str,
-        init: Option<&Policy>,
-        effort: Option<&str>,
-    ) -> PyResult<Self> {
+
+    fn new(model: &Model, options: &str, init: Option<&Policy>) -> PyResult<Self> {
         let init = init.map(|policy| policy.on(model)).transpose()?;
-        let mut job = task::Job::new(model.task.clone(), from_json(options)?, init);
-        job.effort = effort.map_or(Ok(job.effort), from_json)?;
+        let job = task::Job::new(model.task.clone(), from_json(options)?, init);
+
         let delay = model.delay;
         Ok(Self { job, delay })
     }
 
-    fn __getnewargs__(&self) -> PyResult<(Model, String, Option<Policy>, String)> {
+    fn __getnewargs__(&self) -> PyResult<(Model, String, Option<Policy>)> {
         let (job, delay) = (&self.job, self.delay);
         let named =
             |init: task::Policy| SavedPolicy::new(job.task.model(), init.with_horizon(None));
@@ -86,7 +82,6 @@ impl Job {
             Model { task, delay },
             to_json(&job.options)?,
             init.map(|saved| Policy { saved }),
-            to_json(&job.effort)?,
         ))
     }
 

@@ -56,9 +56,7 @@ impl Policy {
 
     fn is_deterministic(&self) -> bool {
         match &self.saved {
-            SavedPolicy::Single(saved) => {
-                task::Policy::Single(saved.controller().clone()).is_deterministic()
-            }
+            SavedPolicy::Single(saved) => saved.controller().is_deterministic(),
             SavedPolicy::Team(saved) => saved.policy().is_deterministic(),
         }
     }

@@ -135,7 +135,9 @@ impl Backup {
             space,
             table,
             place,
-            space.actions[action as usize].columns.row(observation),
+            space.actions[action as usize]
+                .columns
+                .row(observation as usize),
         );
         let scores = self.scores(0, table.sheet(place));
         let allowed_columns = (0..scores.len()).rev().filter(|&column| allowed(column));

@@ -8,16 +8,17 @@ use std::time::Instant;
 use rand::RngExt;
 use serde::Serialize;
 
+use super::Options;
 use super::context::Context;
 use super::objective::Objective;
 use super::textbook::{dense_length, random_graph};
-use super::{Options, generator};
 use crate::controller::chain::gradient::{Metric, assign};
 use crate::controller::chain::{Accuracy, Graph, Point, Solver, Space};
 use crate::error::ensure;
 use crate::model::{Model, Steps, limits};
 use crate::pga::qp::{Qp, aim};
 use crate::pga::{Ascent, Problem, Projection, Settings, nonlinear};
+use crate::random::generator;
 use crate::{Error, Result};
 
 /// The most steps taken before measuring, to reach the budgets and a settled step length.
@@ -163,7 +164,7 @@ pub fn with_budgets(model: &Model, budgets: usize, seed: u64) -> Result<Model> {
     let space = Space::checked(&model)?;
     let controller = random_graph(&space, 2, &mut rng).to_controller(&space)?;
     let spent = Solver::new(&space, Accuracy::Tight)
-        .exact(&controller)
+        .exact(&controller)?
         .costs;
     for cost in spent.iter().filter(|cost| names.contains(&cost.name)) {
         model = model.with_budget(&cost.name, cost.value)?;

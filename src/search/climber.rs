@@ -9,6 +9,7 @@ use super::standing::Standing;
 use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, Point};
 use crate::pga::{Ascent, Problem, Settings, Values};
+use crate::random::generator;
 
 /// The most steps of one climb.
 const STEPS: usize = 6;
@@ -44,7 +45,7 @@ pub(super) struct Climber<'a> {
 
 impl<'a> Climber<'a> {
     pub fn new(context: &'a Context<'a>, stream: u64) -> Self {
-        let rng = super::generator(context.options.seed, stream);
+        let rng = generator(context.options.seed, stream);
         let prices = vec![0.0; context.space.budgets.len()];
         let mut ascent = Ascent::new(Settings {
             projection: context.options.chosen_projection(),

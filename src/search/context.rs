@@ -7,19 +7,16 @@ use std::time::{Duration, Instant};
 use super::blind::Blind;
 use super::{Observer, Options, Progress, Stop};
 use crate::controller::chain::Space;
-use crate::simd::Pack;
-
-/// About the most memory that one walker should use for a finite horizon.
-const LAYERED_BYTES: usize = 1 << 31;
+use crate::model::limits;
 
 pub(crate) struct Context<'a> {
     pub space: &'a Space,
     pub options: &'a Options,
-    observer: &'a dyn Observer,
+    pub observer: &'a dyn Observer,
     /// `[payoff]`: the order of magnitude that its total can have.
     pub sizes: Vec<f64>,
     blind: OnceLock<Blind>,
-    started: Instant,
+    pub started: Instant,
     /// Nanoseconds kept back from the time limit for the last exact evaluation.
     reserve: AtomicU64,
     target_reached: AtomicBool,
@@ -138,12 +135,10 @@ impl<'a> Context<'a> {
     /// The most nodes for each step: the user's limit, or fewer if a long horizon would need too much memory.
     pub fn node_limit(&self) -> usize {
         let (space, limit) = (self.space, self.options.node_limit());
-        let vectors = 16 + 8 * space.budgets.len();
-        let node_bytes = 2000
-            + 200 * space.model.observations()
-            + vectors * size_of::<Pack>() * space.span(0).len();
         match space.model.horizon() {
-            Some(steps) => limit.min((LAYERED_BYTES / steps / node_bytes).max(2)),
+            Some(steps) => {
+                limit.min((limits::UNROLLED_BYTES.most / steps / space.node_bytes()).max(2))
+            }
             None => limit,
         }
     }

@@ -208,7 +208,9 @@ impl Nursery<'_, '_> {
             let sheet = self.table.sheet(place);
             edges.push(Edge::new(observation, sheet.candidates[column], 1.0));
             let (next, arrival) = (flat(sheet.vector(column)), flat_mut(&mut self.arrival));
-            let seen_in = space.actions[action as usize].columns.row(observation);
+            let seen_in = space.actions[action as usize]
+                .columns
+                .row(observation as usize);
             for &(state, probability) in seen_in {
                 arrival[state as usize] +=
                     space.discount * probability * next[state as usize - sheet.first_state];

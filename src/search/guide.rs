@@ -3,14 +3,14 @@
 use std::cmp::Ordering;
 
 use rand::RngExt;
-use rand::rngs::ChaCha8Rng;
-use rand::seq::IndexedRandom;
 
 use super::objective::Objective;
 use super::table::{Table, best_column};
 use crate::bound::Relaxation;
-use crate::controller::chain::{Belief, Place, Space, Split, mass};
+use crate::controller::chain::{Belief, Place, Space, Split};
+use crate::random::draw_weighted;
 use crate::simd::flat;
+use crate::sparse::mass;
 
 /// The toll of a search that has just begun.
 const FIRST_TOLL: f64 = 5e-4;
@@ -182,7 +182,7 @@ impl Guide {
             rng.random_range(depth / 2..=depth),
             rng.random_range(0.0..DETOURS) / (3 + depth) as f64,
         );
-        let mut state = draw(&root.belief, rng);
+        let mut state = draw_weighted(root.belief.iter().copied(), rng);
         let mut path = vec![root];
         while let Some((here, hidden)) = path.last().zip(state).filter(|_| path.len() <= depth) {
             let Some(step) = space.next_step(here.place.step) else {
@@ -195,10 +195,16 @@ impl Guide {
             };
             let action = self.act(objective, style, here, hidden);
             let rows = &space.actions[action as usize];
-            state = draw(rows.moves.row(hidden), &mut objective.rng);
-            let Some(observation) =
-                state.and_then(|state| draw(rows.sights.row(state), &mut objective.rng))
-            else {
+            state = draw_weighted(
+                rows.moves.row(hidden as usize).iter().copied(),
+                &mut objective.rng,
+            );
+            let Some(observation) = state.and_then(|state| {
+                draw_weighted(
+                    rows.sights.row(state as usize).iter().copied(),
+                    &mut objective.rng,
+                )
+            }) else {
                 break;
             };
             objective.backup.work += 100 + 2 * self.split.compute(space, &here.belief, action);
@@ -298,12 +304,4 @@ pub(super) fn successors(space: &Space, from: Place) -> impl Iterator<Item = Pla
                 .flat_map(|exit| &exit.classes)
                 .map(move |&class| Place { step, class })
         })
-}
-
-/// One of the items, by weight.
-pub(super) fn draw(items: &[(u32, f64)], rng: &mut ChaCha8Rng) -> Option<u32> {
-    items
-        .choose_weighted(rng, |item| item.1)
-        .ok()
-        .map(|item| item.0)
 }

@@ -7,12 +7,14 @@
 mod backup;
 pub mod bench;
 mod blind;
+mod bounder;
 mod climber;
 mod context;
 mod grow;
 mod guide;
 mod objective;
 mod options;
+mod periodic;
 mod prune;
 mod report;
 mod roots;
@@ -31,20 +33,16 @@ mod widen;
 
 use std::time::Instant;
 
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
-
 pub use options::{Method, Options};
 pub use report::{CostReport, Observer, Progress, Report, Solution, Status, Stop};
 
 use crate::Result;
 use crate::controller::Controller;
 use crate::controller::chain::{Graph, Space};
-use crate::controller::evaluate::check_room;
-use crate::error::ensure;
+
 use crate::model::{Model, limits};
 pub(crate) use context::Context;
-use schedule::Finish;
+
 pub(crate) use standing::Standing;
 
 /// Finds a controller that keeps the model's budgets and has a high value.
@@ -63,10 +61,6 @@ pub fn solve_with(
 ) -> Result<Solution> {
     let started = Instant::now();
     options.check()?;
-    ensure!(
-        !(options.deterministic && options.method == Method::Textbook),
-        "the textbook method cannot give a deterministic policy"
-    );
     limits::PAIR_STEPS.check_product([
         model.states(),
         model.actions(),
@@ -74,68 +68,14 @@ pub fn solve_with(
     ])?;
     options.on_threads(|| {
         let space = Space::checked(model)?;
-        // A search holds several evaluations and their gradients.
-        init.map_or(Ok(()), |controller| check_room(&space, controller, 8))?;
+        init.map_or(Ok(()), |controller| controller.check(model))?;
         let context = Context::new(&space, options, observer, started);
-        let init =
-            init.map(|controller| Graph::from_controller(&space, controller).unrolled(&space));
+        let graph = |controller| Graph::from_controller(&space, controller).unrolled(&space);
         let finish = match options.method {
-            Method::Search => schedule::search(&context, init)?,
-            Method::Textbook => textbook::run(&context, init)?,
+            Method::Search if periodic::suits(model, init) => periodic::search(&context, init)?,
+            Method::Search => schedule::search(&context, init.map(graph).transpose()?)?,
+            Method::Textbook => textbook::run(&context, init.map(graph).transpose()?)?,
         };
-        Ok(solution(&context, finish))
+        Ok(finish.solution(&context))
     })
-}
-
-fn solution(
-    context: &Context,
-    Finish {
-        best,
-        stop,
-        bound,
-        infeasible,
-    }: Finish,
-) -> Solution {
-    let space = context.space;
-    let status = Status::of(best.standing.is_feasible(), infeasible);
-    let price = |cost: usize| {
-        space
-            .costs
-            .iter()
-            .zip(&best.prices)
-            .find(|(other, _)| **other == cost)
-            .map_or(0.0, |(_, price)| *price)
-    };
-    let costs = best
-        .evaluation
-        .costs
-        .iter()
-        .enumerate()
-        .map(|(index, cost)| CostReport {
-            name: cost.name.clone(),
-            value: cost.value,
-            budget: cost.budget,
-            price: price(index),
-        });
-    let report = Report {
-        status,
-        stop,
-        value: best.evaluation.value,
-        bound,
-        nodes: best.controller.nodes().len(),
-        seconds: context.seconds(),
-        costs: costs.collect(),
-    };
-    Solution {
-        policy: best.controller,
-        report,
-        history: context.history(),
-    }
-}
-
-/// One of the independent random streams of a seed.
-pub(crate) fn generator(seed: u64, stream: u64) -> ChaCha8Rng {
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    rng.set_stream(stream);
-    rng
 }

@@ -1,6 +1,6 @@
 //! What a user may choose about a solve.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,9 @@ pub struct Options {
     pub gap: f64,
     /// Stop as soon as a feasible policy is at least this good. Default: none.
     pub target: Option<f64>,
+    /// Also stop after this many rounds in a row without a notable gain, which unlike a time limit is
+    /// repeatable. A search that ends by itself waits for 200 or more. Default: none.
+    pub patience: Option<usize>,
     /// With no time limit, a seed gives the same result on any number of threads. Default: 0.
     pub seed: u64,
     /// Default: those of the current rayon pool, which is one for each core.
@@ -52,6 +55,7 @@ impl Default for Options {
             time_limit: None,
             gap: 1e-5,
             target: None,
+            patience: None,
             seed: 0,
             threads: None,
             method: Method::default(),
@@ -75,8 +79,26 @@ impl Options {
             !self.target.is_some_and(f64::is_nan),
             "the target must be a number"
         );
+        ensure!(
+            !(self.deterministic && self.method == Method::Textbook),
+            "the textbook method cannot give a deterministic policy"
+        );
         limits::NODES.check(self.nodes.unwrap_or(1))?;
         limits::THREADS.check(self.threads.unwrap_or(1)).map(drop)
+    }
+
+    /// Whether so many `rounds` without a notable gain end the search.
+    pub(crate) fn is_impatient_after(&self, rounds: usize) -> bool {
+        self.patience.is_some_and(|patience| rounds > patience)
+    }
+
+    /// These options with `share` of the time that is left of a solve that was `started` then.
+    pub(crate) fn with_time_share(&self, started: Instant, share: f64) -> Self {
+        let left = |limit: Duration| limit.saturating_sub(started.elapsed()).mul_f64(share);
+        Self {
+            time_limit: self.time_limit.map(left),
+            ..self.clone()
+        }
     }
 
     pub(super) fn node_limit(&self) -> usize {

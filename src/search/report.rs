@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::controller::Controller;
 use crate::controller::evaluate::null_as_infinity;
+use crate::controller::{Controller, CostValue, Evaluation};
 
 /// Whether the policy keeps the budgets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +84,19 @@ pub struct CostReport {
     pub budget: f64,
     /// What one more unit of budget would gain, to first order.
     pub price: f64,
+}
+
+impl Evaluation {
+    /// Each cost with its price.
+    pub(crate) fn priced(&self, prices: &[f64]) -> Vec<CostReport> {
+        let report = |(cost, &price): (&CostValue, &f64)| CostReport {
+            name: cost.name.clone(),
+            value: cost.value,
+            budget: cost.budget,
+            price,
+        };
+        self.costs.iter().zip(prices).map(report).collect()
+    }
 }
 
 /// The state of a solve at one moment.

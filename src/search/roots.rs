@@ -3,10 +3,12 @@
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
-use super::guide::{Waypoint, draw};
+use super::guide::Waypoint;
 use super::objective::Objective;
 use super::survey::Usage;
-use crate::controller::chain::{Point, Split, mass};
+use crate::controller::chain::{Point, Split};
+use crate::random::{draw_position, draw_weighted};
+use crate::sparse::mass;
 
 /// The share of paths that begin at the start.
 const FROM_START: f64 = 0.3;
@@ -35,11 +37,8 @@ impl Roots {
         {
             return root;
         }
-        let starts: Vec<_> = (0..)
-            .zip(&space.starts)
-            .map(|(index, start)| (index, mass(&start.belief)))
-            .collect();
-        let start = &space.starts[draw(&starts, &mut objective.rng).unwrap_or(0) as usize];
+        let chances = space.starts.iter().map(|start| mass(&start.belief));
+        let start = &space.starts[draw_position(chances, &mut objective.rng)];
         objective.backup.work += 100 + start.belief.len();
         Waypoint {
             place: start.place,
@@ -56,25 +55,23 @@ impl Roots {
         let (space, rng) = (objective.context.space, &mut objective.rng);
         let node = rng.sample(self.nodes.as_ref()?);
         let vertex = &point.graph.nodes[node];
-        let actions: Vec<_> = vertex
+        let actions = vertex
             .branches
             .iter()
-            .map(|branch| (branch.action, branch.probability))
-            .collect();
+            .map(|branch| (branch.action, branch.probability));
         objective.backup.work += 300
             + 2 * self
                 .split
-                .compute(space, &usage[node].belief, draw(&actions, rng)?);
-        let chances: Vec<_> = self
+                .compute(space, &usage[node].belief, draw_weighted(actions, rng)?);
+        let chances = self
             .split
             .observations
             .iter()
-            .map(|&o| (o, mass(self.split.after(o))))
-            .collect();
+            .map(|&o| (o, mass(self.split.after(o))));
         Waypoint::new(
             space,
             space.next_step(vertex.step)?,
-            self.split.after(draw(&chances, rng)?),
+            self.split.after(draw_weighted(chances, rng)?),
         )
     }
 }

@@ -48,7 +48,7 @@ fn accumulate(
         let (local, strips, sights) = (
             state as usize - sheet.first_state,
             sheet.strips(),
-            sights.row(state),
+            sights.row(state as usize),
         );
         if strips == 0 {
             complete = false;

@@ -6,15 +6,13 @@
 use rayon::prelude::*;
 
 use super::Stop;
+use super::bounder::{Bounder, Finish};
 use super::context::Context;
-use super::objective::Objective;
 use super::standing::{Certified, Standing};
 
 use super::simplify::simplify;
 use super::walker::Walker;
-use crate::bound::{Prover, Task};
-use crate::controller::chain::gradient::Metric;
-use crate::controller::chain::{Accuracy, Graph, Place, mass};
+use crate::controller::chain::Graph;
 use crate::{Error, Result};
 
 /// The walkers of a search with no time limit.
@@ -29,91 +27,6 @@ const LONGEST_EPOCH: u64 = 200_000_000;
 const LEAST_WORK: u64 = 500_000_000;
 /// With no time limit, the work at which a search that still improves a little is ended.
 const AMPLE_WORK: u64 = 4_000_000_000;
-
-/// The end of a search.
-pub(super) struct Finish {
-    pub best: Certified,
-    pub stop: Stop,
-    /// In the model's own sense.
-    pub bound: Option<f64>,
-    pub infeasible: bool,
-}
-
-/// The bound, and what it needs to follow the best controller.
-pub(super) struct Bounder<'a> {
-    objective: Objective<'a>,
-    pub prover: Prover<'a>,
-}
-
-impl<'a> Bounder<'a> {
-    pub fn new(context: &'a Context<'a>) -> Self {
-        let objective = Objective::new(
-            context,
-            Metric::Occupancy,
-            Accuracy::Rough(1e-7),
-            super::generator(0, 0),
-        );
-        Self {
-            objective,
-            prover: Prover::new(context.space),
-        }
-    }
-
-    pub fn improve(&mut self, best: &Certified, work: u64) {
-        let (context, space) = (self.objective.context, self.objective.context.space);
-        let reached = best
-            .standing
-            .is_feasible()
-            .then_some(best.standing.objective);
-        self.prover.enough = 0.9 * context.options.gap * best.evaluation.value.abs();
-        let task = Task {
-            prices: &best.prices,
-            reached,
-            work,
-        };
-        let table =
-            self.objective
-                .table(&mut best.point.clone(), self.prover.weights(&task), |_| {
-                    true
-                });
-        let mut floor = |place: Place, belief: &[(u32, f64)]| {
-            self.objective
-                .backup
-                .stay(space, &table, place, belief)
-                .max(-table.unit * mass(belief))
-        };
-        self.prover
-            .improve(&task, Some(&mut floor), &|| context.must_stop(false));
-        context.announce(
-            None,
-            self.prover
-                .bound
-                .is_finite()
-                .then(|| space.model_value(self.prover.bound)),
-        );
-    }
-
-    pub fn is_closed(&self, best: &Certified) -> bool {
-        let context = self.objective.context;
-        let (bound, gap) = (
-            context.space.model_value(self.prover.bound),
-            self.prover.bound - best.standing.objective,
-        );
-        let allowed = context.options.gap * bound.abs().max(best.evaluation.value.abs())
-            + 1e-10 * context.sizes[0];
-        self.prover.infeasible
-            || (best.standing.is_feasible() && bound.is_finite() && gap <= allowed)
-    }
-
-    pub fn finish(&self, best: Certified, stop: Stop) -> Finish {
-        Finish {
-            best,
-            stop,
-            bound: self.prover.model_bound(),
-            infeasible: self.prover.infeasible,
-        }
-    }
-}
 
 /// When the search last made progress, in work and in rounds.
 struct Pulse {
@@ -185,13 +98,21 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Resul
     let stop = loop {
         let work = bounder.prover.work + walkers.iter().map(|walker| walker.work()).sum::<u64>();
         let rounds = walkers.iter().map(|walker| walker.rounds).sum();
-        let scale = context.scale(best.standing.objective);
-        let phase = pulse.phase(best.standing, bounder.prover.bound, scale, work, rounds);
+        let scale = context.scale(best.exact.standing.objective);
+        let phase = pulse.phase(
+            best.exact.standing,
+            bounder.prover.bound,
+            scale,
+            work,
+            rounds,
+        );
         if bounder.is_closed(&best) {
             break Stop::Gap;
         } else if let Some(stop) = context.stop(false) {
             break stop;
-        } else if !timed && phase == Phase::Spent {
+        } else if (!timed && phase == Phase::Spent)
+            || context.options.is_impatient_after(rounds - pulse.rounds)
+        {
             break Stop::Converged;
         }
         while work > SOLO_WORK && walkers.len() < crew(timed, walkers[0].upkeep()) {
@@ -223,7 +144,7 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Resul
         bounder.improve(&best, 0);
     }
     let best = simplify(context, best)?;
-    Ok(bounder.finish(best, stop))
+    Ok(Finish::new(best.exact, stop, &bounder.prover))
 }
 
 /// How many walkers to have. Where rounds are dear, fewer that share each round get further.
@@ -273,7 +194,7 @@ fn leader(walkers: &[Walker], mut best: Option<Certified>) -> Result<Certified> 
     {
         if best
             .as_ref()
-            .is_none_or(|best| found.standing.beats(best.standing, 0.0))
+            .is_none_or(|best| found.exact.beats(&best.exact, 0.0))
         {
             best = Some(found.clone());
         }

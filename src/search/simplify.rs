@@ -16,9 +16,9 @@ const PATIENCE: u64 = 10_000_000;
 /// Removes nodes, and then needless lotteries.
 pub(super) fn simplify(context: &Context, best: Certified) -> Result<Certified> {
     let mut climber = Climber::new(context, u64::MAX);
-    (climber.peak, climber.prices) = (best.standing, best.prices.clone());
+    (climber.peak, climber.prices) = (best.exact.standing, best.exact.prices.clone());
     climber.objective.solver.accuracy = Accuracy::Rough(0.01 * LOSS);
-    let allowed = -LOSS * context.scale(best.standing.objective);
+    let allowed = -LOSS * context.scale(best.exact.standing.objective);
     let smaller = shrink(&mut climber, best, allowed)?;
     purify(&mut climber, smaller, allowed)
 }
@@ -30,15 +30,19 @@ fn shrink(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certif
         && point.graph.width() > 1
         && !climber.objective.interrupted()
     {
-        climber.ascent.set_prices(&best.prices);
+        climber.ascent.set_prices(&best.exact.prices);
         let limit = point.graph.width().saturating_sub(bite).max(1);
         let mut smaller = climber.settle(point.clone(), limit);
-        let close = climber.worth(&smaller.point.totals) > best.standing.objective + 1e3 * allowed;
-        if close && !smaller.standing.beats(best.standing, allowed) && !best.prices.is_empty() {
+        let close =
+            climber.worth(&smaller.point.totals) > best.exact.standing.objective + 1e3 * allowed;
+        if close
+            && !smaller.standing.beats(best.exact.standing, allowed)
+            && !best.exact.prices.is_empty()
+        {
             let stepped = climber.climb(smaller.point, 3);
             smaller = climber.settle(stepped, limit);
         }
-        if smaller.standing.beats(best.standing, allowed) {
+        if smaller.standing.beats(best.exact.standing, allowed) {
             point = smaller.point;
         } else if bite > 1 {
             bite /= 2;
@@ -51,8 +55,8 @@ fn shrink(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certif
     }
     let smaller = climber
         .objective
-        .certify(&climber.ascent, &point, &best.prices)?;
-    Ok(if smaller.standing.beats(best.standing, allowed) {
+        .certify(&climber.ascent, &point, &best.exact.prices)?;
+    Ok(if smaller.exact.beats(&best.exact, allowed) {
         smaller
     } else {
         best
@@ -73,7 +77,12 @@ fn purify(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certif
         .collect();
     rare.sort_by(|a, b| b.total_cmp(a));
     // Each budget that binds needs one lottery.
-    let needed = best.prices.iter().filter(|&&price| price > 0.0).count();
+    let needed = best
+        .exact
+        .prices
+        .iter()
+        .filter(|&&price| price > 0.0)
+        .count();
     let mut thresholds: Vec<f64> = [0.5, 0.02, 1e-4]
         .iter()
         .filter_map(|&limit| rare.iter().skip(needed).copied().find(|&p| p < limit))
@@ -86,16 +95,14 @@ fn purify(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certif
         let mut graph = best.point.graph.clone();
         graph.drop_rare(threshold);
         let point = objective.evaluate(graph, Some(&best.point));
-        ascent.set_prices(&best.prices);
+        ascent.set_prices(&best.exact.prices);
         let point = ascent
             .restore(objective, point)
             .unwrap_or_else(|closest| closest);
-        let plain = objective.certify(ascent, &point, &best.prices)?;
-        if plain.standing.beats(best.standing, allowed) {
-            return Ok(Certified {
-                prices: best.prices,
-                ..plain
-            });
+        let mut plain = objective.certify(ascent, &point, &best.exact.prices)?;
+        if plain.exact.beats(&best.exact, allowed) {
+            plain.exact.prices = best.exact.prices;
+            return Ok(plain);
         }
     }
     Ok(best)

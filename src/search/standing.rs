@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use super::Method;
+use super::context::Context;
 use super::objective::Objective;
 use crate::Result;
-use crate::controller::chain::{Accuracy, Point};
+use crate::controller::chain::{Accuracy, Point, Solver};
 use crate::controller::{Controller, Evaluation};
 use crate::pga::{Ascent, Problem, Values};
 
@@ -27,6 +28,11 @@ impl Standing {
         self.violation == 0.0
     }
 
+    /// The objective, if the budgets are kept.
+    pub fn reached(self) -> Option<f64> {
+        self.is_feasible().then_some(self.objective)
+    }
+
     /// Whether this is closer to the budgets, or as close and better by more than `margin`.
     pub fn beats(self, other: Self, margin: f64) -> bool {
         if self.violation < other.violation * (1.0 - 1e-6) {
@@ -38,15 +44,57 @@ impl Standing {
 
 /// A controller with its exact figures.
 #[derive(Clone, Debug)]
-pub(super) struct Certified {
+pub(super) struct Exact {
     pub controller: Controller,
     pub evaluation: Evaluation,
     pub standing: Standing,
-    pub point: Point,
+    /// `[budget]`
     pub prices: Vec<f64>,
 }
 
-impl Certified {
+/// The same with the point that the controller was made from.
+#[derive(Clone, Debug)]
+pub(super) struct Certified {
+    pub exact: Exact,
+    pub point: Point,
+}
+
+impl Exact {
+    pub fn new(
+        context: &Context,
+        solver: &mut Solver,
+        controller: Controller,
+        prices: Vec<f64>,
+    ) -> Result<Self> {
+        let (space, evaluation) = (context.space, solver.exact(&controller)?);
+        let excess = |(i, &cost): (usize, &usize)| {
+            let excess = evaluation.costs[cost].value - evaluation.costs[cost].budget;
+            if excess > space.model.budget_tolerance(cost) {
+                excess / context.sizes[1 + i].max(excess)
+            } else {
+                0.0
+            }
+        };
+        let standing = Standing {
+            violation: space.costs[..prices.len()]
+                .iter()
+                .enumerate()
+                .map(excess)
+                .sum(),
+            objective: space.objective(evaluation.value),
+        };
+        Ok(Self {
+            controller,
+            evaluation,
+            standing,
+            prices,
+        })
+    }
+
+    pub fn beats(&self, other: &Self, margin: f64) -> bool {
+        self.standing.beats(other.standing, margin)
+    }
+
     /// The value and the number of nodes, if the budgets are kept.
     pub fn summary(&self) -> Option<(f64, usize)> {
         self.standing
@@ -109,32 +157,8 @@ impl Objective<'_> {
         }
         self.solver.accuracy = rough;
         let controller = point.graph.to_controller(context.space)?;
-        let evaluation = self.solver.exact(&controller);
-
-        let (space, model) = (context.space, &context.space.model);
-        let excess = |(i, &cost): (usize, &usize)| {
-            let excess = evaluation.costs[cost].value - evaluation.costs[cost].budget;
-            if excess > model.budget_tolerance(cost) {
-                excess / context.sizes[1 + i].max(excess)
-            } else {
-                0.0
-            }
-        };
-        let standing = Standing {
-            violation: space.costs[..prices.len()]
-                .iter()
-                .enumerate()
-                .map(excess)
-                .sum(),
-            objective: model.sense().sign() * (evaluation.value - space.model_value(0.0)),
-        };
+        let exact = Exact::new(context, &mut self.solver, controller, prices)?;
         context.reserve(began.elapsed());
-        Ok(Certified {
-            controller,
-            evaluation,
-            standing,
-            point,
-            prices,
-        })
+        Ok(Certified { exact, point })
     }
 }

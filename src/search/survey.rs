@@ -2,8 +2,9 @@
 
 use super::backup::Backup;
 use super::table::{Sheet, Table};
-use crate::controller::chain::{Belief, Edge, Graph, Place, Point, Space, mass};
+use crate::controller::chain::{Belief, Edge, Graph, Place, Point, Space};
 use crate::simd::Strip;
+use crate::sparse::mass;
 
 /// How often a node is visited, and in which states.
 #[derive(Clone, Debug, Default)]

@@ -4,14 +4,15 @@ use std::time::Instant;
 
 use rand::RngExt;
 
+use super::Options;
 use super::context::Context;
 use super::objective::Objective;
 use super::textbook::random_graph;
-use super::{Options, generator};
 use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, Space};
 use crate::model::generate::RandomModel;
 use crate::pga::{Problem, WorkingSet};
+use crate::random::generator;
 
 #[test]
 fn gradients_match_finite_differences() {

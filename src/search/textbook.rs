@@ -1,17 +1,18 @@
 //! Projected gradient ascent as published: a dense θ of fixed size, from a random start.
 
-use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::Stop;
+use super::bounder::{Bounder, Finish};
 use super::context::Context;
 use super::objective::Objective;
-use super::schedule::{Bounder, Finish};
 use crate::Result;
 use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, Branch, Edge, Graph, Space};
 use crate::model::limits;
 use crate::pga::{Ascent, LineSearch, Settings};
+use crate::random::generator;
+use crate::random::simplex_point;
 
 /// Steps between two exact evaluations.
 const STRETCH: usize = 10;
@@ -32,13 +33,7 @@ pub(super) fn dense_length(space: &Space, nodes: usize) -> Result<usize> {
 
 /// Every entry of θ, each block drawn uniformly from its simplex.
 pub(super) fn random_graph(space: &Space, nodes: usize, rng: &mut ChaCha8Rng) -> Graph {
-    let mut simplex = |size: usize| {
-        let draws: Vec<f64> = (0..size)
-            .map(|_| -rng.random_range(f64::EPSILON..1.0).ln())
-            .collect();
-        let total: f64 = draws.iter().sum();
-        draws.into_iter().map(move |draw| draw / total)
-    };
+    let mut simplex = |size| simplex_point(size, rng);
     let mut graph = Graph::default();
     for start in 0..space.starts.len() as u32 {
         graph.starts.extend(
@@ -112,7 +107,7 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Result<F
         space,
         init.as_ref().map_or(options.node_limit(), Graph::width),
     )?;
-    let mut rng = super::generator(options.seed, 0);
+    let mut rng = generator(options.seed, 0);
     let graph = init.map_or_else(
         || random_graph(space, options.node_limit(), &mut rng),
         |graph| densified(space, graph),
@@ -133,19 +128,19 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Result<F
         point = outcome.last;
         for candidate in outcome.best_feasible.iter().chain([&point]) {
             let certified = objective.certify(&ascent, candidate, ascent.prices())?;
-            if certified.standing.beats(best.standing, 0.0) {
+            if certified.exact.beats(&best.exact, 0.0) {
                 best = certified;
             }
         }
-        context.announce(best.summary(), None);
+        context.announce(best.exact.summary(), None);
         bounder.improve(
             &best,
             (LEAST_BOUND_WORK + objective.work() / 20).saturating_sub(bounder.prover.work),
         );
         let change =
             (objective.standing(&point.totals, ascent.prices()).objective - before.objective).abs();
-        let slow =
-            options.time_limit.is_none() && change <= LEAST_GAIN * best.evaluation.value.abs();
+        let slow = options.time_limit.is_none()
+            && change <= LEAST_GAIN * best.exact.evaluation.value.abs();
         if bounder.is_closed(&best) {
             break Stop::Gap;
         } else if let Some(stop) = context.stop(false) {
@@ -154,5 +149,5 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Result<F
             break Stop::Converged;
         }
     };
-    Ok(bounder.finish(best, stop))
+    Ok(Finish::new(best.exact, stop, &bounder.prover))
 }

@@ -96,8 +96,8 @@ impl<'a> Walker<'a> {
     /// Goes on from another walker's best, with random numbers of its own.
     pub fn following(context: &'a Context<'a>, stream: u64, best: &Certified) -> Self {
         let mut walker = Self::at(Climber::new(context, stream), &best.point);
-        walker.climber.prices.clone_from(&best.prices);
-        (walker.climber.peak, walker.record) = (best.standing, best.standing);
+        walker.climber.prices.clone_from(&best.exact.prices);
+        (walker.climber.peak, walker.record) = (best.exact.standing, best.exact.standing);
         walker
     }
 
@@ -253,13 +253,13 @@ impl<'a> Walker<'a> {
         ) = (self.work(), &mut self.climber);
         let found = objective.certify(ascent, &best.point, &best.prices)?;
         self.next_certificate = before + CERTIFYING_PAUSE * (self.work() - before);
-        self.context.announce(found.summary(), None);
+        self.context.announce(found.exact.summary(), None);
         let kept = self
             .certified
             .take()
-            .filter(|old| !found.standing.beats(old.standing, 0.0))
+            .filter(|old| !found.exact.beats(&old.exact, 0.0))
             .unwrap_or(found);
-        self.record = kept.standing;
+        self.record = kept.exact.standing;
         self.certified = Some(kept);
         Ok(())
     }

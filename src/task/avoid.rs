@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use nalgebra_sparse::CsrMatrix;
-
-use super::pairs::{self, Pairs, fixed_point};
+use super::pairs::{self, Pairs};
 use crate::Result;
 use crate::controller::Controller;
 use crate::error::ensure;
-use crate::model::{Model, row, unknown_name};
+use crate::linear::fixed_point;
+use crate::model::{Model, unknown_name};
+use crate::sparse::{Rows, flood};
 
 /// How the name of an [`Avoid`] begins.
 pub const AVOID: &str = "avoid:";
@@ -94,34 +94,38 @@ impl Avoid {
     pub(super) fn probability(&self, model: &Model, controller: &Controller) -> Result<f64> {
         let (first, weights) = pairs::start(model, controller);
         let chain = Pairs::explore(model, controller, first, 1.0, |s| self.contains(s))?;
-        let sources = chain.moves.transpose();
+        let sources = chain.moves.transpose(chain.list.len());
+        let ancestors = |marked| {
+            flood(marked, |pair| {
+                sources.row(pair).iter().map(|entry| entry.0 as usize)
+            })
+        };
         let entered = chain.list.iter().map(|p| self.contains(p.state as usize));
-        let risky = ancestors(&sources, entered.collect());
-        let escapes = ancestors(&sources, risky.iter().map(|risky| !risky).collect());
-        let open = |pair: &usize| risky[*pair] && escapes[*pair];
-        let mut at_once = vec![0.0; risky.len()];
-        for pair in (0..risky.len()).filter(open) {
-            let doomed = row(&chain.moves, pair).filter(|&(next, _)| !escapes[next]);
-            at_once[pair] = doomed.map(|(_, p)| p).sum();
-        }
-        let later = fixed_point(&chain.moves, &at_once, (0..risky.len()).rev().filter(open))?;
+        let risky = ancestors(entered.collect());
+        let escapes = ancestors(risky.iter().map(|risky| !risky).collect());
+        let open_row = |pair: usize| {
+            if risky[pair] && escapes[pair] {
+                chain.moves.row(pair)
+            } else {
+                &[]
+            }
+        };
+        let doomed = |pair| {
+            open_row(pair)
+                .iter()
+                .filter(|entry| !escapes[entry.0 as usize])
+                .map(|entry| entry.1)
+                .sum()
+        };
+        let at_once: Vec<f64> = (0..risky.len()).map(doomed).collect();
+        let open: Rows = (0..risky.len())
+            .map(|pair| open_row(pair).iter().copied())
+            .collect();
+        let later = fixed_point(&open, &at_once)?;
         let from = |(pair, p): (usize, &f64)| p * if escapes[pair] { later[pair] } else { 1.0 };
         let probability: f64 = weights.iter().enumerate().map(from).sum();
         Ok(probability.clamp(0.0, 1.0))
     }
-}
-
-/// Marks everything that leads to something `marked`. A row of `sources` lists what leads to it.
-fn ancestors(sources: &CsrMatrix<f64>, mut marked: Vec<bool>) -> Vec<bool> {
-    let mut waiting: Vec<usize> = (0..marked.len()).filter(|&index| marked[index]).collect();
-    while let Some(index) = waiting.pop() {
-        for (source, _) in row(sources, index) {
-            if !std::mem::replace(&mut marked[source], true) {
-                waiting.push(source);
-            }
-        }
-    }
-    marked
 }
 
 /// Whether `name` fits `pattern`, which has a `*` for any text.

@@ -1,10 +1,11 @@
 //! Solving under limits on probabilities: search on a [`Surrogate`], evaluate the policy exactly,
 //! and tighten the surrogate until the limits hold.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::effort::Effort;
 use super::surrogate::Surrogate;
-use super::{Effort, Policy, Task};
+use super::{Policy, Task};
 use crate::Result;
 use crate::model::Model;
 use crate::search::{CostReport, Observer, Options, Progress, Report, Solution, Status, Stop};
@@ -32,7 +33,6 @@ pub(super) fn solve(
     task: &Task,
     options: &Options,
     init: Option<&Policy>,
-    effort: Effort,
     observer: &dyn Observer,
 ) -> Result<Solution<Policy>> {
     task.model.check_solvable()?;
@@ -44,7 +44,7 @@ pub(super) fn solve(
     };
     let mut surrogate = Surrogate::new(task);
     let mut model = surrogate.model()?;
-    let mut best = run.search(&model, init, effort, None)?;
+    let mut best = run.search(&model, init, options, None)?;
     let (relaxed, history) = (best.seen.report.clone(), best.seen.history.clone());
     for repair in 0..REPAIRS {
         if best.exact.status != Status::NotFound || best.seen.report.status != Status::Feasible {
@@ -66,19 +66,15 @@ impl Run<'_> {
         &self,
         model: &Model,
         init: Option<&Policy>,
-        effort: Effort,
+        options: &Options,
         relaxed: Option<&Report>,
     ) -> Result<Candidate> {
-        let left = |limit: Duration| limit.saturating_sub(self.started.elapsed());
-        let options = Options {
-            time_limit: (self.options.time_limit).map(|limit| left(limit).mul_f64(TIME_SHARE)),
-            ..self.options.clone()
-        };
+        let options = options.with_time_share(self.started, TIME_SHARE);
         let watcher = Unconfirmed {
             observer: self.observer,
             bounds: relaxed.is_none(),
         };
-        let seen = effort.search(model, &options, init, &watcher)?;
+        let seen = Policy::search(model, &options, init, &watcher)?;
         let exact = exact_report(self.task, &seen, relaxed.unwrap_or(&seen.report))?;
         Ok(Candidate { seen, exact })
     }
@@ -92,8 +88,9 @@ impl Run<'_> {
         relaxed: &Report,
     ) -> Result<Option<Candidate>> {
         let warm = Some(from);
-        for (init, effort) in [(warm, effort), (warm, Effort::Cold), (None, Effort::Full)] {
-            let found = self.search(model, init, effort, Some(relaxed))?;
+        let [brief, longer] = [effort, Effort::Cold].map(|effort| effort.limit(self.options));
+        for (init, options) in [(warm, &brief), (warm, &longer), (None, self.options)] {
+            let found = self.search(model, init, options, Some(relaxed))?;
             if [found.seen.report.status, found.exact.status].contains(&Status::Feasible) {
                 return Ok(Some(found));
             }

@@ -16,6 +16,7 @@
 //! ```
 
 mod avoid;
+mod effort;
 mod frontier;
 mod guard;
 mod job;
@@ -29,7 +30,7 @@ pub(crate) mod usage;
 use serde::Serialize;
 
 pub use avoid::{AVOID, Avoid};
-pub use job::{Effort, Job};
+pub use job::Job;
 pub use policy::Policy;
 pub use simulate::{CostSample, Sample, Simulation, SimulationOptions, Step};
 pub use sweep::{Sweep, evenly_spaced};
@@ -168,8 +169,9 @@ impl Task {
 
     /// Evaluates each branch of the policy's opening lottery, if it has one with at most 16 branches.
     pub fn branches(&self, policy: &Policy) -> Result<Vec<Branch>> {
-        let draws = policy.draws();
-        if !(2..=16).contains(&draws.len()) {
+        const MOST: usize = 16;
+        let draws = policy.draws(MOST + 1);
+        if !(2..=MOST).contains(&draws.len()) {
             return Ok(Vec::new());
         }
         let branch = |draw: policy::Draw| {

@@ -4,16 +4,15 @@
 //! A step has two halves, so that the size is that of T plus that of O and not their product. From
 //! (node, state) the action and the next state are drawn, and then the observation and the next node.
 
-use nalgebra_sparse::CsrMatrix;
 use rustc_hash::FxHashMap;
 
+use crate::Result;
 use crate::controller::Controller;
-use crate::error::ensure;
-use crate::linear::Gmres;
+use crate::linear::fixed_point;
 use crate::model::limits::Limit;
 use crate::model::{Model, Payoff, row};
-use crate::simd::{LANES, Pack, flat, flat_mut};
-use crate::{Error, Result};
+use crate::sparse::Rows;
+use crate::sparse::mass;
 
 const MOVES: Limit = Limit {
     what: "moves between pairs of a node and a state",
@@ -48,7 +47,7 @@ pub(crate) struct Pairs<'a> {
     controller: &'a Controller,
     pub list: Vec<Pair>,
     /// G: row from, column to. The second half of a step carries the discount.
-    pub moves: CsrMatrix<f64>,
+    pub moves: Rows,
 }
 
 /// The pairs in which a controller starts, with their probabilities.
@@ -83,34 +82,32 @@ impl<'a> Pairs<'a> {
         discount: f64,
         ends: impl Fn(usize) -> bool,
     ) -> Result<Self> {
-        let mut numbers: FxHashMap<Pair, usize> = list.iter().copied().zip(0..).collect();
-        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-        let mut entries: Vec<(usize, f64)> = Vec::new();
-        while let Some(&pair) = list.get(offsets.len() - 1) {
-            entries.clear();
+        let mut numbers: FxHashMap<Pair, u32> = list.iter().copied().zip(0..).collect();
+        let (mut moves, mut entries) = (Rows::default(), Vec::new());
+        while let Some(&pair) = list.get(moves.len()) {
             if !ends(pair.state as usize) {
                 successors(model, controller, pair, discount, |next, probability| {
                     let number = numbers.entry(next).or_insert_with(|| {
                         list.push(next);
-                        list.len() - 1
+                        list.len() as u32 - 1
                     });
                     entries.push((*number, probability));
                 });
             }
             entries.sort_by_key(|entry| entry.0);
-            for same in entries.chunk_by(|a, b| a.0 == b.0) {
-                columns.push(same[0].0);
-                values.push(same.iter().map(|entry| entry.1).sum());
-            }
-            MOVES.check(columns.len() + list.len())?;
-            offsets.push(columns.len());
+            moves.push(
+                entries
+                    .chunk_by(|a, b| a.0 == b.0)
+                    .map(|same| (same[0].0, mass(same))),
+            );
+            entries.clear();
+            MOVES.check(moves.entries().len() + list.len())?;
         }
-        let moves = CsrMatrix::try_from_csr_data(list.len(), list.len(), offsets, columns, values);
         Ok(Self {
             model,
             controller,
-            moves: moves.map_err(|error| Error::Invalid(error.to_string()))?,
             list,
+            moves,
         })
     }
 
@@ -136,13 +133,13 @@ impl<'a> Pairs<'a> {
             (choices.map(|c| c.probability * payoff.expected(c.action)[pair.state as usize])).sum()
         };
         let constant: Vec<f64> = self.list.iter().map(expected).collect();
-        fixed_point(&self.moves, &constant, (0..constant.len()).rev())
+        fixed_point(&self.moves, &constant)
     }
 
     /// The discounted number of visits to each pair, given the probabilities of the first ones.
     pub fn visits(&self, mut start: Vec<f64>) -> Result<Vec<f64>> {
         start.resize(self.list.len(), 0.0);
-        fixed_point(&self.moves.transpose(), &start, 0..start.len())
+        fixed_point(&self.moves.transpose(start.len()), &start)
     }
 
     /// Whether no step follows that of `pair`.
@@ -190,30 +187,4 @@ fn successors(
         }
         (Some(_), None) => {}
     }
-}
-
-/// Solves x = c + Gx on `rows`, with x = c elsewhere. The sweeps take the rows in their order.
-pub(super) fn fixed_point(
-    matrix: &CsrMatrix<f64>,
-    constant: &[f64],
-    rows: impl Iterator<Item = usize> + Clone,
-) -> Result<Vec<f64>> {
-    let mut packs = vec![Pack::ZERO; constant.len().div_ceil(LANES)];
-    flat_mut(&mut packs)[..constant.len()].copy_from_slice(constant);
-    let sweep = |packs: &mut [Pack], affine: bool| {
-        let x = flat_mut(packs);
-        for index in rows.clone() {
-            let moved: f64 = row(matrix, index).map(|(next, p)| p * x[next]).sum();
-            x[index] = moved + if affine { constant[index] } else { 0.0 };
-        }
-    };
-    Gmres::default().solve(&mut packs, 1e-15, &sweep);
-    let solution = flat(&packs)[..constant.len()].to_vec();
-    sweep(&mut packs, true);
-    let size = solution.iter().fold(0.0, |size, x| x.abs().max(size));
-    ensure!(
-        (solution.iter().zip(flat(&packs))).all(|(x, y)| (x - y).abs() <= 1e-11 * size),
-        "the policy's chain mixes too slowly for its linear system to be solved"
-    );
-    Ok(solution)
 }

@@ -36,12 +36,7 @@ impl Policy {
     /// Whether it draws no random numbers.
     pub fn is_deterministic(&self) -> bool {
         match self {
-            Self::Single(controller) => {
-                let sure = |lists: &[Distribution]| lists.iter().all(|list| list.len() == 1);
-                let mut nodes = controller.nodes().iter();
-                sure(controller.starts())
-                    && nodes.all(|node| node.choices.len() == 1 && sure(&node.choices[0].next))
-            }
+            Self::Single(controller) => controller.is_deterministic(),
             Self::Team(policy) => policy.is_deterministic(),
         }
     }
@@ -91,8 +86,8 @@ impl Policy {
     }
 
     /// The outcomes of the opening lottery. Several start distributions are all read from one
-    /// uniform number, so an outcome is a stretch of [0, 1] on which none of them changes.
-    pub(super) fn draws(&self) -> Vec<Draw> {
+    /// uniform number, so an outcome is a stretch of [0, 1] on which none of them changes. Only the first `most` are listed.
+    pub(super) fn draws(&self, most: usize) -> Vec<Draw> {
         let starts = match self {
             Self::Single(controller) => controller.starts(),
             Self::Team(policy) => {
@@ -100,7 +95,7 @@ impl Policy {
                     probability: start.probability,
                     start: [&[start.common], &start.private[..]].concat(),
                 };
-                return policy.start().iter().map(draw).collect();
+                return policy.start().iter().take(most).map(draw).collect();
             }
         };
         let running = |start: &Distribution| -> Vec<f64> {
@@ -120,7 +115,7 @@ impl Policy {
                 .map(|(start, sums)| start[sums.partition_point(|&sum| sum <= stretch[0])].0)
                 .collect(),
         };
-        cuts.windows(2).map(draw).collect()
+        cuts.windows(2).take(most).map(draw).collect()
     }
 
     /// This policy with one of its [`draws`](Self::draws) made certain.
@@ -147,7 +142,9 @@ impl Policy {
     pub(super) fn lottery(&self, other: &Self, share: f64) -> Option<Self> {
         match (self, other) {
             (Self::Single(a), Self::Single(b)) => controller_lottery(a, b, share).map(Self::Single),
-            (Self::Team(a), Self::Team(b)) => team_lottery(a, b, share).map(Self::Team),
+            (Self::Team(a), Self::Team(b)) => {
+                TeamPolicy::lottery([(a.clone(), 1.0 - share), (b.clone(), share)]).map(Self::Team)
+            }
             _ => None,
         }
     }
@@ -161,15 +158,14 @@ fn wrap<P>(solution: Solution<P>, kind: fn(P) -> Policy) -> Solution<Policy> {
     }
 }
 
-fn shift(distributions: &mut [Distribution], offset: usize) {
-    (distributions.iter_mut().flatten()).for_each(|entry| entry.0 += offset);
-}
-
 fn controller_lottery(a: &Controller, b: &Controller, share: f64) -> Option<Controller> {
     let offset = a.nodes().len();
     let mut nodes = [a.nodes(), b.nodes()].concat();
     let choices = nodes[offset..].iter_mut().flat_map(|n| &mut n.choices);
-    choices.for_each(|choice| shift(&mut choice.next, offset));
+    choices
+        .flat_map(|choice| &mut choice.next)
+        .flatten()
+        .for_each(|edge| edge.0 += offset);
     let mix = |(a, b): (&Distribution, &Distribution)| {
         let first = a.iter().map(|&(node, p)| (node, p * (1.0 - share)));
         (first.chain(b.iter().map(|&(node, p)| (node + offset, p * share)))).collect()
@@ -177,22 +173,4 @@ fn controller_lottery(a: &Controller, b: &Controller, share: f64) -> Option<Cont
     let pairs = a.starts().iter().cycle().zip(b.starts().iter().cycle());
     let count = a.starts().len().max(b.starts().len());
     Controller::new(pairs.take(count).map(mix).collect(), nodes).ok()
-}
-
-fn team_lottery(a: &TeamPolicy, b: &TeamPolicy, share: f64) -> Option<TeamPolicy> {
-    let offset = a.common().len();
-    let mut start = [a.start(), b.start()].concat();
-    let (first, second) = start.split_at_mut(a.start().len());
-    first.iter_mut().for_each(|s| s.probability *= 1.0 - share);
-    for start in second {
-        start.probability *= share;
-        start.common += offset;
-    }
-    let mut common = [a.common(), b.common()].concat();
-    (common[offset..].iter_mut()).for_each(|state| shift(&mut state.next, offset));
-    let mut agents = a.agents().to_vec();
-    for (agent, other) in agents.iter_mut().zip(b.agents()) {
-        (agent.signal == other.signal).then(|| agent.nodes.extend_from_slice(&other.nodes))?;
-    }
-    TeamPolicy::new(start, common, agents).ok()
 }

@@ -1,7 +1,7 @@
 //! Sampling episodes, to see what an expectation hides.
 
 use rand::rngs::ChaCha8Rng;
-use rand::{Rng, RngExt, SeedableRng};
+use rand::{Rng, RngExt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use crate::controller::{Controller, Runner};
 use crate::error::ensure;
 use crate::model::limits::Limit;
 use crate::model::{Model, row};
+use crate::random::{draw, generator};
 use crate::search::Observer;
 use crate::team::{AgentRunner, TeamPolicy};
 
@@ -209,8 +210,7 @@ impl<'a> World<'a> {
     }
 
     fn begin<'p>(&self, policy: &'p Policy, batch: usize) -> Result<(ChaCha8Rng, Actors<'p>)> {
-        let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
-        rng.set_stream(batch as u64);
+        let mut rng = generator(self.seed, batch as u64);
         let actors = Actors::new(policy, rng.next_u64())?;
         Ok((rng, actors))
     }
@@ -243,8 +243,8 @@ impl<'a> World<'a> {
         actors.restart(self.first_observations[state])?;
         for _ in 0..self.steps {
             let action = actors.act(model)?;
-            let next = sample(row(model.transition(action), state), rng);
-            let observation = sample(row(model.observation(action), next), rng);
+            let next = draw(row(model.transition(action), state), rng);
+            let observation = draw(row(model.observation(action), next), rng);
             let payoffs = std::iter::once(model.reward()).chain(costs.iter().map(|c| &c.payoff));
             let amounts = payoffs.map(|payoff| payoff.realised(action, state, next, observation));
             (paid.iter_mut().zip(amounts.clone())).for_each(|(sum, x)| *sum += weight * x);
@@ -265,17 +265,6 @@ impl<'a> World<'a> {
         }
         Ok(())
     }
-}
-
-fn sample(entries: impl Iterator<Item = (usize, f64)>, rng: &mut ChaCha8Rng) -> usize {
-    let (mut left, mut last) = (rng.random::<f64>(), 0);
-    for (index, probability) in entries {
-        (left, last) = (left - probability, index);
-        if left < 0.0 {
-            break;
-        }
-    }
-    last
 }
 
 /// The policy's side of an episode.

@@ -12,7 +12,8 @@
 
 use nalgebra_sparse::{CooMatrix, CsrMatrix};
 
-use super::{Avoid, Effort, Task};
+use super::effort::Effort;
+use super::{Avoid, Task};
 use crate::Result;
 use crate::model::{FirstObservation, Model, ModelBuilder, Payoff, row};
 use crate::search::Report;

@@ -6,8 +6,9 @@
 
 use std::time::Instant;
 
+use super::effort::Effort;
 use super::job::JOBS;
-use super::{Effort, Job, Policy, Task, frontier};
+use super::{Job, Policy, Task, frontier};
 use crate::Result;
 use crate::error::ensure;
 use crate::search::{Method, Options, Report, Solution, Status};
@@ -133,12 +134,7 @@ impl Curve {
             (Some(only), None) | (None, Some(only)) => (Some(only.policy.clone()), Effort::Cold),
             (None, None) => (init.cloned(), Effort::Cold),
         };
-        Job {
-            task: self.tasks[index].clone(),
-            options: options.clone(),
-            init,
-            effort,
-        }
+        Job::new(self.tasks[index].clone(), effort.limit(options), init)
     }
 
     /// The best start within the budget at `index` that its neighbours offer.

@@ -1,7 +1,5 @@
 //! The coordinator's POMDP, and the solvers that choose its prescriptions.
 
-use nalgebra_sparse::{CooMatrix, CsrMatrix};
-
 use super::automaton::Automata;
 use super::compression::{Belief, CommonCompression, PrivateCompression};
 use super::dp::Program;
@@ -13,6 +11,7 @@ use crate::controller::{Controller, Distribution, Node};
 use crate::model::limits::Limit;
 use crate::model::{Model, ModelBuilder, Names};
 use crate::search::{self, Options};
+use crate::sparse::matrix;
 
 const PAIRS: Limit = Limit {
     what: "pairs of a state and a prescription in the coordinator's model",
@@ -234,29 +233,28 @@ fn build(model: &Model, team: &Dynamics, reach: &Reach) -> Result<Model> {
         .costs()
         .iter()
         .for_each(|cost| _ = builder.budget(&cost.name, cost.budget));
-    let mut signals = CooMatrix::new(situations.len(), team.signal.count());
-    situations
-        .iter()
-        .enumerate()
-        .for_each(|(row, at)| signals.push(row, at.signal, 1.0));
-    let signals = CsrMatrix::from(&signals);
+    let rows = || situations.iter().enumerate();
+    let signals = matrix(
+        situations.len(),
+        team.signal.count(),
+        rows().map(|(row, at)| (row, at.signal, 1.0)),
+    );
     for index in 0..count {
         let prescription = reach.prescription(team, index);
         let action = |at: &Situation| {
             team.actions
                 .join(prescription.iter().zip(&at.private).map(|(own, &z)| own[z]))
         };
-        let mut moves = CooMatrix::new(situations.len(), situations.len());
-        for (row, at) in situations.iter().enumerate() {
+        let moves = rows().flat_map(|(row, at)| {
             reach.moves[row][action(at)]
                 .iter()
-                .for_each(|&(next, p)| moves.push(row, next, p));
-        }
+                .map(move |&(next, p)| (row, next, p))
+        });
         let table = |payoff: usize, sign: f64| {
             let paid = |at| sign * team.of_action(&team.payoffs[payoff], action(at))[at.state];
             situations.iter().map(paid).collect()
         };
-        builder.transition_matrix(index, CsrMatrix::from(&moves));
+        builder.transition_matrix(index, matrix(situations.len(), situations.len(), moves));
         builder.observation_matrix(index, signals.clone());
         builder.reward_table(index, table(0, model.sense().sign()));
         for (payoff, cost) in (1..).zip(model.costs()) {

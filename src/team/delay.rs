@@ -1,14 +1,15 @@
 //! Delayed sharing, as a transformation into an ordinary Dec-POMDP.
 
-use nalgebra_sparse::{CooMatrix, CsrMatrix};
+use nalgebra_sparse::CsrMatrix;
 
 use super::dynamics::payoffs;
-use super::occupancy::sparse;
 use super::shape::Numbering;
 use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::{self, Limit};
 use crate::model::{Agent, Model, ModelBuilder, Names, Steps, row};
+use crate::sparse::matrix;
+use crate::sparse::nonzeros;
 
 const TRANSITIONS: Limit = Limit {
     what: "transitions under delayed sharing",
@@ -133,11 +134,10 @@ impl Sharing {
             builder.budget(&cost.name, cost.budget);
         }
         for (action, moves) in moves.iter().enumerate() {
-            let mut matrix = CooMatrix::new(states.len(), states.len());
-            moves
-                .iter()
-                .for_each(|&(from, to, p)| matrix.push(from, to, p));
-            builder.transition_matrix(action, CsrMatrix::from(&matrix));
+            builder.transition_matrix(
+                action,
+                matrix(states.len(), states.len(), moves.iter().copied()),
+            );
             builder.observation_matrix(action, observations.clone());
             self.copy_payoffs(&mut builder, action, &states, moves);
         }
@@ -182,7 +182,7 @@ impl Sharing {
             steps: Vec::new(),
         };
         let mut states = Numbering::default();
-        sparse(base.start())
+        nonzeros(base.start())
             .into_iter()
             .for_each(|start| _ = states.number(first(start)));
         let mut moves = vec![Vec::new(); base.actions()];
@@ -221,7 +221,7 @@ impl Sharing {
             .iter()
             .map(|agent| agent.observations.len())
             .product();
-        let mut matrix = CooMatrix::new(states.len(), count);
+        let mut entries = Vec::new();
         for (index, Extended { steps, .. }) in states.iter().enumerate() {
             let mut joint = 0;
             if let Some(last) = steps.last() {
@@ -232,9 +232,9 @@ impl Sharing {
                     joint += self.observation(agent, own, shared)?;
                 }
             }
-            matrix.push(index, joint, 1.0);
+            entries.push((index, joint, 1.0));
         }
-        Ok(CsrMatrix::from(&matrix))
+        Ok(matrix(states.len(), count, entries))
     }
 
     /// Copies one action's payoffs: a table, and a rule for each move that pays something else.

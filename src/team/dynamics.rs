@@ -6,49 +6,25 @@
 
 use rustc_hash::FxHashMap;
 
-use super::occupancy::{Accumulator, Belief, Occupancy, expectation, sparse};
+use super::occupancy::{Accumulator, Belief, Occupancy, expectation};
 use super::shape::{Shape, intern};
 use super::signal::{CommonSignal, possible_observations, reachable_states};
 use crate::model::{Model, Payoff, row};
+use crate::sparse::Rows;
+use crate::sparse::nonzeros;
 
 /// Merging states can make others alike, so it is repeated, at most this often.
 const MERGING_ROUNDS: usize = 4;
-
-/// Sparse rows of `(column, probability)` pairs.
-#[derive(Clone, Debug)]
-pub(crate) struct Rows {
-    offsets: Vec<usize>,
-    entries: Vec<(usize, f64)>,
-}
-
-impl Rows {
-    fn new() -> Self {
-        Self {
-            offsets: vec![0],
-            entries: Vec::new(),
-        }
-    }
-
-    fn push(&mut self, entries: impl IntoIterator<Item = (usize, f64)>) {
-        self.entries.extend(entries);
-        self.offsets.push(self.entries.len());
-    }
-
-    #[inline]
-    pub fn row(&self, row: usize) -> &[(usize, f64)] {
-        &self.entries[self.offsets[row]..self.offsets[row + 1]]
-    }
-}
 
 /// What one joint action does. An *arrival* is a next state with a distribution over sightings.
 #[derive(Clone, Debug)]
 pub(crate) struct Effect {
     /// Row state, column arrival.
-    pub moves: Rows,
+    pub moves: Rows<usize>,
     /// The state of each arrival.
     pub arrivals: Vec<usize>,
     /// Row arrival, column sighting.
-    pub sights: Rows,
+    pub sights: Rows<usize>,
     /// The sightings that can follow.
     pub possible: Vec<usize>,
 }
@@ -56,7 +32,7 @@ pub(crate) struct Effect {
 impl Effect {
     /// The number of stored probabilities.
     pub fn size(&self) -> usize {
-        self.moves.entries.len() + self.sights.entries.len()
+        self.moves.entries().len() + self.sights.entries().len()
     }
 }
 
@@ -100,7 +76,7 @@ impl Dynamics {
             Sighting { own, signal }
         };
         let mut start = Accumulator::new(classes.members.len());
-        for (state, probability) in sparse(model.start()) {
+        for (state, probability) in nonzeros(model.start()) {
             start.add(classes.of[state], probability);
         }
         let table = |(index, payoff): (usize, &Payoff)| {
@@ -330,7 +306,7 @@ impl Classes {
     }
 
     fn effect(&self, model: &Model, action: usize, possible: &[usize]) -> Effect {
-        let (mut moves, mut sights, mut arrivals) = (Rows::new(), Rows::new(), Vec::new());
+        let (mut moves, mut sights, mut arrivals) = (Rows::default(), Rows::default(), Vec::new());
         let mut numbers = FxHashMap::default();
         let sighting = |joint| possible.partition_point(|&other| other < joint);
         for &state in &self.members {
@@ -344,7 +320,7 @@ impl Classes {
                 (arrival, chance)
             }));
         }
-        let mut possible: Vec<usize> = sights.entries.iter().map(|entry| entry.0).collect();
+        let mut possible: Vec<usize> = sights.entries().iter().map(|entry| entry.0).collect();
         possible.sort_unstable();
         possible.dedup();
         Effect {

@@ -6,15 +6,18 @@
 use std::collections::BTreeMap;
 
 use super::dynamics::{Dynamics, Effect, Outcomes};
-use super::occupancy::{expectation, sparse};
+use super::occupancy::Belief;
+use super::occupancy::expectation;
 use super::policy::TeamPolicy;
 use super::shape::Shape;
 use crate::Result;
 use crate::controller::{CostValue, Evaluation};
-use crate::linear::Gmres;
+use crate::linear::{Gmres, MOST_ENTRIES, PATIENCE, check_converged, eliminate};
 use crate::model::Model;
 use crate::model::limits::Limit;
 use crate::simd::{LANES, Pack, flat, flat_mut};
+use crate::sparse::Rows;
+use crate::sparse::nonzeros;
 
 pub(super) const TABLE: Limit = Limit {
     what: "combinations of a state and the agents' private states",
@@ -29,7 +32,7 @@ pub fn evaluate(model: &Model, policy: &TeamPolicy) -> Result<Evaluation> {
     model.check_solvable()?;
     policy.check(model)?;
     let dynamics = Dynamics::new(model);
-    Ok(evaluation(model, &Chain::new(&dynamics, policy)?.totals()))
+    Ok(evaluation(model, &Chain::new(&dynamics, policy)?.totals()?))
 }
 
 /// Names the totals of [`Dynamics::payoffs`].
@@ -91,10 +94,10 @@ impl<'a> Chain<'a> {
     }
 
     /// The expected discounted total of each of [`Dynamics::payoffs`].
-    pub fn totals(&self) -> Vec<f64> {
+    pub fn totals(&self) -> Result<Vec<f64>> {
         let mut totals = vec![0.0; self.dynamics.payoffs.len()];
-        self.visit(|common, table| self.add_payoffs(common, table, &mut totals));
-        totals
+        let converged = self.visit(|common, table| self.add_payoffs(common, table, &mut totals));
+        check_converged(converged).map(|()| totals)
     }
 
     /// Adds what the occupancy `table` of one common state earns to `totals`.
@@ -113,19 +116,18 @@ impl<'a> Chain<'a> {
 
     /// The nonzero rows of a table, each with its joint private state.
     pub fn beliefs(&self, table: &[f64]) -> impl Iterator<Item = (usize, Vec<(usize, f64)>)> {
-        let rows = table.chunks(self.dynamics.states).map(sparse).enumerate();
+        let rows = table.chunks(self.dynamics.states).map(nonzeros).enumerate();
         rows.filter(|row| !row.1.is_empty())
     }
 
-    /// Hands `take` tables of common states that add up to the discounted occupancy.
-    pub fn visit(&self, mut take: impl FnMut(usize, &[f64])) {
+    /// Hands `take` tables of common states that add up to the discounted occupancy, and tells whether
+    /// its solve converged.
+    pub fn visit(&self, mut take: impl FnMut(usize, &[f64])) -> bool {
         let mut outcomes = Outcomes::new(self.dynamics);
         let mut inflow = Inflow::new();
         self.add_start(&mut inflow);
         let Some(horizon) = self.dynamics.horizon else {
-            self.add_returns(&mut inflow, &mut outcomes);
-            self.sweep(inflow, &mut outcomes, take);
-            return;
+            return self.visit_endless(inflow, &mut outcomes, take);
         };
         for step in 1..=horizon {
             for (common, table) in std::mem::take(&mut inflow) {
@@ -135,6 +137,68 @@ impl<'a> Chain<'a> {
                 }
             }
         }
+        true
+    }
+
+    /// By sweeps if they make headway, and otherwise by elimination if the chain is not too large for that.
+    fn visit_endless(
+        &self,
+        start: Inflow,
+        outcomes: &mut Outcomes,
+        mut take: impl FnMut(usize, &[f64]),
+    ) -> bool {
+        let mut inflow = self.with_returns(&start, outcomes, PATIENCE);
+        if inflow.is_none() {
+            let offsets = self.offsets();
+            if let Some(moves) = self.matrix(&offsets, outcomes) {
+                let (mut constant, mut occupancy) =
+                    (vec![0.0; moves.len()], vec![0.0; moves.len()]);
+                for (&common, table) in &start {
+                    constant[offsets[common]..][..table.len()].copy_from_slice(table);
+                }
+                let run = eliminate(&moves.transpose(moves.len()), &constant, &mut occupancy);
+                (offsets.windows(2).enumerate())
+                    .for_each(|(common, ends)| take(common, &occupancy[ends[0]..ends[1]]));
+                return run.converged;
+            }
+            inflow = self.with_returns(&start, outcomes, usize::MAX);
+        }
+        inflow
+            .map(|inflow| self.sweep(inflow, outcomes, take))
+            .is_some()
+    }
+
+    /// Where each common state's table begins among all of them, and where the last ends.
+    pub fn offsets(&self) -> Vec<usize> {
+        let mut offsets = vec![0];
+        (0..self.shapes.len()).for_each(|common| offsets.push(offsets[common] + self.size(common)));
+        offsets
+    }
+
+    /// γP over all the tables, unless it is too large.
+    fn matrix(&self, offsets: &[usize], outcomes: &mut Outcomes) -> Option<Rows> {
+        let (states, mut moves, mut row) = (self.dynamics.states, Rows::default(), Vec::new());
+        for (common, index) in
+            (0..self.shapes.len()).flat_map(|x| (0..self.size(x)).map(move |index| (x, index)))
+        {
+            self.follow(
+                common,
+                index / states,
+                &[(index % states, 1.0)],
+                outcomes,
+                |target, next, weight, reached| {
+                    let first = offsets[target] + next * states;
+                    row.extend(
+                        reached
+                            .iter()
+                            .map(|&(state, p)| ((first + state) as u32, weight * p)),
+                    );
+                },
+            );
+            moves.push(row.drain(..));
+            (moves.len() + moves.entries().len() <= MOST_ENTRIES).then_some(())?;
+        }
+        Some(moves)
     }
 
     fn table<'t>(&self, inflow: &'t mut Inflow, common: usize) -> &'t mut Vec<f64> {
@@ -153,20 +217,42 @@ impl<'a> Chain<'a> {
 
     /// Adds γPᵀ of one common state's table to `inflow`.
     fn advance(&self, common: usize, table: &[f64], outcomes: &mut Outcomes, inflow: &mut Inflow) {
-        let (dynamics, policy) = (self.dynamics, self.policy);
         for (private, belief) in self.beliefs(table) {
-            let private = self.shapes[common].parts(private);
-            for choice in policy.joint_choices(common, private, &dynamics.actions, None) {
-                for (seen, reached) in outcomes.of(&dynamics.effects[choice.action], &belief) {
-                    let own = &dynamics.sightings[seen].own;
-                    for &(target, shared) in policy.next_common(common, own) {
-                        let table = self.table(inflow, target);
-                        for (next, chance) in choice.next(own, &self.shapes[target], None) {
-                            let weight = dynamics.discount * choice.probability * shared * chance;
-                            let row = &mut table[next * dynamics.states..];
-                            reached.iter().for_each(|&(s, p)| row[s] += weight * p);
-                        }
-                    }
+            self.follow(
+                common,
+                private,
+                &belief,
+                outcomes,
+                |target, next, weight, reached| {
+                    let row = &mut self.table(inflow, target)[next * self.dynamics.states..];
+                    reached
+                        .iter()
+                        .for_each(|&(state, p)| row[state] += weight * p);
+                },
+            );
+        }
+    }
+
+    /// Gives `arrive` each common and joint private state that follows a belief, with a discounted
+    /// weight and the belief that it multiplies.
+    fn follow(
+        &self,
+        common: usize,
+        private: usize,
+        belief: &Belief,
+        outcomes: &mut Outcomes,
+        mut arrive: impl FnMut(usize, usize, f64, &Belief),
+    ) {
+        let (dynamics, policy) = (self.dynamics, self.policy);
+        let private = self.shapes[common].parts(private);
+        for choice in policy.joint_choices(common, private, &dynamics.actions, None) {
+            for (seen, reached) in outcomes.of(&dynamics.effects[choice.action], belief) {
+                let own = &dynamics.sightings[seen].own;
+                for &(target, shared) in policy.next_common(common, own) {
+                    let weight = dynamics.discount * choice.probability * shared;
+                    choice.for_each_next(own, &self.shapes[target], None, |next, chance| {
+                        arrive(target, next, weight * chance, reached)
+                    });
                 }
             }
         }
@@ -189,9 +275,14 @@ impl<'a> Chain<'a> {
         inflow
     }
 
-    /// Adds to `inflow` all that will ever flow back, which is the fixed point of a sweep. Only the
+    /// `inflow` and all that will ever flow back, which is the fixed point of a sweep, if GMRES finds it. Only the
     /// common states that close a cycle are unknowns, so a long way into a cycle costs one pass.
-    fn add_returns(&self, inflow: &mut Inflow, outcomes: &mut Outcomes) {
+    fn with_returns(
+        &self,
+        inflow: &Inflow,
+        outcomes: &mut Outcomes,
+        patience: usize,
+    ) -> Option<Inflow> {
         let (mut offsets, mut size) = (BTreeMap::new(), 0);
         for (common, state) in self.policy.common.iter().enumerate() {
             for &(target, _) in state.next.iter().flatten().filter(|next| next.0 <= common) {
@@ -208,19 +299,22 @@ impl<'a> Chain<'a> {
             }
         };
         let mut returns = vec![Pack::ZERO; size.div_ceil(LANES)];
-        Gmres::default().solve(&mut returns, RESIDUAL, |returns, with_start| {
-            let returns = flat_mut(returns);
-            let mut entering = if with_start {
-                inflow.clone()
-            } else {
-                Inflow::new()
-            };
-            unpack(returns, &mut entering);
-            returns.fill(0.0);
-            for (common, table) in self.sweep(entering, outcomes, |_, _| ()) {
-                returns[offsets[&common]..][..table.len()].copy_from_slice(&table);
-            }
-        });
-        unpack(flat(&returns), inflow);
+        let run =
+            Gmres::default().solve(&mut returns, RESIDUAL, patience, |returns, with_start| {
+                let returns = flat_mut(returns);
+                let mut entering = if with_start {
+                    inflow.clone()
+                } else {
+                    Inflow::new()
+                };
+                unpack(returns, &mut entering);
+                returns.fill(0.0);
+                for (common, table) in self.sweep(entering, outcomes, |_, _| ()) {
+                    returns[offsets[&common]..][..table.len()].copy_from_slice(&table);
+                }
+            });
+        let mut inflow = inflow.clone();
+        unpack(flat(&returns), &mut inflow);
+        run.converged.then_some(inflow)
     }
 }

@@ -23,25 +23,44 @@ pub(super) struct JointChoice<'a> {
 }
 
 impl JointChoice<'_> {
-    /// The distribution over joint private states in `shape` after the agents see `own`. The agent
-    /// that is `left_out` counts as going to private state 0.
-    pub fn next(&self, own: &[usize], shape: &Shape, left_out: Option<usize>) -> Distribution {
-        let mut joint = vec![(0, 1.0)];
-        for (agent, choice) in self.choices.iter().enumerate() {
-            let stride = shape.strides[agent];
-            match &choice.next[own[agent]][..] {
-                _ if left_out == Some(agent) => {}
-                [(only, _)] => joint.iter_mut().for_each(|entry| entry.0 += only * stride),
-                several => {
-                    let extend = |&(base, p): &(usize, f64)| {
-                        several.iter().map(move |(z, q)| (base + z * stride, p * q))
-                    };
-                    joint = joint.iter().flat_map(extend).collect();
-                }
+    /// Visits each joint private state in `shape` that can follow when the agents see `own`, with its
+    /// probability. The agent that is `left_out` counts as going to private state 0.
+    pub fn for_each_next(
+        &self,
+        own: &[usize],
+        shape: &Shape,
+        left_out: Option<usize>,
+        mut visit: impl FnMut(usize, f64),
+    ) {
+        let next = |agent: usize| match left_out == Some(agent) {
+            true => &[(0, 1.0)][..],
+            false => &self.choices[agent].next[own[agent]],
+        };
+        product(&shape.strides, &next, 0, (0, 1.0), &mut visit);
+    }
+}
+
+/// Visits the product of the agents' distributions from `first` on, after a joint index and its probability so far.
+fn product<'a>(
+    strides: &[usize],
+    of_agent: &impl Fn(usize) -> &'a [(usize, f64)],
+    first: usize,
+    (mut joint, probability): (usize, f64),
+    visit: &mut impl FnMut(usize, f64),
+) {
+    for (agent, stride) in strides.iter().enumerate().skip(first) {
+        match of_agent(agent) {
+            [(only, _)] => joint += only * stride,
+            several => {
+                let onward = several
+                    .iter()
+                    .map(|(own, p)| (joint + own * stride, probability * p));
+                return onward
+                    .for_each(|so_far| product(strides, of_agent, agent + 1, so_far, visit));
             }
         }
-        joint
     }
+    visit(joint, probability);
 }
 
 impl TeamPolicy {
@@ -122,9 +141,9 @@ impl TeamPolicy {
                 for (joint, own) in &seen {
                     next[*joint].clear();
                     for &(target, p) in self.next_common(common, own) {
-                        let privates = choice.next(own, &shapes[target], None).into_iter();
-                        next[*joint]
-                            .extend(privates.map(|(z, q)| (found.number((target, z)), p * q)));
+                        choice.for_each_next(own, &shapes[target], None, |z, q| {
+                            next[*joint].push((found.number((target, z)), p * q))
+                        });
                     }
                 }
                 choices.push(Choice {

@@ -1,25 +1,15 @@
 //! Sparse distributions over the state and the agents' private states.
 
 use super::shape::Shape;
+use crate::sparse::mass;
 
 /// `(state, probability)` pairs. They need not sum to 1, and a state may occur twice.
 pub(crate) type Belief = [(usize, f64)];
-
-/// The total probability of a belief.
-pub(crate) fn mass(belief: &Belief) -> f64 {
-    belief.iter().map(|entry| entry.1).sum()
-}
 
 /// Σₛ b(s)·values(s)
 #[inline]
 pub(crate) fn expectation(belief: &Belief, values: &[f64]) -> f64 {
     belief.iter().map(|&(state, p)| p * values[state]).sum()
-}
-
-/// The nonzero entries of a dense vector.
-pub(crate) fn sparse(dense: &[f64]) -> Vec<(usize, f64)> {
-    let entries = dense.iter().copied().enumerate();
-    entries.filter(|entry| entry.1 != 0.0).collect()
 }
 
 /// Adds up a sparse vector in time proportional to its entries.
@@ -170,6 +160,11 @@ impl Occupancy {
             mass: self.masses[row],
             belief: &self.entries[first..self.ends[row]],
         }
+    }
+
+    /// The private states of each row.
+    pub fn labels(&self) -> impl Iterator<Item = &[usize]> + Clone {
+        self.labels.chunks_exact(self.agents.max(1))
     }
 
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {

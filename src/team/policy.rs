@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::dynamics::Dynamics;
 use super::signal::{possible_observations, reachable_states};
-use crate::controller::{Distribution, Node, validate_distribution};
+use crate::controller::{
+    Distribution, Node, OTHER_MODEL, are_certain, check_steps, validate_distribution,
+};
 use crate::error::ensure;
 use crate::model::Model;
 use crate::model::probability::normalise;
@@ -67,6 +69,32 @@ impl TeamPolicy {
         policy.validated()
     }
 
+    /// The policy that draws one of `parts` from the shared random numbers, by its probability, and follows it.
+    /// `None` if there are none, or their signals differ.
+    pub(crate) fn lottery(parts: impl IntoIterator<Item = (Self, f64)>) -> Option<Self> {
+        let mut parts = parts.into_iter().map(|(mut part, share)| {
+            part.start
+                .iter_mut()
+                .for_each(|start| start.probability *= share);
+            part
+        });
+        let mut whole = parts.next()?;
+        for mut part in parts {
+            let offset = whole.common.len();
+            part.start
+                .iter_mut()
+                .for_each(|start| start.common += offset);
+            let routes = part.common.iter_mut().flat_map(|common| &mut common.next);
+            routes.flatten().for_each(|route| route.0 += offset);
+            whole.start.append(&mut part.start);
+            whole.common.append(&mut part.common);
+            for (agent, mut more) in whole.agents.iter_mut().zip(part.agents) {
+                (agent.signal == more.signal).then(|| agent.nodes.append(&mut more.nodes))?;
+            }
+        }
+        whole.validated().ok()
+    }
+
     /// Marks the policy as made for this many steps; `None` lets it run for ever.
     #[must_use]
     pub fn with_horizon(self, horizon: Option<usize>) -> Self {
@@ -101,23 +129,17 @@ impl TeamPolicy {
 
     /// Whether the policy draws no random numbers, shared or private.
     pub fn is_deterministic(&self) -> bool {
-        let sure = |next: &[Distribution]| next.iter().all(|targets| targets.len() == 1);
         let mut nodes = self.agents.iter().flat_map(|agent| &agent.nodes).flatten();
         self.start.len() == 1
-            && self.common.iter().all(|common| sure(&common.next))
-            && nodes.all(|node| node.choices.len() == 1 && sure(&node.choices[0].next))
+            && self.common.iter().all(|common| are_certain(&common.next))
+            && nodes.all(Node::is_deterministic)
     }
 
     /// Requires that the policy can run on `model` for the whole of its horizon, and that the agents
     /// agree on the signal whatever happens.
     pub fn check(&self, model: &Model) -> Result<()> {
         self.check_fit(model)?;
-        match self.horizon {
-            Some(horizon) if model.horizon().is_none_or(|steps| steps > horizon) => {
-                Err(Error::PastHorizon { horizon })
-            }
-            _ => Ok(()),
-        }
+        check_steps(self.horizon, model.horizon())
     }
 
     /// The part of [`check`](Self::check) that does not concern the horizon.
@@ -137,22 +159,21 @@ impl TeamPolicy {
     }
 
     fn check_sizes(&self, model: &Model) -> Result<()> {
-        const OTHER: &str = "the policy was made for another model";
         let (agents, wanted) = (self.agents.len(), model.agents().len());
         ensure!(
             agents == wanted,
-            "{OTHER}: it has {agents} agents and the model has {wanted}"
+            "{OTHER_MODEL}: it has {agents} agents and the model has {wanted}"
         );
         for (index, (part, agent)) in self.agents.iter().zip(model.agents()).enumerate() {
             let (observations, wanted) = (part.signal.len(), agent.observations.len());
             ensure!(
                 observations == wanted,
-                "{OTHER}: agent {index} has {observations} observations in it and {wanted} in the model"
+                "{OTHER_MODEL}: agent {index} has {observations} observations in it and {wanted} in the model"
             );
             for choice in part.nodes.iter().flatten().flat_map(|node| &node.choices) {
                 ensure!(
                     choice.action < agent.actions.len(),
-                    "{OTHER}: agent {index} takes action {} and has only {}, counted from 0",
+                    "{OTHER_MODEL}: agent {index} takes action {} and has only {}, counted from 0",
                     choice.action,
                     agent.actions.len()
                 );

@@ -121,26 +121,6 @@ impl<'a> Pool<'a> {
     /// The policy that draws one column from the shared random numbers and follows it.
     pub fn mixture(&self) -> Option<TeamPolicy> {
         let drawn = self.columns.iter().filter(|column| column.share > 0.0);
-        let parts = drawn.map(|column| {
-            let mut part = column.policy.clone();
-            part.start
-                .iter_mut()
-                .for_each(|start| start.probability *= column.share);
-            part
-        });
-        parts.reduce(|mut whole, mut part| {
-            let offset = whole.common.len();
-            part.start
-                .iter_mut()
-                .for_each(|start| start.common += offset);
-            let routes = part.common.iter_mut().flat_map(|common| &mut common.next);
-            routes.flatten().for_each(|route| route.0 += offset);
-            whole.start.append(&mut part.start);
-            whole.common.append(&mut part.common);
-            for (agent, mut more) in whole.agents.iter_mut().zip(part.agents) {
-                agent.nodes.append(&mut more.nodes);
-            }
-            whole
-        })
+        TeamPolicy::lottery(drawn.map(|column| (column.policy.clone(), column.share)))
     }
 }

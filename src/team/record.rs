@@ -8,8 +8,8 @@ use super::evaluate::{Chain, evaluation};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use crate::Result;
 use crate::bound::{Prover, Task};
-use crate::controller::{CostValue, Node};
-use crate::search::{Context, CostReport, Report, Solution, Standing, Status, Stop};
+use crate::controller::Node;
+use crate::search::{Context, Report, Solution, Standing, Status, Stop};
 
 /// The bound waits for this much of the search's work, and then gets a share of it. The search
 /// counts about two units for each of the bound's.
@@ -53,9 +53,9 @@ impl<'a> Record<'a> {
             context,
             dynamics,
             budgets,
-            totals: Chain::new(dynamics, &best)?.totals(),
+            totals: Chain::new(dynamics, &best)?.totals()?,
             best: best.with_horizon(dynamics.horizon),
-            prover: Prover::new(context.space),
+            prover: Prover::new(context.space, context.options.gap),
             prices: vec![0.0; budgets.list.len()],
         };
         record.announce();
@@ -87,7 +87,7 @@ impl<'a> Record<'a> {
     /// Evaluates a policy, offers it, and returns its totals.
     pub fn consider(&mut self, policy: &TeamPolicy) -> Result<Vec<f64>> {
         let (began, options) = (Instant::now(), self.context.options);
-        let totals = Chain::new(self.dynamics, policy)?.totals();
+        let totals = Chain::new(self.dynamics, policy)?.totals()?;
         self.context.reserve(began.elapsed());
         let allowed = options.nodes.is_none_or(|most| policy.width() <= most)
             && (!options.deterministic || policy.is_deterministic());
@@ -126,8 +126,12 @@ impl<'a> Record<'a> {
 
     /// The value on the scale of the bound, which is maximised and leaves out a constant.
     fn objective(&self) -> f64 {
-        let space = self.context.space;
-        self.totals[0] - space.model.sense().sign() * space.model_value(0.0)
+        self.context.space.objective(self.value())
+    }
+
+    /// The same, if the budgets are kept.
+    fn reached(&self) -> Option<f64> {
+        self.standing().reached().map(|_| self.objective())
     }
 
     fn announce(&self) {
@@ -147,10 +151,10 @@ impl<'a> Record<'a> {
     }
 
     fn prove(&mut self, work: u64) {
-        let (context, reached) = (self.context, self.objective());
+        let context = self.context;
         let task = Task {
             prices: &self.prices,
-            reached: self.standing().is_feasible().then_some(reached),
+            reached: self.reached(),
             work,
         };
         self.prover
@@ -160,16 +164,10 @@ impl<'a> Record<'a> {
 
     /// Why the solve must end, if it must.
     pub fn stop(&self) -> Option<Stop> {
-        let closed = |bound: f64| {
-            let allowed = self.context.options.gap * bound.abs().max(self.value().abs());
-            (bound - self.value()).abs() <= allowed + 1e-10 * self.budgets.reward_size
-        };
-        if self.prover.infeasible
-            || (self.standing().is_feasible() && self.prover.model_bound().is_some_and(closed))
-        {
-            return Some(Stop::Gap);
-        }
-        self.context.stop(false)
+        let closed = self.prover.is_closed(self.reached(), self.context.sizes[0]);
+        closed
+            .then_some(Stop::Gap)
+            .or_else(|| self.context.stop(false))
     }
 
     pub fn finish(mut self, mut stop: Stop) -> Solution<TeamPolicy> {
@@ -186,7 +184,7 @@ impl<'a> Record<'a> {
             bound: self.prover.model_bound(),
             nodes: self.best.width(),
             seconds: self.context.seconds(),
-            costs: priced(evaluation.costs, &self.budgets.cost_prices(&self.prices)),
+            costs: evaluation.priced(&self.budgets.cost_prices(&self.prices)),
         };
         Solution {
             policy: self.best,
@@ -194,15 +192,4 @@ impl<'a> Record<'a> {
             history: self.context.history(),
         }
     }
-}
-
-/// Each cost with its price.
-pub(super) fn priced(costs: Vec<CostValue>, prices: &[f64]) -> Vec<CostReport> {
-    let report = |(cost, &price): (CostValue, &f64)| CostReport {
-        name: cost.name,
-        value: cost.value,
-        budget: cost.budget,
-        price,
-    };
-    costs.into_iter().zip(prices).map(report).collect()
 }

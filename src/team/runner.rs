@@ -6,8 +6,9 @@ use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 
 use super::policy::TeamPolicy;
-use crate::controller::runner::draw;
+use crate::controller::check_steps;
 use crate::error::ensure;
+use crate::random::{draw, generator};
 use crate::{Error, Result};
 
 /// One running agent. Call [`act`](Self::act) and [`observe`](Self::observe) in turn; neither allocates.
@@ -38,14 +39,13 @@ impl<P: Borrow<TeamPolicy>> AgentRunner<P> {
             agent < agents,
             "agent {agent} is out of range: there are {agents}, counted from 0"
         );
-        let mut own = ChaCha8Rng::seed_from_u64(seed);
-        own.set_stream(agent as u64 + 1);
+
         let mut runner = Self {
             policy,
             agent,
             shared: ChaCha8Rng::seed_from_u64(seed),
             episodes: ChaCha8Rng::seed_from_u64(seed),
-            own,
+            own: generator(seed, agent as u64 + 1),
             common: 0,
             private: 0,
             choice: None,
@@ -60,7 +60,8 @@ impl<P: Borrow<TeamPolicy>> AgentRunner<P> {
     pub fn restart(&mut self) {
         self.shared = ChaCha8Rng::seed_from_u64(self.episodes.next_u64());
         let starts = &self.policy.borrow().start;
-        let start = draw(starts, |start| start.probability, &mut self.shared);
+        let chances = starts.iter().map(|start| start.probability);
+        let start = &starts[draw(chances.enumerate(), &mut self.shared)];
         (self.common, self.private) = (start.common, start.private[self.agent]);
         (self.choice, self.steps) = (None, 0);
     }
@@ -68,9 +69,7 @@ impl<P: Borrow<TeamPolicy>> AgentRunner<P> {
     /// The agent's own action to take now. Asking again before [`observe`](Self::observe) gives the same one.
     pub fn act(&mut self) -> Result<usize> {
         let policy = self.policy.borrow();
-        if let Some(horizon) = policy.horizon.filter(|&horizon| self.steps >= horizon) {
-            return Err(Error::PastHorizon { horizon });
-        }
+        check_steps(policy.horizon, Some(self.steps + 1))?;
         let node = &policy.agents[self.agent].nodes[self.common][self.private];
         let choice = (self.choice).get_or_insert_with(|| node.draw_choice(&mut self.own));
         Ok(node.choices[*choice].action)
@@ -87,7 +86,7 @@ impl<P: Borrow<TeamPolicy>> AgentRunner<P> {
         let choice = &part.nodes[self.common][self.private].choices[choice];
         self.private = choice.draw_next(observation, &mut self.own)?;
         let next = &policy.common[self.common].next[part.signal[observation]];
-        self.common = draw(next, |entry| entry.1, &mut self.shared).0;
+        self.common = draw(next.iter().copied(), &mut self.shared);
         self.choice = None;
         self.steps += 1;
         Ok(())

@@ -61,19 +61,11 @@ impl CommonSignal {
 }
 
 /// The states that some policy reaches, in order.
-pub(crate) fn reachable_states(model: &Model) -> Vec<usize> {
-    let mut seen: Vec<bool> = model.start().iter().map(|&p| p > 0.0).collect();
-    let mut open: Vec<usize> = (0..seen.len()).filter(|&state| seen[state]).collect();
-    while let Some(state) = open.pop() {
-        for action in 0..model.actions() {
-            for (next, _) in row(model.transition(action), state) {
-                if !std::mem::replace(&mut seen[next], true) {
-                    open.push(next);
-                }
-            }
-        }
-    }
-    (0..seen.len()).filter(|&state| seen[state]).collect()
+pub(super) fn reachable_states(model: &Model) -> Vec<usize> {
+    let reachable = model.reachable();
+    (0..reachable.len())
+        .filter(|&state| reachable[state])
+        .collect()
 }
 
 /// The joint observations that can follow a step from one of `states`, in order.

@@ -15,10 +15,10 @@ use super::record::Record;
 use super::search::{Effort, Plan, Search, Stopped, endless, planning_dynamics};
 use crate::Result;
 use crate::controller::chain::Space;
-use crate::error::ensure;
 use crate::model::Model;
 use crate::pga::{Ascent, LineSearch, Problem, Settings};
-use crate::search::{Context, Method, Observer, Options, Solution, Stop, generator};
+use crate::random::generator;
+use crate::search::{Context, Method, Observer, Options, Solution, Stop};
 
 /// The islands of a search, unless a time limit lets it have one for each thread.
 const ISLANDS: usize = 4;
@@ -26,6 +26,8 @@ const ISLANDS: usize = 4;
 /// and as much work again as it had done before.
 const IDLE_TRIALS: usize = 1_200;
 const IDLE_WORK: u64 = 3_000_000_000;
+/// The trials that [`Options::patience`] counts as one round.
+const ROUND_TRIALS: usize = 6;
 /// From this horizon on, the search begins with a policy that repeats itself.
 const LONG_HORIZON: usize = 64;
 /// Steps of an ascent between two exact evaluations.
@@ -53,10 +55,6 @@ pub fn solve_with(
 ) -> Result<Solution<TeamPolicy>> {
     let started = Instant::now();
     options.check()?;
-    ensure!(
-        !(options.deterministic && options.method == Method::Textbook),
-        "the textbook method cannot give a deterministic policy"
-    );
     init.map_or(Ok(()), |policy| policy.check(model))?;
     options.on_threads(|| {
         let space = Space::checked(model)?;
@@ -129,7 +127,9 @@ impl Run<'_> {
                 || effort.work > gained.work + IDLE_WORK;
             if let Some(stop) = self.record.stop() {
                 return Ok(stop);
-            } else if !timed && idle && effort.work > 2 * gained.work {
+            } else if (!timed && idle && effort.work > 2 * gained.work)
+                || options.is_impatient_after((effort.trials - gained.trials) / ROUND_TRIALS)
+            {
                 return Ok(Stop::Converged);
             }
             plans = search.round(&pool.plans());

@@ -116,12 +116,18 @@ fn a_long_horizon_is_limited_with_the_actions_and_the_nodes() {
         parse("horizon: 2000 states: 40 actions: 500 observations: 1 T: * identity O: * uniform");
     assert_past(solve(&wide, &Options::default()), "pairs over all steps");
 
-    let ring = (0..1000).map(|node| Node::deterministic(0, [0, (node + 1) % 1000]));
+    let ring = (0..5000).map(|node| Node::deterministic(0, [0, (node + 1) % 5000]));
     let ring = Controller::new(vec![vec![(0, 1.0)]], ring.collect()).unwrap();
-    let long = parse(TIGER).with_horizon(100_000).unwrap();
-    assert_past(evaluate(&long, &ring), "every node over the horizon");
-    let warm = solve_with(&long, &Options::default(), Some(&ring), &());
+    let warm = solve_with(
+        &parse(TIGER).with_horizon(5000).unwrap(),
+        &Options::default(),
+        Some(&ring),
+        &(),
+    );
     assert_past(warm, "every node over the horizon");
+    let large =
+        parse("horizon: 100000 states: 400 actions: 1 observations: 2 T: * identity O: * uniform");
+    assert_past(evaluate(&large, &ring), "a node and a state over all steps");
 }
 
 #[test]

@@ -68,6 +68,7 @@ impl SearchArgs {
             method: self.method,
             projection: self.projection,
             deterministic: self.deterministic,
+            ..Options::default()
         };
         options.check()?;
         Ok(options)

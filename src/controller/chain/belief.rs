@@ -6,10 +6,6 @@ use crate::simd::LANES;
 /// (state, weight) pairs. The weights need not sum to 1.
 pub(crate) type Belief = Vec<(u32, f64)>;
 
-pub(crate) fn mass(belief: &[(u32, f64)]) -> f64 {
-    belief.iter().map(|entry| entry.1).sum()
-}
-
 /// A belief after an action and before the observation: Σₛ b(s) T(s′|s,a).
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Arrival {
@@ -28,7 +24,7 @@ impl Arrival {
         let moves = &space.actions[action as usize].moves;
         let (mut count, mut read) = (0, 0);
         for &(state, share) in belief {
-            let row = moves.row(state);
+            let row = moves.row(state as usize);
             read += row.len();
             for &(next, probability) in row {
                 let sum = &mut self.dense[next as usize];
@@ -65,8 +61,8 @@ impl Split {
         let mut read = self.arrival.advance(space, belief, action);
         let sights = &space.actions[action as usize].sights;
         for &(state, share) in &self.arrival.belief {
-            read += sights.row(state).len();
-            for &(observation, probability) in sights.row(state) {
+            read += sights.row(state as usize).len();
+            for &(observation, probability) in sights.row(state as usize) {
                 let seen = &mut self.beliefs[observation as usize];
                 if seen.is_empty() {
                     self.observations.push(observation);

@@ -36,7 +36,7 @@ pub(super) struct Move {
 /// All the ways from one move to one next cell: w(s′) = γ Ψ(a|x) Σₒ O(o|a,s′) η(x′|x,a,o).
 #[derive(Clone, Debug)]
 pub(super) struct Link {
-    cell: usize,
+    pub cell: usize,
     /// The packs of states outside which w is 0.
     pub states: Range<usize>,
     /// Where those begin in a vector over all cells.
@@ -70,12 +70,30 @@ pub(crate) struct Cells {
     pub packs: usize,
     /// The vector operations that building took.
     pub work: usize,
+    timeless: bool,
 }
 
 impl Cells {
     /// The cells that the start and the `seeds` lead to, through candidates too.
     pub fn new(space: &Space, graph: &Graph, seeds: impl IntoIterator<Item = Seed>) -> Self {
-        let mut cells = Self::default();
+        Self::explore(space, graph, seeds, false)
+    }
+
+    /// The cells that the start leads to, with all steps of a horizon taken as one.
+    pub fn timeless(space: &Space, graph: &Graph) -> Self {
+        Self::explore(space, graph, [], true)
+    }
+
+    fn explore(
+        space: &Space,
+        graph: &Graph,
+        seeds: impl IntoIterator<Item = Seed>,
+        timeless: bool,
+    ) -> Self {
+        let mut cells = Self {
+            timeless,
+            ..Self::default()
+        };
         for edge in &graph.starts {
             cells.intern(
                 graph,
@@ -130,6 +148,12 @@ impl Cells {
         carried
     }
 
+    /// The length of a vector over the cells that lie on cycles.
+    pub fn cyclic_packs(&self) -> usize {
+        let cyclic = self.components.iter().filter(|component| component.cyclic);
+        cyclic.map(|component| component.packs.len()).sum()
+    }
+
     fn intern(&mut self, graph: &Graph, node: u32, place: Place) -> usize {
         let identity = graph.nodes[node as usize].identity;
         *self.index.entry((identity, place)).or_insert_with(|| {
@@ -155,7 +179,12 @@ impl Cells {
         routes: &mut Vec<(Edge, usize)>,
     ) {
         routes.clear();
-        let Some(step) = space.next_step(from.place.step) else {
+        let next_step = if self.timeless {
+            Some(0)
+        } else {
+            space.next_step(from.place.step)
+        };
+        let Some(step) = next_step else {
             return;
         };
         for &observation in &space.exit(from.place.class, branch.action).observations {
@@ -185,7 +214,7 @@ impl Cells {
         let first = self.links.len();
         link_to.resize(self.cells.len(), None);
         for &(edge, cell) in routes {
-            let column = columns.row(edge.observation);
+            let column = columns.row(edge.observation as usize);
             let states =
                 column[0].0 as usize / LANES..column[column.len() - 1].0 as usize / LANES + 1;
             if let Some(link) = link_to[cell].filter(|&link| link >= first) {
@@ -210,7 +239,7 @@ impl Cells {
             let link = &self.links[link_to[cell].unwrap_or(first)];
             let weights = flat_mut(&mut self.weights[link.weights..]);
             let factor = space.discount * branch.probability * edge.probability;
-            let column = columns.row(edge.observation);
+            let column = columns.row(edge.observation as usize);
             for &(state, probability) in column {
                 weights[state as usize - link.states.start * LANES] += factor * probability;
             }

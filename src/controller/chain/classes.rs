@@ -3,26 +3,13 @@
 use petgraph::unionfind::UnionFind;
 
 use crate::model::{Model, row};
+use crate::sparse::flood;
 
 /// Below this many states one class serves best: every node is then valued in every state, and can
 /// stand in for any other.
 const FEW_STATES: usize = 256;
 /// Components are pooled until a class has this many states.
 const LEAST_CLASS: usize = 16;
-
-/// The states that can be reached from the start.
-pub(super) fn reachable(model: &Model) -> Vec<bool> {
-    flood(
-        model.states(),
-        |state| model.start()[state] > 0.0,
-        |state, visit| successors(model, state).for_each(visit),
-    )
-}
-
-fn successors(model: &Model, state: usize) -> impl Iterator<Item = usize> {
-    (0..model.actions())
-        .flat_map(move |action| row(model.transition(action), state).map(|(next, _)| next))
-}
 
 /// The `reached` states from which one that `pays` can be reached, with the start states.
 /// Probability that leaves them changes no total.
@@ -36,41 +23,24 @@ pub(super) fn live_states(
         .collect();
     let doubtful = (0..model.states()).filter(|&state| reached[state] && !paying[state]);
     let mut edges: Vec<(u32, u32)> = doubtful
-        .flat_map(|state| successors(model, state).map(move |next| (next as u32, state as u32)))
+        .flat_map(|state| {
+            model
+                .successors(state)
+                .map(move |next| (next as u32, state as u32))
+        })
         .collect();
     edges.sort_unstable();
-    let live = flood(
-        model.states(),
-        |state| paying[state],
-        |state, visit| {
-            let first = edges.partition_point(|edge| (edge.0 as usize) < state);
-            let inbound = edges[first..]
-                .iter()
-                .take_while(|edge| edge.0 as usize == state);
-            inbound.for_each(|edge| visit(edge.1 as usize));
-        },
-    );
+    let live = flood(paying, |state| {
+        let first = edges.partition_point(|edge| (edge.0 as usize) < state);
+        let inbound = edges[first..]
+            .iter()
+            .take_while(move |edge| edge.0 as usize == state);
+        inbound.map(|edge| edge.1 as usize)
+    });
     live.iter()
         .zip(model.start())
         .map(|(&live, &start)| live || start > 0.0)
         .collect()
-}
-
-fn flood(
-    count: usize,
-    is_source: impl Fn(usize) -> bool,
-    mut neighbours: impl FnMut(usize, &mut dyn FnMut(usize)),
-) -> Vec<bool> {
-    let mut seen: Vec<bool> = (0..count).map(is_source).collect();
-    let mut pending: Vec<usize> = (0..count).filter(|&state| seen[state]).collect();
-    while let Some(state) = pending.pop() {
-        neighbours(state, &mut |next| {
-            if !std::mem::replace(&mut seen[next], true) {
-                pending.push(next);
-            }
-        });
-    }
-    seen
 }
 
 /// The live states that `action` can lead to.

@@ -12,9 +12,10 @@
 
 use std::ops::Range;
 
-use super::{Belief, Branch, Edge, Graph, Place, Point, Space, Split, mass};
+use super::{Belief, Branch, Edge, Graph, Place, Point, Space, Split};
 use crate::pga::WorkingSet;
 use crate::simd::flat;
+use crate::sparse::mass;
 
 /// The metric W of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Space;
 use crate::controller::{Choice, Controller, Node};
+use crate::model::limits;
 
 /// One entry of η, or of a start block, where `observation` numbers the start.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -212,7 +213,7 @@ impl Graph {
     }
 
     /// The same behaviour with a copy of each node for each step at which it is used.
-    pub fn unrolled(&self, space: &Space) -> Self {
+    pub fn unrolled(&self, space: &Space) -> crate::Result<Self> {
         let mut graph = Self {
             starts: self.starts.clone(),
             ..Self::default()
@@ -228,6 +229,12 @@ impl Graph {
         };
         relink(&mut graph.starts, 0, &mut originals);
         while let Some(&(original, step)) = originals.get(graph.nodes.len()) {
+            if space.model.horizon().is_some() {
+                limits::UNROLLED_BYTES.check_product([
+                    originals.len().saturating_sub(self.nodes.len()),
+                    space.node_bytes(),
+                ])?;
+            }
             let mut branches = self.nodes[original as usize].branches.clone();
             for Branch { edges, .. } in &mut branches {
                 match space.next_step(step) {
@@ -237,7 +244,7 @@ impl Graph {
             }
             graph.push(step, branches);
         }
-        graph
+        Ok(graph)
     }
 
     /// The controller, without candidates and unreachable nodes.

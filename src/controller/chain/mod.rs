@@ -9,16 +9,18 @@ mod belief;
 mod blocks;
 mod cells;
 mod classes;
+mod explicit;
 pub(crate) mod gradient;
 mod graph;
 mod order;
 mod point;
-mod rows;
+
 mod space;
 mod sweep;
+mod sweeper;
 
-pub(crate) use belief::{Arrival, Belief, Split, mass};
+pub(crate) use belief::{Arrival, Belief, Split};
 pub(crate) use cells::{Cell, Cells, Seed};
 pub(crate) use graph::{Branch, Edge, Graph};
 pub(crate) use point::{Accuracy, Point, Solver};
-pub(crate) use space::{Place, Space, Start};
+pub(crate) use space::{Place, Space, Start, discounted_steps};

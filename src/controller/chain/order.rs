@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::belief::Belief;
-use super::rows::Rows;
+
 use super::space::{Action, Place, Start};
 use crate::model::{Model, row};
-use crate::simd::LANES;
+use crate::simd::{LANES, STRIP, Strip};
+use crate::sparse::Rows;
 
 /// No state, or no class.
 pub(super) const NONE: u32 = u32::MAX;
@@ -47,7 +48,7 @@ impl Order {
                 .iter()
                 .map(|&state| (state != NONE).then_some(state as usize))
         };
-        let moves = Rows::new(states().map(|state| {
+        let moves = Rows::from_iter(states().map(|state| {
             let entries = state
                 .into_iter()
                 .flat_map(|state| row(model.transition(action), state));
@@ -55,7 +56,7 @@ impl Order {
                 .map(|(next, p)| (self.position[next], p))
                 .filter(|entry| entry.0 != NONE)
         }));
-        let sights = Rows::new(states().map(|state| {
+        let sights = Rows::from_iter(states().map(|state| {
             let arrival = state.into_iter().filter(|&state| arrives[state]);
             arrival
                 .flat_map(|state| row(model.observation(action), state))
@@ -64,7 +65,7 @@ impl Order {
         let columns = sights.transpose(model.observations());
         let class = |o: u32| {
             columns
-                .row(o)
+                .row(o as usize)
                 .first()
                 .map_or(NONE, |entry| self.class_of_pack[entry.0 as usize / LANES])
         };
@@ -72,7 +73,7 @@ impl Order {
             classes: (0..model.observations() as u32).map(class).collect(),
             columns,
             dense_sights: (self.classes.len() == 1)
-                .then(|| sights.dense(model.observations()))
+                .then(|| dense(&sights, model.observations()))
                 .flatten(),
             moves,
             sights,
@@ -80,18 +81,9 @@ impl Order {
     }
 
     pub fn starts(&mut self, model: &Model) -> Vec<Start> {
-        let groups = match model.first_observations() {
-            [] => vec![(0..model.states()).collect()],
-            firsts => firsts
-                .iter()
-                .map(|first| first.states.clone())
-                .collect::<Vec<Vec<usize>>>(),
-        };
         let start = |states: Vec<usize>| {
-            let possible = states
+            let mut belief: Belief = states
                 .into_iter()
-                .filter(|&state| model.start()[state] > 0.0);
-            let mut belief: Belief = possible
                 .map(|state| (self.position[state], model.start()[state]))
                 .collect();
             belief.sort_unstable_by_key(|entry| entry.0);
@@ -109,6 +101,20 @@ impl Order {
                 belief,
             }
         };
-        groups.into_iter().map(start).collect()
+        model.start_groups().into_iter().map(start).collect()
     }
+}
+
+/// The matrix in whole strips, unless most of it is zeros.
+fn dense(matrix: &Rows, columns: usize) -> Option<Vec<Strip>> {
+    let width = columns.div_ceil(STRIP);
+    (4 * matrix.entries().len() >= matrix.len() * columns).then(|| {
+        let mut strips = vec![Strip::default(); matrix.len() * width];
+        for (row, strips) in strips.chunks_exact_mut(width).enumerate() {
+            for &(column, value) in matrix.row(row) {
+                strips[column as usize / STRIP].0[column as usize % STRIP] = value as f32;
+            }
+        }
+        strips
+    })
 }

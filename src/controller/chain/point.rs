@@ -5,10 +5,13 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::gradient::Block;
-use super::sweep::Sweeper;
+use super::sweeper::Sweeper;
 use super::{Belief, Cell, Cells, Graph, Place, Seed, Space};
+use crate::Result;
+use crate::linear::{EXACT, check_converged};
+use crate::model::limits;
 use crate::pga::Values;
-use crate::simd::{Pack, dot, flat, flat_mut};
+use crate::simd::{LANES, Pack, dot, flat, flat_mut};
 
 /// From this many packs on, the payoffs' systems are solved on separate threads.
 const THREADS_PAY: usize = 1 << 12;
@@ -27,7 +30,7 @@ impl Accuracy {
     fn residual(self, space: &Space) -> f64 {
         match self {
             Self::Rough(error) => (error / space.model.effective_horizon()).max(1e-13),
-            Self::Tight => 1e-15,
+            Self::Tight => EXACT,
         }
     }
 }
@@ -137,29 +140,45 @@ impl<'a> Solver<'a> {
         seeds: impl IntoIterator<Item = Seed>,
         near: Option<&Point>,
     ) -> Point {
-        let space = self.space;
+        let (space, residual) = (self.space, self.accuracy.residual(self.space));
         let cells = Cells::new(space, &graph, seeds);
-        let mut occupancy = vec![Pack::ZERO; cells.packs];
-        for edge in &graph.starts {
-            let start = &space.starts[edge.observation as usize];
-            if let Some(cell) = cells.find(graph.nodes[edge.node as usize].identity, start.place) {
-                let inflow = flat_mut(&mut occupancy[cell.packs.clone()]);
-                for &(state, share) in &start.belief {
-                    inflow[state as usize - space.first_state(start.place.class)] +=
-                        edge.probability * share;
-                }
-            }
-        }
+        let mut occupancy = start(space, &graph, &cells);
         let guess = near.map(|near| cells.carry_over(&near.cells, &near.occupancy));
-        let residual = self.accuracy.residual(space);
-        let work =
-            self.sweepers[0].occupancy(space, &cells, guess.as_deref(), &mut occupancy, residual);
-        self.work += (2000 + work + cells.work + 4 * cells.weights.len() + 10 * cells.packs) as u64;
+        self.sweepers[0].occupancy(space, &cells, guess.as_deref(), &mut occupancy, residual);
+        Point {
+            values: near.and_then(|near| near.values.clone()),
+            ..self.point(graph, cells, occupancy)
+        }
+    }
+
+    /// The same for figures that will be reported: to within rounding, or else not at all. It takes no first
+    /// guess, so a pair that cannot be reached has an occupancy of exactly 0. All steps share their cells.
+    pub fn evaluate_exactly(&mut self, graph: Graph) -> Result<Point> {
+        let (space, sweeper) = (self.space, &mut self.sweepers[0]);
+        let cells = Cells::timeless(space, &graph);
+        let mut occupancy = start(space, &graph, &cells);
+        match space.model.horizon() {
+            Some(steps) => {
+                limits::FOLLOWED
+                    .check((cells.cyclic_packs() * LANES).saturating_mul(steps) / 1_000_000)?;
+                sweeper.unfold(space, &cells, steps, &mut occupancy);
+            }
+            None => check_converged(sweeper.occupancy(space, &cells, None, &mut occupancy, EXACT))?,
+        }
+        Ok(self.point(graph, cells, occupancy))
+    }
+
+    fn point(&mut self, graph: Graph, cells: Cells, occupancy: Vec<Pack>) -> Point {
+        let (space, building) = (
+            self.space,
+            2000 + cells.work + 4 * cells.weights.len() + 10 * cells.packs,
+        );
+        self.work += self.sweepers[0].take_work() + building as u64;
         let mut point = Point {
             graph,
             cells: Arc::new(cells),
             occupancy: Arc::new(occupancy),
-            values: near.and_then(|near| near.values.clone()),
+            values: None,
             totals: Values::default(),
             layout: Arc::default(),
         };
@@ -184,8 +203,8 @@ impl<'a> Solver<'a> {
                 Some(near) => cells.carry_over(&near.cells, &near.vectors[payoff]),
                 None => vec![Pack::ZERO; cells.packs],
             };
-            let work = sweeper.values(space, cells, payoff, &mut vector, residual);
-            (vector, work as u64)
+            sweeper.values(space, cells, payoff, &mut vector, residual);
+            (vector, sweeper.take_work())
         };
         let (vectors, work): (Vec<_>, Vec<_>) = if cells.packs < THREADS_PAY {
             self.sweepers.iter_mut().enumerate().map(solve).unzip()
@@ -198,4 +217,20 @@ impl<'a> Solver<'a> {
             vectors,
         }));
     }
+}
+
+/// β, over `cells`.
+fn start(space: &Space, graph: &Graph, cells: &Cells) -> Vec<Pack> {
+    let mut inflow = vec![Pack::ZERO; cells.packs];
+    for edge in &graph.starts {
+        let start = &space.starts[edge.observation as usize];
+        if let Some(cell) = cells.find(graph.nodes[edge.node as usize].identity, start.place) {
+            let inflow = flat_mut(&mut inflow[cell.packs.clone()]);
+            for &(state, share) in &start.belief {
+                inflow[state as usize - space.first_state(start.place.class)] +=
+                    edge.probability * share;
+            }
+        }
+    }
+    inflow
 }

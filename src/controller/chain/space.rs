@@ -9,10 +9,11 @@ use super::belief::Belief;
 use super::blocks::Blocks;
 use super::classes;
 use super::order::{NONE, Order};
-use super::rows::Rows;
+
 use crate::Result;
 use crate::model::{Model, limits, row};
 use crate::simd::{LANES, Pack, Strip, flat, flat_mut};
+use crate::sparse::Rows;
 
 /// A class of states at one step. With an infinite horizon the step is always 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -100,7 +101,7 @@ impl Space {
     fn build(model: &Model, whole: bool) -> Result<Self> {
         model.check_solvable()?;
         limits::STATE_STEPS.check_product([model.states(), model.horizon().unwrap_or(1)])?;
-        let reached = classes::reachable(model);
+        let reached = model.reachable();
         let offset = typical_reward(model, &reached);
         let mut costs: Vec<usize> = (0..model.costs().len()).collect();
         costs.sort_by_key(|&cost| model.costs()[cost].budget.is_infinite());
@@ -141,6 +142,9 @@ impl Space {
                 .any(|a| row(model.transition(a), state).any(|(next, _)| !live[next]))
         };
         let starts = order.starts(model);
+        let steps = model
+            .horizon()
+            .map(|steps| discounted_steps(model.discount(), steps));
         Ok(Self {
             model: model.clone(),
             discount: model.discount(),
@@ -161,11 +165,7 @@ impl Space {
                 .collect(),
             costs,
             starts,
-            baseline: if offset == 0.0 {
-                0.0
-            } else {
-                offset * discounted_steps(model)
-            },
+            baseline: offset * steps.unwrap_or(model.effective_horizon()) + 0.0,
         })
     }
 
@@ -185,6 +185,17 @@ impl Space {
             None => Some(0),
             Some(horizon) => (step as usize + 1 < horizon).then_some(step + 1),
         }
+    }
+
+    /// About the memory that a search needs for so many `nodes`, whose cells have so many `packs` in all.
+    pub fn search_bytes(&self, nodes: usize, packs: usize) -> usize {
+        let vectors = 16 + 8 * self.budgets.len();
+        nodes * (2000 + 200 * self.model.observations()) + packs * vectors * size_of::<Pack>()
+    }
+
+    /// The same for one node on one class.
+    pub fn node_bytes(&self) -> usize {
+        self.search_bytes(1, self.span(0).len())
     }
 
     pub fn span(&self, class: u32) -> Range<usize> {
@@ -261,6 +272,29 @@ impl Space {
             .map_or(0.0, |typical| largest.min(100.0 * typical.max(best)))
     }
 
+    /// One price for each budget, from one for each of the model's costs.
+    pub fn budget_prices(&self, prices: &[f64]) -> Vec<f64> {
+        self.costs[..self.budgets.len()]
+            .iter()
+            .map(|&cost| prices[cost])
+            .collect()
+    }
+
+    /// The reverse, with 0 for the costs that are only tracked.
+    pub fn cost_prices(&self, prices: &[f64]) -> Vec<f64> {
+        let mut spread = vec![0.0; self.costs.len()];
+        self.costs
+            .iter()
+            .zip(prices)
+            .for_each(|(&cost, &price)| spread[cost] = price);
+        spread
+    }
+
+    /// A value of the model as a total of payoff 0.
+    pub fn objective(&self, value: f64) -> f64 {
+        self.model.sense().sign() * (value - self.baseline)
+    }
+
     /// A total of payoff 0 as a value of the model, in its own sense.
     pub fn model_value(&self, objective: f64) -> f64 {
         self.baseline + self.model.sense().sign() * objective
@@ -276,7 +310,7 @@ impl Space {
             let entries: Vec<_> = (first..end)
                 .flat_map(|state| {
                     moves
-                        .row(state)
+                        .row(state as usize)
                         .iter()
                         .map(move |&(next, p)| (state - first, next, p))
                 })
@@ -286,7 +320,7 @@ impl Space {
                 observations: distinct(
                     arrivals
                         .iter()
-                        .flat_map(|&next| sights.row(next))
+                        .flat_map(|&next| sights.row(next as usize))
                         .map(|sight| sight.0),
                 ),
                 classes: distinct(arrivals.iter().map(|&next| self.class_of(next))),
@@ -335,10 +369,7 @@ fn typical_reward(model: &Model, reached: &[bool]) -> f64 {
     model.sense().sign() * *rewards.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
-/// Σₜ γᵗ
-fn discounted_steps(model: &Model) -> f64 {
-    match model.horizon() {
-        None => model.effective_horizon(),
-        Some(horizon) => (0..horizon).fold(0.0, |sum, _| 1.0 + model.discount() * sum),
-    }
+/// Σₜ γᵗ over so many `steps`.
+pub(crate) fn discounted_steps(discount: f64, steps: usize) -> f64 {
+    (0..steps).fold(0.0, |sum, _| 1.0 + discount * sum)
 }

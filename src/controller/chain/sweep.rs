@@ -2,57 +2,57 @@
 
 use super::cells::{Cell, Cells, Component, Link, Move};
 use super::space::{Exit, Space};
-use crate::linear::Gmres;
 use crate::simd::{Pack, flat, vectorised};
 
-/// The workspace of the linear solves.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sweeper {
-    gmres: Gmres,
-    scratch: Scratch,
-    unknown: Vec<Pack>,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Scratch {
+pub(super) struct Scratch {
     /// A vector over all states, between T and O.
     arrival: Vec<Pack>,
     /// A vector over one class.
     own: Vec<Pack>,
     /// Vector operations so far.
-    work: usize,
+    pub work: usize,
 }
 
+/// One component of a chain.
 #[derive(Clone, Copy)]
-struct Part<'a> {
-    space: &'a Space,
-    cells: &'a Cells,
-    component: &'a Component,
+pub(super) struct Part<'a> {
+    pub space: &'a Space,
+    pub cells: &'a Cells,
+    pub component: &'a Component,
 }
 
 impl<'a> Part<'a> {
     #[inline(always)]
-    fn members(self) -> impl DoubleEndedIterator<Item = &'a Cell> {
+    pub fn members(self) -> impl DoubleEndedIterator<Item = &'a Cell> {
         self.cells.order[self.component.members.clone()]
             .iter()
             .map(|&cell| &self.cells.cells[cell])
     }
+}
+
+impl Scratch {
+    pub fn fit(&mut self, space: &Space) {
+        self.arrival.resize(space.packs(), Pack::ZERO);
+        self.own.resize(space.packs(), Pack::ZERO);
+    }
 
     /// The exit of a move and its links, with the arrival vector cleared wherever it can lead.
     #[inline(always)]
-    fn open(self, cell: &Cell, taken: &Move, scratch: &mut Scratch) -> (&'a Exit, &'a [Link]) {
-        let exit = self.space.exit(cell.place.class, taken.action);
+    fn open<'a>(
+        &mut self,
+        space: &'a Space,
+        cells: &'a Cells,
+        cell: &Cell,
+        taken: &Move,
+    ) -> (&'a Exit, &'a [Link]) {
+        let exit = space.exit(cell.place.class, taken.action);
         for &class in &exit.classes {
-            scratch.arrival[self.space.span(class)].fill(Pack::ZERO);
+            self.arrival[space.span(class)].fill(Pack::ZERO);
         }
-        let links = &self.cells.links[taken.links.clone()];
-        scratch.work += 20
-            + exit.forward.len()
-            + 4 * cell.packs.len()
-            + links
-                .iter()
-                .map(|link| 4 + link.states.len())
-                .sum::<usize>();
+        let links = &cells.links[taken.links.clone()];
+        let linking: usize = links.iter().map(|link| 4 + link.states.len()).sum();
+        self.work += 20 + exit.forward.len() + 4 * cell.packs.len() + linking;
         (exit, links)
     }
 }
@@ -65,109 +65,10 @@ fn add_product(simd: impl pulp::Simd, y: &mut [Pack], a: &[Pack], b: &[Pack]) {
     }
 }
 
-impl Sweeper {
-    fn fit(&mut self, space: &Space) {
-        self.scratch.arrival.resize(space.packs(), Pack::ZERO);
-        self.scratch.own.resize(space.packs(), Pack::ZERO);
-    }
-
-    /// Solves ZV = r for one payoff, from the guess in `values`. Returns the work done.
-    pub fn values(
-        &mut self,
-        space: &Space,
-        cells: &Cells,
-        payoff: usize,
-        values: &mut [Pack],
-        tolerance: f64,
-    ) -> usize {
-        self.fit(space);
-        let mut work = 0;
-        for component in &cells.components {
-            let part = Part {
-                space,
-                cells,
-                component,
-            };
-            let (solved, unknown) =
-                values[..component.packs.end].split_at_mut(component.packs.start);
-            let mut sweep = |vector: &mut [Pack], affine: bool| {
-                pull(
-                    part,
-                    affine.then_some((payoff, solved)),
-                    vector,
-                    &mut self.scratch,
-                );
-            };
-            if component.cyclic {
-                work += 12 * unknown.len() * self.gmres.solve(unknown, tolerance, sweep);
-            } else {
-                sweep(unknown, true);
-            }
-        }
-        work + std::mem::take(&mut self.scratch.work)
-    }
-
-    /// Solves Zᵀd = β. `occupancy` holds β on entry and d on return. Returns the work done.
-    ///
-    /// A sweep pushes each cell's occupancy along its links. What it pushes to cells that it has
-    /// already passed is left over for the next sweep, and that remainder is the unknown.
-    pub fn occupancy(
-        &mut self,
-        space: &Space,
-        cells: &Cells,
-        guess: Option<&[Pack]>,
-        occupancy: &mut [Pack],
-        tolerance: f64,
-    ) -> usize {
-        self.fit(space);
-        let mut work = 0;
-        for component in cells.components.iter().rev() {
-            let part = Part {
-                space,
-                cells,
-                component,
-            };
-            let (later, inflow) =
-                occupancy[..component.packs.end].split_at_mut(component.packs.start);
-            if flat(inflow).iter().all(|&share| share == 0.0) {
-                continue;
-            }
-            self.unknown.clear();
-            self.unknown.resize(inflow.len(), Pack::ZERO);
-            if component.cyclic {
-                if let Some(guess) = guess {
-                    push(
-                        part,
-                        Push::Guess(&guess[component.packs.clone()]),
-                        &mut self.unknown,
-                        &mut self.scratch,
-                    );
-                }
-                let sweep = |vector: &mut [Pack], affine: bool| {
-                    push(
-                        part,
-                        Push::Iterate(affine.then_some(inflow)),
-                        vector,
-                        &mut self.scratch,
-                    );
-                };
-                work += 12 * inflow.len() * self.gmres.solve(&mut self.unknown, tolerance, sweep);
-            }
-            push(
-                part,
-                Push::Finish { inflow, later },
-                &mut self.unknown,
-                &mut self.scratch,
-            );
-        }
-        work + std::mem::take(&mut self.scratch.work)
-    }
-}
-
 vectorised! {
     /// V(x,·) ← Σₐ Ψ(a|x) r(·,a) + T_a Σ_links w ∘ V(x′,·), in place. `known` gives the payoff and
     /// the values of earlier components; without it both count as 0.
-    fn pull(simd, part: Part<'_>, known: Option<(usize, &[Pack])>, values: &mut [Pack], scratch: &mut Scratch) {
+    pub(super) fn pull(simd, part: Part<'_>, known: Option<(usize, &[Pack])>, values: &mut [Pack], scratch: &mut Scratch) {
         let base = part.component.packs.start;
         for cell in part.members() {
             let length = cell.packs.len();
@@ -182,7 +83,7 @@ vectorised! {
                 if taken.links.is_empty() {
                     continue;
                 }
-                let (exit, links) = part.open(cell, taken, scratch);
+                let (exit, links) = scratch.open(part.space, part.cells, cell, taken);
                 for link in links {
                     let next = match (link.target.checked_sub(base), known) {
                         (Some(inside), _) => &values[inside..],
@@ -198,7 +99,7 @@ vectorised! {
     }
 }
 
-enum Push<'a> {
+pub(super) enum Push<'a> {
     /// Computes the remainder that this occupancy would leave.
     Guess(&'a [Pack]),
     /// One sweep, with the inflow from outside the component or without.
@@ -212,7 +113,7 @@ enum Push<'a> {
 
 vectorised! {
     /// The transpose of [`pull`]: pending(x′,·) += w ∘ T_aᵀ d(x,·), over the cells in reverse.
-    fn push(simd, part: Part<'_>, mode: Push<'_>, pending: &mut [Pack], scratch: &mut Scratch) {
+    pub(super) fn push(simd, part: Part<'_>, mode: Push<'_>, pending: &mut [Pack], scratch: &mut Scratch) {
         let (base, mut mode) = (part.component.packs.start, mode);
         for cell in part.members().rev() {
             let packs = cell.packs.start - base..cell.packs.end - base;
@@ -236,7 +137,7 @@ vectorised! {
                 }
             }
             for taken in part.cells.moves[cell.moves.clone()].iter().filter(|taken| !taken.links.is_empty()) {
-                let (exit, links) = part.open(cell, taken, scratch);
+                let (exit, links) = scratch.open(part.space, part.cells, cell, taken);
                 exit.backward.add_product(simd, flat(&scratch.own), &mut scratch.arrival);
                 for link in links {
                     let next = match (link.target.checked_sub(base), &mut mode) {
@@ -245,6 +146,21 @@ vectorised! {
                         (None, _) => continue,
                     };
                     add_product(simd, next, &part.cells.weights[link.weights..], &scratch.arrival[link.states.clone()]);
+                }
+            }
+        }
+    }
+}
+
+vectorised! {
+    /// One step of the chain from the `active` cells: next(x′,·) += w ∘ T_aᵀ now(x,·).
+    pub(super) fn carry(simd, space: &Space, cells: &Cells, active: &[usize], now: &[Pack], next: &mut [Pack], scratch: &mut Scratch) {
+        for cell in active.iter().map(|&cell| &cells.cells[cell]) {
+            for taken in &cells.moves[cell.moves.clone()] {
+                let (exit, links) = scratch.open(space, cells, cell, taken);
+                exit.backward.add_product(simd, flat(&now[cell.packs.clone()]), &mut scratch.arrival);
+                for link in links {
+                    add_product(simd, &mut next[link.target..], &cells.weights[link.weights..], &scratch.arrival[link.states.clone()]);
                 }
             }
         }

@@ -16,7 +16,8 @@ pub use corridor::Corridor;
 pub use random::RandomModel;
 pub use rocks::RockSample;
 
-use nalgebra_sparse::{CooMatrix, CsrMatrix};
+use crate::sparse;
+use nalgebra_sparse::CsrMatrix;
 
 /// The matrix whose rows are the (column, probability) pairs that `row` gives. Repeated columns add up.
 fn matrix<R: IntoIterator<Item = (usize, f64)>>(
@@ -24,11 +25,10 @@ fn matrix<R: IntoIterator<Item = (usize, f64)>>(
     columns: usize,
     mut row: impl FnMut(usize) -> R,
 ) -> CsrMatrix<f64> {
-    let mut cells = CooMatrix::new(rows, columns);
-    for index in 0..rows {
+    let entries = |index| {
         row(index)
             .into_iter()
-            .for_each(|(column, probability)| cells.push(index, column, probability));
-    }
-    CsrMatrix::from(&cells)
+            .map(move |(column, p)| (index, column, p))
+    };
+    sparse::matrix(rows, columns, (0..rows).flat_map(entries))
 }

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::exact_game::best_prescription;
 use super::state::{Domain, payoff_table, prescribed};
+use crate::sparse::mass;
 use crate::team::compression::ROUNDING;
 use crate::team::dynamics::{Dynamics, Outcomes};
-use crate::team::occupancy::{Accumulator, Occupancy, expectation, mass};
+use crate::team::occupancy::{Accumulator, Occupancy, expectation};
 
 /// How much the compressions lose in predicting one step, as Definitions 3 and 5 of Kao and
 /// Subramanian (2022) state it.

@@ -26,7 +26,7 @@ use super::dynamics::Dynamics;
 use super::evaluate::{Chain, evaluation};
 use super::flow::{Branch, Flow, Network};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-use super::record::priced;
+
 use super::shape::Numbering;
 use crate::bound::upper_bound;
 use crate::controller::{Distribution, Node};
@@ -131,7 +131,7 @@ impl<'a> Program<'a> {
         let mut graph = Graph::new(self, &dynamics, &budgets, horizon)?;
         let flow = best_flow(&graph.branches, &budgets)?;
         let policy = policy(&mut graph, &flow.shares, &dynamics)?;
-        let totals = Chain::new(&dynamics, &policy)?.totals();
+        let totals = Chain::new(&dynamics, &policy)?.totals()?;
         let (evaluation, prices) = (
             evaluation(model, &totals),
             budgets.cost_prices(&flow.prices),
@@ -161,7 +161,7 @@ impl<'a> Program<'a> {
             paper_gap: paper_gaps.map(|gaps| gaps.theorem_7),
             paper_gaps,
             errors: graph.errors,
-            costs: priced(evaluation.costs, &prices),
+            costs: evaluation.priced(&prices),
             common_states: graph.states.len(),
             private_states: private_states.max().unwrap_or(1),
             seconds: started.elapsed().as_secs_f64(),

@@ -1,6 +1,6 @@
 //! The distributions that a team's policy consists of.
 
-use crate::team::occupancy::sparse;
+use crate::sparse::nonzeros;
 use crate::team::policy::TeamPolicy;
 
 /// One of an agent's nodes.
@@ -87,7 +87,7 @@ impl Block {
                 seen,
             } => {
                 let node = &mut policy.agents[at.agent].nodes[at.common][at.private];
-                node.choices[action].next[seen] = sparse(&own.collect::<Vec<_>>());
+                node.choices[action].next[seen] = nonzeros(&own.collect::<Vec<_>>());
             }
         }
         rest

@@ -16,12 +16,13 @@ use std::collections::BTreeMap;
 
 use super::blocks::{Block, Place};
 use super::{Factored, Point};
-use crate::linear::Gmres;
+use crate::linear::{Gmres, PATIENCE};
 use crate::simd::{LANES, Pack, flat, flat_mut};
+use crate::sparse::mass;
 use crate::team::dynamics::{Outcomes, Sighting};
 use crate::team::evaluate::{Chain, RESIDUAL};
 use crate::team::joint::JointChoice;
-use crate::team::occupancy::{Belief, expectation, mass};
+use crate::team::occupancy::{Belief, expectation};
 
 /// One block's gradient, which is `weight · sums / mass`.
 #[derive(Clone, Debug, Default)]
@@ -45,9 +46,8 @@ struct Summing<'a> {
 impl Factored<'_> {
     /// The terms of every block that can be reached.
     pub(super) fn gradient(&self, point: &Point) -> BTreeMap<Block, Terms> {
-        let (chain, policy) = (self.chain(&point.policy), &point.policy);
-        let mut offsets = vec![0];
-        (0..policy.common.len()).for_each(|x| offsets.push(offsets[x] + chain.size(x)));
+        let chain = self.chain(&point.policy);
+        let offsets = chain.offsets();
         let values = self
             .payoffs()
             .map(|payoff| self.solve_values(&chain, &offsets, payoff));
@@ -124,7 +124,7 @@ impl Factored<'_> {
         };
         match self.dynamics.horizon {
             Some(_) => sweep(&mut values, true),
-            None => _ = Gmres::default().solve(&mut values, 100.0 * RESIDUAL, sweep),
+            None => _ = Gmres::default().solve(&mut values, 100.0 * RESIDUAL, 4 * PATIENCE, sweep),
         }
         values
     }
@@ -155,9 +155,9 @@ impl Factored<'_> {
                     let own = &dynamics.sightings[seen].own;
                     targets[seen].clear();
                     for &(target, shared) in policy.next_common(common, own) {
-                        let next = choice.next(own, &chain.shapes[target], None).into_iter();
-                        targets[seen]
-                            .extend(next.map(|(z, p)| (offsets[target] + z * states, shared * p)));
+                        choice.for_each_next(own, &chain.shapes[target], None, |z, p| {
+                            targets[seen].push((offsets[target] + z * states, shared * p))
+                        });
                     }
                 }
                 let future =
@@ -225,14 +225,14 @@ impl Summing<'_> {
         for (&(target, shared), moves) in routes.iter().zip(moves.chunks_mut(width)) {
             let shape = &self.chain.shapes[target];
             let mut here = vec![0.0; links.len()];
-            for (others, chance) in choice.next(own, shape, Some(agent)) {
+            choice.for_each_next(own, shape, Some(agent), |others, chance| {
                 for (next, sums) in here.chunks_mut(width).enumerate() {
                     let worth = self.worth(reached, target, others + next * shape.strides[agent]);
                     sums.iter_mut()
                         .zip(worth)
                         .for_each(|(sum, v)| *sum += choice.probability * chance * v);
                 }
-            }
+            });
             links
                 .iter_mut()
                 .zip(&here)

@@ -1,11 +1,11 @@
 //! Points to start an ascent from.
 
-use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::CELLS;
 use crate::Result;
 use crate::controller::{Choice, Distribution, Node};
+use crate::random::simplex_point;
 use crate::team::dynamics::Dynamics;
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use crate::team::shape::Numbering;
@@ -105,13 +105,7 @@ pub(in crate::team) fn random_policy(
             nodes,
         ])?;
     }
-    let mut simplex = |size: usize| -> Distribution {
-        let draws: Vec<f64> = (0..size)
-            .map(|_| -rng.random_range(f64::EPSILON..1.0).ln())
-            .collect();
-        let total: f64 = draws.iter().sum();
-        draws.iter().map(|draw| draw / total).enumerate().collect()
-    };
+    let mut simplex = |size| -> Distribution { simplex_point(size, rng).enumerate().collect() };
     let mut agents = Vec::new();
     for (agent, &observations) in dynamics.observations.iter().enumerate() {
         let mut node = || {

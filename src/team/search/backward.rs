@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::game::{Game, Strategy, draw};
 use super::plan::{Layer, Rules, Stage};
 use super::planner::Planner;
 use super::response::Response;
+use crate::random::draw_position;
 use crate::team::occupancy::{Belief, Occupancy};
 
 /// Rounds of best responses at one stage.
 const ROUNDS: usize = 4;
+/// With more tuples of nodes than this, a single response takes long enough to ask whether to stop.
+const MANY_ROWS: usize = 100;
 /// How often a stage chooses all its links together before the agents respond.
 const LINKING: f64 = 0.3;
 /// How often it tries changing a tuple of nodes together.
@@ -46,7 +48,7 @@ impl Planner<'_> {
                 if joins_only && stage.linked {
                     continue;
                 }
-                let responses = self.optimise(stage, next, to_go - step);
+                let responses = self.optimise(stage, next, to_go - step)?;
                 if let Some(before) = earlier.last_mut() {
                     self.merge(stage, index, responses, before);
                     self.add_spares(stage, next, to_go - step);
@@ -57,24 +59,31 @@ impl Planner<'_> {
         Some(())
     }
 
-    /// Finds good rules for a stage, and returns each agent's last response.
-    fn optimise(&mut self, stage: &mut Stage, next: &[Stage], to_go: usize) -> Vec<Response> {
+    /// Finds good rules for a stage, and returns each agent's last response, unless told to stop.
+    fn optimise(
+        &mut self,
+        stage: &mut Stage,
+        next: &[Stage],
+        to_go: usize,
+    ) -> Option<Vec<Response>> {
         if stage.occupancy.is_empty() {
             stage.linked = true;
-            return Vec::new();
+            return Some(Vec::new());
         }
         if let Some(soloist) = self.soloist {
             stage.linked = true;
             self.response(stage, next, soloist)
                 .improve(&mut stage.rules[soloist]);
-            return (0..stage.rules.len())
-                .map(|agent| self.response(stage, next, agent))
-                .collect();
+            return Some(
+                (0..stage.rules.len())
+                    .map(|agent| self.response(stage, next, agent))
+                    .collect(),
+            );
         }
         if !stage.linked || next.len() > 1 || self.chance(LINKING) {
             self.link(stage, next, true);
         }
-        let (mut value, mut responses) = self.settle(stage, next);
+        let (mut value, mut responses) = self.settle(stage, next)?;
         let rows = stage.occupancy.masses().len();
         let kicks = if rows == 1 {
             3
@@ -86,22 +95,25 @@ impl Planner<'_> {
             if trial.rules == stage.rules && trial.routes == stage.routes {
                 continue;
             }
-            let (reached, last) = self.settle(&mut trial, next);
+            let (reached, last) = self.settle(&mut trial, next)?;
             if reached > value + self.objective.tie * stage.occupancy.mass() {
                 (*stage, value, responses) = (trial, reached, last);
             }
         }
-        responses
+        Some(responses)
     }
 
     /// Lets the agents respond in turn until none gains. Returns the value and their responses.
-    fn settle(&mut self, stage: &mut Stage, next: &[Stage]) -> (f64, Vec<Response>) {
+    fn settle(&mut self, stage: &mut Stage, next: &[Stage]) -> Option<(f64, Vec<Response>)> {
         let agents = stage.rules.len();
         let tie = self.objective.tie * stage.occupancy.mass();
         let mut responses = vec![Response::default(); agents];
         let (mut value, mut content) = (f64::NEG_INFINITY, 0);
         let first = self.below(agents);
         for agent in (0..agents).cycle().skip(first).take(ROUNDS * agents) {
+            if stage.occupancy.masses().len() > MANY_ROWS && (self.stopped)() {
+                return None;
+            }
             responses[agent] = self.response(stage, next, agent);
             let reached = responses[agent].improve(&mut stage.rules[agent]);
             content = if reached > value + tie {
@@ -114,13 +126,13 @@ impl Planner<'_> {
                 break;
             }
         }
-        (value, responses)
+        Some((value, responses))
     }
 
     /// The stage with one tuple of nodes changed together, which no single agent could do.
     fn kicked(&mut self, stage: &Stage, next: &[Stage], to_go: usize) -> Stage {
         let masses = stage.occupancy.masses().iter().copied();
-        let row = stage.occupancy.row(draw(masses, &mut self.rng));
+        let row = stage.occupancy.row(draw_position(masses, &mut self.rng));
         let mut trial = stage.clone();
         if next.len() > 1 {
             let action = self.some_action(row.belief, to_go);
@@ -168,93 +180,6 @@ impl Planner<'_> {
             self.settle(&mut tuple, next);
         }
         tuple
-    }
-
-    /// Chooses all agents' links together for the actions that the stage takes, and with
-    /// `reroute` also the stage that each signal leads to.
-    pub fn link(&mut self, stage: &mut Stage, next: &[Stage], reroute: bool) {
-        let kicks = if stage.linked { 2 } else { 6 };
-        stage.linked = true;
-        if next.is_empty() {
-            return;
-        }
-        for (signal, mut arrived) in self.arrivals(stage).into_iter().enumerate() {
-            if arrived.is_empty() {
-                continue;
-            }
-            let (edges, held) = (arrived.renumber(), stage.routes[signal]);
-            let tie = self.objective.tie * arrived.mass();
-            let links = |agent: usize| {
-                edges[agent]
-                    .iter()
-                    .map(|&e| stage.rules[agent].links[e])
-                    .collect()
-            };
-            let mut strategy: Strategy = (0..edges.len()).map(links).collect();
-            let mut best = self.link_to(&arrived, &next[held], &mut strategy, kicks, f64::MIN);
-            for route in (0..next.len()).filter(|&route| reroute && route != held) {
-                // Equal stages give way to the first of them, so that the others fall out of use.
-                let bar = if route < stage.routes[signal] {
-                    best - tie
-                } else {
-                    best + tie
-                };
-                let mut other = edges.iter().map(|edges| vec![0; edges.len()]).collect();
-                let value = self.link_to(&arrived, &next[route], &mut other, kicks, bar);
-                if value > bar {
-                    (best, strategy, stage.routes[signal]) = (value, other, route);
-                }
-            }
-            for (agent, rules) in stage.rules.iter_mut().enumerate() {
-                if stage.routes[signal] != held {
-                    let signals = self.dynamics.signal.of_agent(agent).iter().cycle();
-                    let stale = rules
-                        .links
-                        .iter_mut()
-                        .zip(signals)
-                        .filter(|e| *e.1 == signal);
-                    stale.for_each(|edge| *edge.0 = 0);
-                }
-                for (&edge, &link) in edges[agent].iter().zip(&strategy[agent]) {
-                    rules.links[edge] = link;
-                }
-            }
-        }
-    }
-
-    /// Plays the game of choosing a node of `target` for each edge that `arrived`, unless its
-    /// value cannot pass `bar`.
-    fn link_to(
-        &mut self,
-        arrived: &Occupancy,
-        target: &Stage,
-        strategy: &mut Strategy,
-        kicks: usize,
-        bar: f64,
-    ) -> f64 {
-        let (values, rows) = (&target.values, arrived.masses().len());
-        let mut payoffs = vec![0.0; rows * values.shape.total];
-        let mut ceiling = 0.0;
-        for (row, sums) in arrived.rows().zip(payoffs.chunks_mut(values.shape.total)) {
-            for &(state, probability) in row.belief {
-                let pairs = sums.iter_mut().zip(values.of_state(state));
-                pairs.for_each(|(sum, value)| *sum += probability * value);
-            }
-            ceiling += sums.iter().copied().fold(f64::MIN, f64::max);
-        }
-        self.charge((arrived.entries() / 2 + 2 * rows) * values.shape.total);
-        if ceiling <= bar {
-            return ceiling;
-        }
-        // Each agent responds in turn, and each response reads every agent's choice in every row.
-        self.charge(500 + 25 * strategy.len().pow(2) * rows * (kicks + 1));
-        let game = Game {
-            rows: arrived,
-            choices: &values.shape,
-            payoffs: &payoffs,
-            tie: self.objective.tie,
-        };
-        game.solve(strategy, kicks, &mut self.rng)
     }
 
     /// Merges the nodes of stage `index`, and redirects the links of the layer `before` it.
@@ -317,7 +242,10 @@ impl Planner<'_> {
             if occupancy.is_empty() || stage.rules.iter().all(|rules| rules.nodes() >= most) {
                 break;
             }
-            let like = occupancy.row(draw(occupancy.masses().iter().copied(), &mut self.rng));
+            let like = occupancy.row(draw_position(
+                occupancy.masses().iter().copied(),
+                &mut self.rng,
+            ));
             let tuple = self.tuple_for(&probe, stage, like.labels, next, to_go);
             for (agent, (rules, new)) in stage.rules.iter_mut().zip(&tuple.rules).enumerate() {
                 if rules.nodes() < most && self.soloist.is_none_or(|soloist| soloist == agent) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::plan::{Layer, Plan, Stage, Values, worth};
 use super::planner::Planner;
-use crate::linear::Gmres;
+use crate::linear::{Gmres, PATIENCE};
 use crate::simd::{LANES, Pack, flat, flat_mut};
 
 const RESIDUAL: f64 = 1e-13;
@@ -50,7 +50,7 @@ impl Planner<'_> {
         };
         read(&cycle[0], &mut unknowns);
         let mut running = true;
-        Gmres::default().solve(&mut unknowns, RESIDUAL, |unknowns, reward| {
+        Gmres::default().solve(&mut unknowns, RESIDUAL, 4 * PATIENCE, |unknowns, reward| {
             running = running && go_round(unknowns, cycle, reward);
             match running {
                 true => read(&cycle[0], unknowns),

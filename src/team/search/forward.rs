@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use super::game::draw;
 use super::plan::{Layer, Rules, Stage};
 use super::planner::Planner;
-use crate::team::occupancy::{Occupancy, mass};
+use crate::random::draw_position;
+use crate::sparse::mass;
+use crate::team::occupancy::Occupancy;
 
 /// How often a probe goes on from an earlier probe.
 const CHAINING: f64 = 0.5;
@@ -204,9 +205,9 @@ impl Planner<'_> {
         let dynamics = self.dynamics;
         for _ in 0..(self.room.with_spares - self.room.nodes).max(2) * next.len() {
             let masses = layer.iter().map(|stage| stage.occupancy.mass());
-            let stage = &layer[draw(masses, &mut self.rng)];
+            let stage = &layer[draw_position(masses, &mut self.rng)];
             let masses = stage.occupancy.masses().iter().map(|mass| mass.sqrt());
-            let row = stage.occupancy.row(draw(masses, &mut self.rng));
+            let row = stage.occupancy.row(draw_position(masses, &mut self.rng));
             let chained = !stage.probes.is_empty() && self.chance(CHAINING);
             let belief = match chained {
                 true => &stage.probes[self.below(stage.probes.len())],
@@ -217,7 +218,7 @@ impl Planner<'_> {
                 false => self.some_action(belief, to_go),
             };
             let mut outcomes = self.outcomes.of(&dynamics.effects[action], belief);
-            let drawn = draw(
+            let drawn = draw_position(
                 outcomes.clone().map(|outcome| mass(outcome.1)),
                 &mut self.rng,
             );

@@ -242,7 +242,11 @@ impl<'a> Island<'a> {
             1 => 1,
             _ => 1 + planner.up_to(2 * widest) + best.map_or(0, Plan::stages).min(2 * widest),
         };
-        self.extent
-            .room(nodes.max(best.map_or(0, Plan::width)), spares, stages)
+        self.extent.room(
+            nodes.max(best.map_or(0, Plan::width)),
+            spares,
+            stages,
+            planner.work,
+        )
     }
 }

@@ -10,6 +10,7 @@ mod cycle;
 mod forward;
 mod game;
 mod island;
+mod link;
 mod plan;
 mod planner;
 mod repair;
@@ -25,7 +26,8 @@ use rayon::prelude::*;
 use super::budgets::Budgets;
 use super::dynamics::Dynamics;
 use super::policy::TeamPolicy;
-use crate::search::{Options, generator};
+use crate::random::generator;
+use crate::search::Options;
 use island::Island;
 pub(super) use plan::Plan;
 use planner::{Objective, Planner};
@@ -128,7 +130,7 @@ impl<'a> Search<'a> {
         let layers = plan::rounded(policy, self.dynamics, self.extent.steps);
         let stages = layers.iter().map(Vec::len).max()?;
         let planner = &mut self.islands[0].planner;
-        planner.room = self.extent.room(policy.width(), 2, stages);
+        planner.room = self.extent.room(policy.width(), 2, stages, planner.work);
         let mut plan = planner.plan_from(layers, Shake::Still)?;
         planner.refresh_occupancies(&mut plan, usize::MAX);
         Some(plan.outline())

@@ -6,11 +6,12 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::Stopped;
-use super::game::Game;
+use super::game::{Game, Listed};
 use super::plan::{Stage, Values};
 use super::room::Room;
+use crate::sparse::mass;
 use crate::team::dynamics::{Dynamics, Outcomes};
-use crate::team::occupancy::{Accumulator, Belief, Occupancy, mass};
+use crate::team::occupancy::{Accumulator, Belief, Occupancy};
 use crate::team::shape::first_best;
 
 /// The longest lookahead of the guide.
@@ -167,7 +168,10 @@ impl<'a> Planner<'a> {
         let game = Game {
             rows: &stage.occupancy,
             choices: &self.dynamics.actions,
-            payoffs: &payoffs,
+            payoffs: Listed {
+                table: &payoffs,
+                width: self.dynamics.actions.total,
+            },
             tie: self.objective.tie,
         };
         let mut strategy = stage.rules.iter().map(|r| r.actions.clone()).collect();

@@ -93,9 +93,12 @@ impl<'a> Repair<'a> {
         let mut plan = best.unwrap_or(donor).clone();
         plan.unroll(self.extent.first_steps);
         self.planner.refresh_occupancies(&mut plan, usize::MAX);
-        self.planner.room = self
-            .extent
-            .room(plan.width().max(4) + 2, 2, plan.stages() + 2);
+        self.planner.room = self.extent.room(
+            plan.width().max(4) + 2,
+            2,
+            plan.stages() + 2,
+            self.planner.work,
+        );
         (self.idle, self.strictness) = (0, 1.0 + self.planner.up_to(30) as f64);
         let totals = self.judge(&plan)?;
         Some((plan, totals))
@@ -155,7 +158,7 @@ impl<'a> Repair<'a> {
         let policy = plan.to_policy(dynamics);
         let chain = Chain::new(dynamics, &policy).ok()?;
         self.planner.charge(chain.work());
-        let totals = chain.totals();
+        let totals = chain.totals().ok()?;
         let standing = self.budgets.standing(&totals);
         let beaten = |best: &(Plan, Standing)| standing.beats(best.1, self.planner.objective.tie);
         if policy.width() <= self.extent.nodes && self.best.as_ref().is_none_or(beaten) {

@@ -12,7 +12,8 @@
 
 use super::plan::{Rules, Stage};
 use super::planner::Planner;
-use crate::team::occupancy::{expectation, mass};
+use crate::sparse::mass;
+use crate::team::occupancy::expectation;
 use crate::team::shape::first_best;
 
 /// The terms of Q for each node of one agent.

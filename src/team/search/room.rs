@@ -9,9 +9,14 @@ use crate::team::dynamics::Dynamics;
 /// The most values in one stage's table, and in a whole plan, that widths are chosen for.
 const STAGE_VALUES: f64 = 4e5;
 const PLAN_VALUES: f64 = 1e7;
-/// The most payoffs in the game that chooses a stage's links: its tuples of nodes, times their joint
-/// observations, times the next stage's tuples. With many agents this is the limit that binds.
-const LINK_PAYOFFS: f64 = 3e7;
+/// The rows of the game that chooses a stage's links are its tuples of nodes times their joint
+/// observations, and with many agents they decide what a sweep costs. A plan may have so many, and
+/// one more for so much work done for each pair of agents.
+const FIRST_ROWS: f64 = 2.5e4;
+const WORK_FOR_A_ROW: f64 = 500.0;
+/// Two nodes are the fewest that can heed an observation, and may have so many rows from the start.
+const TWO_NODE_ROWS: f64 = 3e5;
+const MOST_ROWS: f64 = 5e6;
 /// The longest horizon that gets a layer for each step.
 const LONGEST_HORIZON: usize = 2_000;
 /// Without a horizon, the prefix goes on until this share of the value is left, or for so many steps.
@@ -107,22 +112,24 @@ impl Extent {
         }
     }
 
-    /// As much of the room that is asked for as the limit and the memory allow.
-    pub fn room(&self, nodes: usize, spares: usize, stages: usize) -> Room {
+    /// As much of the room that is asked for as the limit, the memory and the `work` done so far allow.
+    pub fn room(&self, nodes: usize, spares: usize, stages: usize, work: u64) -> Room {
         let layer = PLAN_VALUES / (self.steps * self.states) as f64;
         let stages = stages
             .min((layer / 2f64.powi(self.agents as i32)) as usize)
             .max(1);
         let joint = (STAGE_VALUES / self.states as f64).min(layer / stages as f64);
         let affordable = (joint.powf(1.0 / self.agents as f64) as usize).max(2);
-        let linkable = (LINK_PAYOFFS / self.observations).powf(0.5 / self.agents as f64);
+        let rows = FIRST_ROWS + work as f64 / (WORK_FOR_A_ROW * self.agents.pow(2) as f64);
+        let linkable =
+            |rows: f64| (rows / self.observations).powf(1.0 / self.agents as f64) as usize;
+        let linkable = linkable(rows.min(MOST_ROWS)).max(linkable(TWO_NODE_ROWS).clamp(1, 2));
         let with_spares = (nodes + spares)
             .min(affordable)
-            .min((linkable as usize).max(1))
+            .min(linkable)
             .min(self.nodes);
         let nodes = nodes.min(with_spares);
-        let most_split = (4.0 * joint).powf(1.0 / self.agents as f64);
-        let most_split = most_split.min(linkable * linkable / with_spares as f64) as usize;
+        let most_split = ((4.0 * joint).powf(1.0 / self.agents as f64) as usize).min(linkable);
         Room {
             nodes,
             with_spares,

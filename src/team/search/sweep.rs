@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::game::draw;
 use super::plan::{Layer, Plan, Stage, is_linked, worth};
 use super::planner::Planner;
+use crate::random::draw_position;
 use crate::team::occupancy::Occupancy;
 
 /// The most sweeps in one trial.
@@ -124,9 +124,12 @@ impl Planner<'_> {
             }
         } else if let Shake::Tuple | Shake::Blind = shake {
             let masses = layer.iter().map(|stage| stage.occupancy.mass());
-            let stage = &mut layer[draw(masses, &mut self.rng)];
+            let stage = &mut layer[draw_position(masses, &mut self.rng)];
             let occupancy = stage.occupancy.clone();
-            let row = occupancy.row(draw(occupancy.masses().iter().copied(), &mut self.rng));
+            let row = occupancy.row(draw_position(
+                occupancy.masses().iter().copied(),
+                &mut self.rng,
+            ));
             let action = match self.chance(0.5) {
                 true => self.below(actions.total),
                 false => self.advised_action(row.belief, to_go, 1.0),

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::game::draw;
 use super::plan::{Plan, Stage};
 use super::planner::Planner;
 use super::sweep::{Shake, Trial};
+use crate::random::draw_position;
 
 /// The power of the discount by which later steps are tried less often.
 const LEANING: f64 = 0.7;
@@ -15,7 +15,7 @@ impl Planner<'_> {
     pub fn some_step(&mut self, plan: &Plan) -> usize {
         let lean = self.dynamics.discount.powf(LEANING);
         let weights = std::iter::successors(Some(1.0), |weight| Some(weight * lean));
-        draw(weights.take(plan.prefix()), &mut self.rng)
+        draw_position(weights.take(plan.prefix()), &mut self.rng)
     }
 
     /// The layers of `steps`, and some on either side.
@@ -59,7 +59,8 @@ impl Planner<'_> {
             (Shake::Blind, 3, 1.0),
             (habit, 32, 0.3),
         ];
-        let (shake, longest, _) = kinds[draw(kinds.iter().map(|kind| kind.2), &mut self.rng)];
+        let (shake, longest, _) =
+            kinds[draw_position(kinds.iter().map(|kind| kind.2), &mut self.rng)];
         let steps = start..start + self.up_to(longest);
         let mut trial = self.window(plan, steps.clone(), 0);
         self.forward(&mut trial, shake, steps)?;

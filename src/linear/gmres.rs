@@ -20,9 +20,17 @@ pub(crate) struct Gmres {
     residual: Vec<f64>,
 }
 
+/// How a solve ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Run {
+    pub work: usize,
+    /// If not, the result is no more than a guess.
+    pub converged: bool,
+}
+
 impl Gmres {
-    /// Improves `x` towards the solution of x = Gx + c, until ‖Gx + c − x‖ ≤ `tolerance`·‖x‖ or
-    /// rounding stops the progress. Returns the number of sweeps.
+    /// Improves `x` towards the solution of x = Gx + c, until ‖Gx + c − x‖ ≤ `tolerance`·‖x‖ or rounding
+    /// stops the progress. It gives up once `patience` sweeps have not gained a digit. The run's work is in sweeps.
     ///
     /// `sweep(v, true)` replaces v by Gv + c, and `sweep(v, false)` by Gv. A Gauss–Seidel sweep in
     /// that role is its own preconditioner.
@@ -30,12 +38,15 @@ impl Gmres {
         &mut self,
         x: &mut [Pack],
         tolerance: f64,
+        patience: usize,
         mut sweep: impl FnMut(&mut [Pack], bool),
-    ) -> usize {
+    ) -> Run {
         let size = x.len();
         let longest = (BASIS_LIMIT / size.max(1)).clamp(FIRST_CYCLE, 400);
         let (mut cycle, mut sweeps, mut last) = (FIRST_CYCLE, 0, f64::INFINITY);
-        while sweeps < SWEEP_LIMIT {
+        // The residual when a digit was last gained, and the sweeps until then.
+        let (mut mark, mut marked_at) = (f64::INFINITY, 0);
+        let converged = loop {
             self.reserve(size);
             let first = &mut self.basis[..size];
             first.copy_from_slice(x);
@@ -47,7 +58,12 @@ impl Gmres {
             let stuck = norm > 0.5 * last && norm < 1e-14 * scale;
             if norm <= tolerance * scale || stuck || !norm.is_finite() {
                 add_scaled(x, 1.0, first);
-                break;
+                break norm.is_finite();
+            }
+            if norm <= 0.1 * mark {
+                (mark, marked_at) = (norm, sweeps);
+            } else if sweeps - marked_at > patience || sweeps > SWEEP_LIMIT {
+                break false;
             }
             if norm > 0.1 * last {
                 cycle = (2 * cycle).min(longest);
@@ -58,10 +74,13 @@ impl Gmres {
             sweeps += steps;
             // The running estimate of the residual is only to be trusted well above rounding.
             if reached && tolerance > 1e-11 {
-                break;
+                break true;
             }
+        };
+        Run {
+            work: sweeps,
+            converged,
         }
-        sweeps
     }
 
     fn reserve(&mut self, packs: usize) {
@@ -145,7 +164,7 @@ mod tests {
     fn solves_a_slow_cycle() {
         let (size, discount) = (10 * LANES, 0.99999_f64);
         let mut x = vec![Pack::ZERO; size / LANES];
-        Gmres::default().solve(&mut x, 1e-15, |v, affine| {
+        Gmres::default().solve(&mut x, 1e-15, usize::MAX, |v, affine| {
             let v = flat_mut(v);
             v.rotate_left(1);
             v.iter_mut().for_each(|entry| *entry *= discount);

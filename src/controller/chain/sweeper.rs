@@ -1,0 +1,233 @@
+//! The linear solves of a chain, one component at a time.
+
+use super::cells::Cells;
+use super::space::{Space, discounted_steps};
+use super::sweep::{Part, Push, Scratch, carry, pull, push};
+use crate::linear::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, eliminate};
+use crate::simd::{Pack, add_scaled, flat, flat_mut};
+use crate::sparse::Rows;
+
+/// Steps of a horizon between two looks at whether the distribution has settled.
+const LOOK: usize = 32;
+/// Probability that no total could show. Dropping it keeps the slow subnormal numbers away.
+const NOTHING: f64 = 1e-100;
+
+/// The workspace of the linear solves.
+#[derive(Clone, Debug)]
+pub(super) struct Sweeper {
+    gmres: Gmres,
+    scratch: Scratch,
+    unknown: Vec<Pack>,
+    /// The sweeps that GMRES may take to gain a digit: fewer after an elimination that was cheap.
+    patience: usize,
+    work: usize,
+}
+
+impl Default for Sweeper {
+    fn default() -> Self {
+        Self {
+            gmres: Gmres::default(),
+            scratch: Scratch::default(),
+            unknown: Vec::new(),
+            patience: PATIENCE,
+            work: 0,
+        }
+    }
+}
+
+impl Sweeper {
+    /// The work done since the last call.
+    pub fn take_work(&mut self) -> u64 {
+        (std::mem::take(&mut self.work) + std::mem::take(&mut self.scratch.work)) as u64
+    }
+
+    /// Solves ZV = r for one payoff, from the guess in `values`.
+    pub fn values(
+        &mut self,
+        space: &Space,
+        cells: &Cells,
+        payoff: usize,
+        values: &mut [Pack],
+        tolerance: f64,
+    ) {
+        self.scratch.fit(space);
+        for component in &cells.components {
+            let part = Part {
+                space,
+                cells,
+                component,
+            };
+            let (solved, unknown) =
+                values[..component.packs.end].split_at_mut(component.packs.start);
+            if !component.cyclic {
+                pull(part, Some((payoff, solved)), unknown, &mut self.scratch);
+                continue;
+            }
+            let sweep = |vector: &mut [Pack], affine: bool, scratch: &mut Scratch| {
+                pull(part, affine.then_some((payoff, solved)), vector, scratch);
+            };
+            if !self.iterate(part, unknown, tolerance, sweep) && part.entries() <= MOST_ENTRIES {
+                self.eliminate(&part.matrix(), &part.constant(payoff, solved), unknown);
+            }
+        }
+    }
+
+    /// Solves Zᵀd = β, and tells whether that converged. `occupancy` holds β on entry and d on return.
+    ///
+    /// A sweep pushes each cell's occupancy along its links. What it pushes to cells that it has
+    /// already passed is left over for the next sweep, and that remainder is the unknown.
+    pub fn occupancy(
+        &mut self,
+        space: &Space,
+        cells: &Cells,
+        guess: Option<&[Pack]>,
+        occupancy: &mut [Pack],
+        tolerance: f64,
+    ) -> bool {
+        self.scratch.fit(space);
+        let (mut converged, mut remainder) = (true, std::mem::take(&mut self.unknown));
+        for component in cells.components.iter().rev() {
+            let part = Part {
+                space,
+                cells,
+                component,
+            };
+            let (later, inflow) =
+                occupancy[..component.packs.end].split_at_mut(component.packs.start);
+            if flat(inflow).iter().all(|&share| share == 0.0) {
+                continue;
+            }
+            remainder.clear();
+            remainder.resize(inflow.len(), Pack::ZERO);
+            if component.cyclic {
+                if let Some(guess) = guess {
+                    push(
+                        part,
+                        Push::Guess(&guess[component.packs.clone()]),
+                        &mut remainder,
+                        &mut self.scratch,
+                    );
+                }
+                converged &= self.solve_remainder(part, inflow, &mut remainder, tolerance);
+            }
+            push(
+                part,
+                Push::Finish { inflow, later },
+                &mut remainder,
+                &mut self.scratch,
+            );
+        }
+        self.unknown = remainder;
+        converged
+    }
+
+    fn solve_remainder(
+        &mut self,
+        part: Part,
+        inflow: &[Pack],
+        remainder: &mut [Pack],
+        tolerance: f64,
+    ) -> bool {
+        let sweep = |vector: &mut [Pack], affine: bool, scratch: &mut Scratch| {
+            push(
+                part,
+                Push::Iterate(affine.then_some(inflow)),
+                vector,
+                scratch,
+            );
+        };
+        let converged = self.iterate(part, remainder, tolerance, sweep);
+        if converged || part.entries() > MOST_ENTRIES {
+            return converged;
+        }
+        let (mut occupancy, sources) =
+            (inflow.to_vec(), part.matrix().transpose(flat(inflow).len()));
+        let converged = self.eliminate(&sources, flat(inflow), &mut occupancy);
+        remainder.fill(Pack::ZERO);
+        push(part, Push::Guess(&occupancy), remainder, &mut self.scratch);
+        converged
+    }
+
+    /// GMRES, which is the more patient if the part is too large to eliminate. Tells whether it converged.
+    fn iterate(
+        &mut self,
+        part: Part,
+        x: &mut [Pack],
+        tolerance: f64,
+        sweep: impl Fn(&mut [Pack], bool, &mut Scratch),
+    ) -> bool {
+        let mut attempt = |patience| {
+            let sweep = |x: &mut [Pack], affine| sweep(x, affine, &mut self.scratch);
+            let run = self.gmres.solve(x, tolerance, patience, sweep);
+            self.work += 12 * x.len() * run.work;
+            run.converged
+        };
+        attempt(self.patience) || (part.entries() > MOST_ENTRIES && attempt(usize::MAX))
+    }
+
+    fn eliminate(&mut self, moves: &Rows, constant: &[f64], x: &mut [Pack]) -> bool {
+        let run = eliminate(moves, constant, flat_mut(x));
+        let sweep = 4 * (moves.len() + moves.entries().len());
+        self.patience = (run.work / sweep / 8).clamp(1, PATIENCE);
+        self.work += 2 * run.work + 10 * sweep;
+        run.converged
+    }
+
+    /// The occupancy of [timeless](Cells::timeless) cells over so many `steps`, which it follows one by
+    /// one until the distribution only shrinks by the discount. `occupancy` holds β on entry.
+    pub fn unfold(&mut self, space: &Space, cells: &Cells, steps: usize, occupancy: &mut [Pack]) {
+        self.scratch.fit(space);
+        let packs = |cell: &usize| cells.cells[*cell].packs.clone();
+        let (mut now, mut next) = (occupancy.to_vec(), vec![Pack::ZERO; cells.packs]);
+        let started = |cell: &usize| flat(&now[packs(cell)]).iter().any(|&share| share > 0.0);
+        let mut active: Vec<usize> = (0..cells.cells.len()).filter(started).collect();
+        let (mut following, mut listed_at) = (Vec::new(), vec![0; cells.cells.len()]);
+        for step in 1..steps {
+            carry(space, cells, &active, &now, &mut next, &mut self.scratch);
+            let links = active
+                .iter()
+                .flat_map(|&cell| &cells.links[cells.cells[cell].links.clone()]);
+            let unlisted = |cell: &usize| std::mem::replace(&mut listed_at[*cell], step) != step;
+            following.extend(links.map(|link| link.cell).filter(unlisted));
+            let both = active.iter().chain(&following).map(packs);
+            let settled = step % LOOK == 0 && has_settled(space.discount, both, &now, &mut next);
+            let weight = if settled {
+                discounted_steps(space.discount, steps - step)
+            } else {
+                1.0
+            };
+            for packs in following.iter().map(packs) {
+                add_scaled(&mut occupancy[packs.clone()], weight, &next[packs]);
+            }
+            if settled {
+                return;
+            }
+            active
+                .drain(..)
+                .for_each(|cell| now[packs(&cell)].fill(Pack::ZERO));
+            std::mem::swap(&mut now, &mut next);
+            std::mem::swap(&mut active, &mut following);
+        }
+    }
+}
+
+/// Whether `next` is `discount` times `now` on these `packs`, up to rounding. Drops what is next to nothing.
+fn has_settled(
+    discount: f64,
+    packs: impl Iterator<Item = std::ops::Range<usize>>,
+    now: &[Pack],
+    next: &mut [Pack],
+) -> bool {
+    let (mut change, mut total) = (0.0, 0.0);
+    for packs in packs {
+        for (next, now) in flat_mut(&mut next[packs.clone()])
+            .iter_mut()
+            .zip(flat(&now[packs]))
+        {
+            *next = if *next < NOTHING { 0.0 } else { *next };
+            change += (*next - discount * now).abs();
+            total += now;
+        }
+    }
+    change <= EXACT * total
+}

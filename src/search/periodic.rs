@@ -1,0 +1,263 @@
+//! Long horizons: one controller for all steps, found on a problem without an end.
+//!
+//! A round of the layered search passes over every step, yet away from its ends a long problem is the
+//! same at each. So this search takes the *endless* problem whose discount has the same reach,
+//! Σₜ γᵗ over the horizon. Each result is evaluated on the real horizon, and the endless problem's
+//! budgets are moved until the real ones are just kept. Where a copy of the controller for each
+//! step is small enough, the layered search then goes on from it, and works out the ends.
+
+use std::time::Instant;
+
+use super::bounder::Finish;
+use super::context::Context;
+use super::standing::Exact;
+use super::{Observer, Options, Progress, Report, Solution, Status, Stop, schedule, solve_with};
+use crate::Result;
+use crate::bound::{Prover, Task};
+use crate::controller::Controller;
+use crate::controller::chain::{Accuracy, Cells, Graph, Solver, discounted_steps};
+use crate::model::Model;
+
+/// The shortest horizon that is searched in this way.
+const LONG_HORIZON: usize = 40;
+/// With less than this share of the discounted steps after it, the horizon changes no budget by its tolerance.
+const NO_TAIL: f64 = 1e-12;
+/// The most memory, over all steps, that the layered search goes on with. Beyond that its rounds are too slow.
+const LAYERED_BYTES: usize = 50_000_000;
+/// The patience of the first search, and of each that follows a move of the budgets.
+const FIRST_PATIENCE: usize = 40;
+const REPAIR_PATIENCE: usize = 2;
+const REPAIRS: i32 = 8;
+/// The work on the bound, and the most of the time left that it may take.
+const BOUND_WORK: u64 = 1_000_000_000;
+const BOUND_TIME: f64 = 0.25;
+
+/// Whether the horizon is long, and `init` is not itself a controller in layers.
+pub(super) fn suits(model: &Model, init: Option<&Controller>) -> bool {
+    let nodes = init.map_or(0, |controller| controller.nodes().len());
+    model
+        .horizon()
+        .is_some_and(|steps| steps >= LONG_HORIZON && nodes < steps)
+}
+
+pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) -> Result<Finish> {
+    let (space, options) = (context.space, context.options);
+    let tail = space.discount.powi(space.steps() as i32);
+    let mut run = Run::new(context, tail <= NO_TAIL, init)?;
+    if tail <= NO_TAIL {
+        return run.without_tail(tail);
+    }
+    let patience = options
+        .patience
+        .map_or(FIRST_PATIENCE, |patience| patience.min(FIRST_PATIENCE));
+    let (mut best, _) = run.stage(Some(patience), 0.4)?;
+    let graph = Graph::from_controller(space, &best.controller);
+    let bytes = space.search_bytes(graph.nodes.len(), Cells::timeless(space, &graph).packs);
+    if bytes <= LAYERED_BYTES / space.steps() && !context.must_stop(false) {
+        return schedule::search(context, Some(graph.unrolled(space)?));
+    }
+    let (prover, mut stop) = (prove(context, &best), None);
+    let is_closed = |best: &Exact| prover.is_closed(best.standing.reached(), context.sizes[0]);
+    if !is_closed(&best) && !context.must_stop(false) {
+        run.best = Some(best);
+        let (better, report) = run.stage(options.patience, 0.95)?;
+        (best, stop) = (
+            better,
+            (report.stop == Stop::TimeLimit).then_some(report.stop),
+        );
+    }
+    let stop = is_closed(&best)
+        .then_some(Stop::Gap)
+        .or(context.stop(false))
+        .or(stop);
+    Ok(Finish::new(best, stop.unwrap_or(Stop::Converged), &prover))
+}
+
+/// A bound on the real problem, at the prices of `best`.
+fn prove<'a>(context: &'a Context<'a>, best: &Exact) -> Prover<'a> {
+    let mut prover = Prover::new(context.space, context.options.gap);
+    let task = Task {
+        prices: &best.prices,
+        reached: best.standing.reached(),
+        work: BOUND_WORK,
+    };
+    let (began, share) = (
+        Instant::now(),
+        context.options.with_time_share(context.started, BOUND_TIME),
+    );
+    let late = || {
+        share
+            .time_limit
+            .is_some_and(|limit| began.elapsed() > limit)
+    };
+    prover.improve(&task, None, &|| late() || context.must_stop(false));
+    context.announce(None, prover.model_bound());
+    prover
+}
+
+struct Run<'a> {
+    context: &'a Context<'a>,
+    solver: Solver<'a>,
+    /// The endless problem, with its budgets as they have been moved.
+    endless: Model,
+    /// Where its next search starts.
+    latest: Option<Controller>,
+    /// The best on the real problem.
+    best: Option<Exact>,
+}
+
+impl<'a> Run<'a> {
+    fn new(
+        context: &'a Context<'a>,
+        same_discount: bool,
+        init: Option<&Controller>,
+    ) -> Result<Self> {
+        let space = context.space;
+        let mut endless = space.model.with_horizon(None)?;
+        if !same_discount {
+            endless = endless
+                .with_discount(1.0 - 1.0 / discounted_steps(space.discount, space.steps()))?;
+        }
+        let latest = init.map(|controller| controller.clone().with_horizon(None));
+        let mut run = Self {
+            context,
+            solver: Solver::new(space, Accuracy::Tight),
+            endless,
+            latest,
+            best: None,
+        };
+        let allowed = |init: &&Controller| {
+            init.nodes().len() <= context.options.node_limit()
+                && (init.is_deterministic() || !context.options.deterministic)
+        };
+        if let Some(init) = init.filter(allowed) {
+            run.best = Some(run.evaluate(init.clone(), vec![0.0; space.budgets.len()])?);
+        }
+        Ok(run)
+    }
+
+    /// The two problems differ by at most the share `tail` of each payoff's largest total.
+    fn without_tail(mut self, tail: f64) -> Result<Finish> {
+        let (context, model) = (self.context, &self.endless);
+        let margin =
+            model.sense().sign() * tail * model.reward().largest() * model.effective_horizon();
+        let options = Options {
+            threads: None,
+            ..context.options.with_time_share(context.started, 0.98)
+        };
+        let relay = Relay {
+            context,
+            margin: Some(margin),
+        };
+        let Solution { policy, report, .. } =
+            solve_with(model, &options, self.latest.as_ref(), &relay)?;
+        Ok(Finish {
+            best: self.evaluate(policy, prices(context, &report))?,
+            stop: report.stop,
+            bound: report.bound.map(|bound| bound + margin),
+            infeasible: report.status == Status::Infeasible,
+        })
+    }
+
+    /// One search in this `share` of the time left, and brief ones that meet the real budgets.
+    /// Takes out the best controller, and gives the first search's report too.
+    fn stage(&mut self, patience: Option<usize>, share: f64) -> Result<(Exact, Report)> {
+        let context = self.context;
+        let (mut found, first) = self.search(
+            patience,
+            share,
+            &Relay {
+                context,
+                margin: None,
+            },
+        )?;
+        let (mut seen, mut repair) = (first.clone(), 0);
+        loop {
+            let moved = repair < REPAIRS && self.move_budgets(&seen, &found, repair)?;
+            let best = self
+                .best
+                .take()
+                .filter(|best| best.beats(&found, 0.0))
+                .unwrap_or(found);
+            // Even an interrupted search goes on until it has something within the budgets.
+            if !moved || (best.standing.is_feasible() && context.is_hurried()) {
+                return Ok((best, first));
+            }
+            (self.best, repair) = (Some(best), repair + 1);
+            (found, seen) = self.search(Some(REPAIR_PATIENCE), 0.3, &())?;
+        }
+    }
+
+    fn search(
+        &mut self,
+        patience: Option<usize>,
+        share: f64,
+        observer: &dyn Observer,
+    ) -> Result<(Exact, Report)> {
+        let context = self.context;
+        let options = Options {
+            patience,
+            target: None,
+            threads: None,
+            ..context.options.with_time_share(context.started, share)
+        };
+        let Solution { policy, report, .. } =
+            solve_with(&self.endless, &options, self.latest.as_ref(), observer)?;
+        self.latest = Some(policy.clone());
+        Ok((self.evaluate(policy, prices(context, &report))?, report))
+    }
+
+    fn evaluate(&mut self, controller: Controller, prices: Vec<f64>) -> Result<Exact> {
+        let (context, began) = (self.context, Instant::now());
+        let controller = controller.with_horizon(context.space.model.horizon());
+        let exact = Exact::new(context, &mut self.solver, controller, prices)?;
+        context.reserve(began.elapsed());
+        context.announce(exact.summary(), None);
+        Ok(exact)
+    }
+
+    /// Moves each endless budget by the distance of the real cost from its own, and a little further in
+    /// with each `repair`. Tells whether a budget was exceeded, or had slack that is worth spending.
+    fn move_budgets(&mut self, seen: &Report, found: &Exact, repair: i32) -> Result<bool> {
+        let (space, mut moved) = (self.context.space, false);
+        let trifle = 2e-5 * self.context.scale(found.standing.objective);
+        for (&index, price) in space.costs.iter().zip(&found.prices) {
+            let cost = &found.evaluation.costs[index];
+            let slack = cost.budget - cost.value;
+            if slack < -space.model.budget_tolerance(index) || price * slack > trifle {
+                let margin = 0.01 * 2_f64.powi(repair) * slack.abs();
+                self.endless = self
+                    .endless
+                    .with_budget(&cost.name, seen.costs[index].value + slack - margin)?;
+                moved = true;
+            }
+        }
+        Ok(moved)
+    }
+}
+
+fn prices(context: &Context, report: &Report) -> Vec<f64> {
+    let prices: Vec<f64> = report.costs.iter().map(|cost| cost.price).collect();
+    context.space.budget_prices(&prices)
+}
+
+/// Lets the real solve's observer watch a search of the endless problem.
+struct Relay<'a> {
+    context: &'a Context<'a>,
+    /// What makes its bounds hold for the real problem; `None` if its figures say nothing of that.
+    margin: Option<f64>,
+}
+
+impl Observer for Relay<'_> {
+    fn progress(&self, progress: &Progress) {
+        if let Some(margin) = self.margin {
+            let policy = progress.value.map(|value| (value, progress.nodes));
+            self.context
+                .announce(policy, progress.bound.map(|bound| bound + margin));
+        }
+    }
+
+    fn interrupted(&self) -> bool {
+        self.context.observer.interrupted()
+    }
+}
