@@ -36,6 +36,7 @@ pub mod format;
 pub mod learn;
 mod linear;
 pub mod model;
+mod numbering;
 pub mod pga;
 #[cfg(feature = "python")]
 mod python;

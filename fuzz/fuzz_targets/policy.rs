@@ -10,32 +10,32 @@ use pga_pomdp::task::Policy;
 use pga_pomdp::{controller, team};
 
 /// The models of the sample policies. A `.pg` file cannot be read without one.
-static MODELS: LazyLock<[Model; 2]> = LazyLock::new(|| {
+static MODELS: LazyLock<[Model; 3]> = LazyLock::new(|| {
     let texts = [
         include_str!("../../problems/tiger.cpomdp"),
         include_str!("../../tests/data/team.dpomdp"),
+        include_str!("../../problems/forgetting.dpomdp"),
     ];
     texts.map(|text| parse_model(text, &ModelOptions::default()).expect("a sample is read"))
 });
 
 fn round_trip(saved: &SavedPolicy) {
     let json = saved.to_json().expect("a policy is written");
-    let again = PolicyFile::parse(json).and_then(|file| file.saved_policy());
+    let again = PolicyFile::parse(json).and_then(|file| file.saved());
     assert_eq!(&again.expect("a written policy is read"), saved);
 }
 
 fn run(saved: &SavedPolicy) {
-    match saved {
-        SavedPolicy::Single(saved) => {
-            let mut runner = Runner::new(saved.controller(), 0);
+    match saved.policy() {
+        Policy::Single(controller) => {
+            let mut runner = Runner::new(controller, 0);
             for observation in 0..4 {
                 _ = runner.act().and_then(|_| runner.observe(observation));
             }
         }
-        SavedPolicy::Team(saved) => {
-            for agent in 0..saved.policy().agents().len() {
-                let mut runner =
-                    team::AgentRunner::new(saved.policy(), agent, 0).expect("an agent");
+        Policy::Team(policy) => {
+            for agent in 0..policy.agents().len() {
+                let mut runner = team::AgentRunner::new(policy, agent, 0).expect("an agent");
                 for observation in [0, 1, 1, 0, 2] {
                     _ = runner.act().and_then(|_| runner.observe(observation));
                 }
@@ -48,11 +48,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(file) = PolicyFile::parse(bytes) else {
         return;
     };
-    if let Ok(saved) = file.saved_policy() {
+    if let Ok(saved) = file.saved() {
         round_trip(&saved);
         run(&saved);
     }
     for model in MODELS.iter() {
+        if let Ok(automata) = file.automata(model) {
+            _ = team::Program::new(&automata, &team::compression::Belief).solve(model);
+        }
         match file.policy(model) {
             Ok(Policy::Single(policy)) => _ = controller::evaluate(model, &policy),
             Ok(Policy::Team(policy)) => _ = team::evaluate(model, &policy),

@@ -36,6 +36,21 @@ def check_equal_to_local(executor: Executor) -> None:
         assert pga.solve(model, restarts=3, executor=executor) == pga.solve(model, restarts=3)
 
 
+def use_every_thread_pool() -> tuple[float, ...]:
+    solution = pga.solve(MODEL)
+    simulated = pga.simulate(MODEL, solution.policy).value.mean
+    swept = pga.sweep(TEAM, "noise", BUDGETS).points[-1].value
+    return solution.value, pga.evaluate(MODEL, solution.policy).value, simulated, swept
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_process_forked_after_a_solve_can_solve() -> None:
+    here = use_every_thread_pool()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(use_every_thread_pool).get(120) == here
+
+
 def test_a_process_pool_equals_the_local_run() -> None:
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         check_equal_to_local(pool)

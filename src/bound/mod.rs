@@ -193,3 +193,35 @@ impl<'a> Prover<'a> {
         self.ceiling = Some(ceiling);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{ALL, ModelBuilder, Steps};
+
+    /// One informed sweep takes actions² × observations for each state.
+    #[test]
+    fn the_work_is_kept_to_with_many_actions_and_observations() {
+        let mut builder = ModelBuilder::new(2, 1000, 500).unwrap();
+        builder
+            .discount(0.5)
+            .transition(ALL, ALL, ALL, 0.5)
+            .observation(ALL, ALL, ALL, 0.002);
+        builder
+            .reward(Steps::new(0, 0), 1.0)
+            .reward(Steps::new(1, 1), 1.0);
+        let space = Space::checked(&builder.build().unwrap()).unwrap();
+        let mut prover = Prover::new(&space, 0.0);
+        let task = Task {
+            prices: &[],
+            reached: Some(f64::NEG_INFINITY),
+            work: 10_000_000,
+        };
+        prover.improve(&task, None, &|| false);
+        assert!(
+            prover.work < 2 * task.work && prover.model_bound().unwrap() >= 1.0,
+            "{}",
+            prover.work
+        );
+    }
+}

@@ -1,9 +1,9 @@
 //! A sweep as a table or a chart, and a solve's progress as a chart.
 
 use super::chart::{Axis, Chart, Line, Stroke};
+use crate::Result;
 use crate::search::{Progress, Report, Status};
 use crate::task::AVOID;
-use crate::{Error, Result};
 
 /// One row for each of a sweep's `points`, whose budgets differ in the cost at `over`.
 ///
@@ -26,12 +26,13 @@ pub fn sweep_csv(over: usize, points: &[Report]) -> Result<String> {
         row.extend(costs.map(|number| number.to_string()));
         row
     };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for record in std::iter::once(header).chain(points.iter().map(row)) {
-        writer.write_record(record).map_err(std::io::Error::from)?;
-    }
-    let bytes = writer.into_inner().map_err(|e| Error::Io(e.into_error()))?;
-    Ok(super::text::decode(&bytes).into_owned())
+    super::text::written(|out| {
+        let mut writer = csv::Writer::from_writer(out);
+        for record in std::iter::once(header).chain(points.iter().map(row)) {
+            writer.write_record(record).map_err(std::io::Error::from)?;
+        }
+        Ok(writer.flush()?)
+    })
 }
 
 /// The value, the bound and the price against the budget, for the points that are feasible.

@@ -6,12 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::picture::Picture;
 use super::{SavedPolicy, graph_file};
-use crate::controller::Controller;
+use crate::Result;
 use crate::error::ensure;
 use crate::model::{Model, Sense, row};
 use crate::task::Policy;
 use crate::task::pairs::Pairs;
-use crate::{Error, Result};
 
 /// What a policy can be written as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -57,17 +56,8 @@ pub fn export(model: &Model, policy: &Policy, format: ExportFormat) -> Result<Ex
     Ok(Export { text, warnings })
 }
 
-fn lone(policy: &Policy) -> Result<&Controller> {
-    match policy {
-        Policy::Single(controller) => Ok(controller),
-        Policy::Team(_) => Err(Error::invalid(
-            "this format is for one agent, and cannot hold a team's policy",
-        )),
-    }
-}
-
 fn graph(policy: &Policy, warnings: &mut Vec<String>) -> Result<String> {
-    let controller = lone(policy)?;
+    let controller = policy.controller()?;
     ensure!(
         policy.is_deterministic(),
         "a .pg file cannot hold a policy that draws random numbers, and rounding it could break \
@@ -101,7 +91,7 @@ struct Vector {
 
 /// α(s) = r(s,a) + γ Σₛ′ T(s′|s,a) Σₒ O(o|a,s′) Σₓ′ η(x′|x,a,o) V(x′,s′), in the order of the nodes.
 fn vectors(model: &Model, policy: &Policy, warnings: &mut Vec<String>) -> Result<Vec<Vector>> {
-    let controller = lone(policy)?;
+    let controller = policy.controller()?;
     ensure!(
         model.horizon().is_none(),
         "one set of value vectors cannot hold a policy for a finite horizon"

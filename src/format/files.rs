@@ -75,6 +75,38 @@ pub fn write_text(path: impl AsRef<Path>, text: &str) -> Result<()> {
     write_file(path, |out| Ok(out.write_all(text.as_bytes())?))
 }
 
+/// [`write_file`] for a model or a policy, which is refused if it would be too large to read back.
+pub(super) fn write_readable(
+    path: &Path,
+    content: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    write_file(path, |out| {
+        let mut counted = Counted { out, bytes: 0 };
+        let outcome = content(&mut counted);
+        limits::FILE_BYTES.check(counted.bytes).and(outcome)
+    })
+}
+
+/// Fails once it has been given more than a file may hold.
+struct Counted<'a> {
+    out: &'a mut dyn Write,
+    bytes: usize,
+}
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.bytes += bytes.len();
+        limits::FILE_BYTES
+            .check(self.bytes)
+            .map_err(std::io::Error::other)?;
+        self.out.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.out.flush()
+    }
+}
+
 fn cannot_write(error: Error, path: &Path) -> Error {
     match error {
         Error::Io(error) => {
@@ -169,4 +201,25 @@ fn follow_links(path: &Path) -> Result<PathBuf> {
         }
     }
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[cfg(unix)]
+    #[test]
+    fn a_file_that_could_not_be_read_back_is_refused() {
+        let block = vec![b' '; 1 << 20];
+        let blocks = |count: usize| {
+            write_readable(Path::new("/dev/null"), |out| {
+                Ok((0..count).try_for_each(|_| out.write_all(&block))?)
+            })
+        };
+        assert!(blocks(512).is_ok());
+        assert!(matches!(
+            blocks(513).unwrap_err().cause(),
+            Error::Limit { .. }
+        ));
+    }
 }

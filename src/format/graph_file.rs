@@ -10,7 +10,7 @@ use crate::model::{Model, row};
 use crate::task::pairs::Pairs;
 use crate::{Error, Result};
 
-/// What [`PolicyFile::format`](super::PolicyFile::format) calls it.
+/// What stands for the `format` of a JSON file.
 pub(super) const FORMAT: &str = "pomdp-solve-graph";
 
 /// Writes the first choice and edge of each node, which in a deterministic controller are all.

@@ -1,7 +1,7 @@
 //! What learning leaves behind: its curve as a picture, and its policy as a file.
 
 use super::chart::{Axis, Chart, Line, Stroke};
-use super::{SavedTeamPolicy, SolvedFor};
+use super::{SavedPolicy, SolvedFor};
 use crate::Result;
 use crate::learn::{CostEstimate, CurvePoint, ExactReport, Setting, Stage};
 use crate::model::{ALL, Model};
@@ -36,7 +36,7 @@ pub fn learning_chart(curve: &[CurvePoint], costs: &[CostEstimate]) -> Chart {
     chart
 }
 
-impl SavedTeamPolicy {
+impl SavedPolicy {
     /// A policy that was learned from `model`, with the exact figures of its `report`. `delay` is the
     /// one that the model was made with.
     pub fn learned_on(

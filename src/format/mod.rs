@@ -33,7 +33,7 @@ mod text;
 use std::path::Path;
 
 pub use cassandra::{model_to_string, write_model};
-pub use controller::SavedController;
+
 pub use curves::{convergence_chart, sweep_chart, sweep_csv};
 pub use export::{Export, ExportFormat, export};
 pub use files::{check_writable, write_file, write_text};
@@ -42,7 +42,7 @@ pub use learning::learning_chart;
 pub use options::ModelOptions;
 pub use policy::{PolicyFile, SolvedFor};
 pub use saved::SavedPolicy;
-pub use team_policy::SavedTeamPolicy;
+
 pub use text::rounded;
 
 use crate::Result;

@@ -113,7 +113,7 @@ impl PolicyFile {
     }
 
     /// The file's `format`, such as `pga-controller`.
-    pub fn format(&self) -> &str {
+    pub(super) fn format(&self) -> &str {
         &self.header.format
     }
 
@@ -209,13 +209,6 @@ pub(super) fn write_json(out: &mut dyn Write, body: &impl Serialize) -> Result<(
     let mut serializer = serde_json::Serializer::with_formatter(&mut *out, Layout { depth: 0 });
     body.serialize(&mut serializer).map_err(io::Error::from)?;
     Ok(out.write_all(b"\n")?)
-}
-
-/// The text that [`write_json`] writes.
-pub(super) fn to_json(body: &impl Serialize) -> Result<String> {
-    let mut bytes = Vec::new();
-    write_json(&mut bytes, body)?;
-    Ok(text::decode(&bytes).into_owned())
 }
 
 struct Layout {

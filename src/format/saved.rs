@@ -1,36 +1,106 @@
-//! Policy files of either kind.
+//! A policy with what its file says about it.
 
 use std::path::Path;
 
-use super::{PolicyFile, SavedController, SavedTeamPolicy, SolvedFor, graph_file};
-use crate::Result;
+use super::files::write_readable;
+use super::policy::{check_names, write_json};
+use super::{PolicyFile, SolvedFor, controller, graph_file, team_policy, text};
 use crate::controller::CostValue;
-use crate::model::Model;
+use crate::model::{Model, Names};
 use crate::search::{CostReport, Solution};
 use crate::task::{AVOID, Policy, Task};
+use crate::{Error, Result};
 
-/// A controller or a team's policy, with what its file says about it.
+/// A controller or a team's policy, with the names and figures of its file.
+///
+/// ```
+/// use pga_pomdp::controller::{Controller, Node};
+/// use pga_pomdp::format::{ModelOptions, PolicyFile, SavedPolicy, read_model};
+///
+/// let model = read_model("problems/tiger.cpomdp", &ModelOptions::default())?;
+/// let listen = Controller::new(vec![vec![(0, 1.0)]], vec![Node::deterministic(0, [0, 0])])?;
+/// let json = SavedPolicy::new(&model, listen.clone())?.to_json()?;
+/// assert_eq!(PolicyFile::parse(json)?.policy(&model)?.controller()?, &listen);
+/// # Ok::<(), pga_pomdp::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
-pub enum SavedPolicy {
-    /// A `pga-controller` file.
-    Single(SavedController),
-    /// A `pga-team` file.
-    Team(SavedTeamPolicy),
+pub struct SavedPolicy {
+    pub(super) policy: Policy,
+    /// `[agent]`; a controller has one.
+    pub(super) names: Vec<AgentNames>,
+    pub(super) first_observations: Vec<String>,
+    pub(super) solved_for: Option<SolvedFor>,
+}
+
+/// The names of one agent, as far as a file has them.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct AgentNames {
+    pub actions: Option<Vec<String>>,
+    pub observations: Option<Vec<String>>,
+}
+
+/// The actions and observations of each agent that `policy` has. To a controller a team is one agent.
+fn model_names(model: &Model, policy: &Policy) -> Vec<[Names; 2]> {
+    match policy {
+        Policy::Single(_) => vec![[
+            (0..model.actions())
+                .map(|action| model.action_name(action))
+                .collect(),
+            (0..model.observations())
+                .map(|seen| model.observation_name(seen))
+                .collect(),
+        ]],
+        Policy::Team(_) => model
+            .agents()
+            .iter()
+            .map(|agent| [agent.actions.clone(), agent.observations.clone()])
+            .collect(),
+    }
 }
 
 impl SavedPolicy {
     /// Gives a policy the names of its `model`.
-    pub fn new(model: &Model, policy: Policy) -> Result<Self> {
-        Ok(match policy {
-            Policy::Single(policy) => Self::Single(SavedController::new(model, policy)?),
-            Policy::Team(policy) => Self::Team(SavedTeamPolicy::new(model, policy)?),
+    pub fn new(model: &Model, policy: impl Into<Policy>) -> Result<Self> {
+        let policy = policy.into();
+        policy.check(model)?;
+        let names = model_names(model, &policy)
+            .into_iter()
+            .map(|[actions, observations]| AgentNames {
+                actions: Some(actions.to_vec()),
+                observations: Some(observations.to_vec()),
+            });
+        let (names, horizon, mut first_observations) =
+            (names.collect(), policy.horizon(), Vec::new());
+        let policy = match policy {
+            Policy::Single(controller) => {
+                first_observations.extend(
+                    model
+                        .first_observations()
+                        .iter()
+                        .map(|first| first.name.clone()),
+                );
+                let mut starts = controller.starts().to_vec();
+                starts.resize(first_observations.len().max(1), starts[0].clone());
+                controller.with_starts(starts).into()
+            }
+            team => team,
+        };
+        let solved_for = horizon.map(|_| SolvedFor {
+            horizon,
+            ..SolvedFor::default()
+        });
+        Ok(Self {
+            policy,
+            names,
+            first_observations,
+            solved_for,
         })
     }
 
     /// A solution's policy with what it was solved for. `delay` is the one that `model` was made with.
-    pub fn solved(
+    pub fn solved<P: Clone + Into<Policy>>(
         model: &Model,
-        solution: &Solution<Policy>,
+        solution: &Solution<P>,
         delay: Option<usize>,
     ) -> Result<Self> {
         let cost = |cost: &CostReport| CostValue {
@@ -38,66 +108,121 @@ impl SavedPolicy {
             value: cost.value,
             budget: cost.budget,
         };
-        let solved_for = SolvedFor {
-            delay,
-            costs: solution.report.costs.iter().map(cost).collect(),
-            ..SolvedFor::new(model, solution.report.value, [])
-        };
-        Ok(match Self::new(model, solution.policy.clone())? {
-            Self::Single(saved) => Self::Single(saved.with_solved_for(solved_for)),
-            Self::Team(saved) => Self::Team(saved.with_solved_for(solved_for)),
-        })
+        Ok(
+            Self::new(model, solution.policy.clone())?.with_solved_for(SolvedFor {
+                delay,
+                costs: solution.report.costs.iter().map(cost).collect(),
+                ..SolvedFor::new(model, solution.report.value, [])
+            }),
+        )
+    }
+
+    /// Records what the policy was solved for. Its horizon becomes the policy's.
+    #[must_use]
+    pub fn with_solved_for(self, solved_for: SolvedFor) -> Self {
+        Self {
+            policy: self.policy.with_horizon(solved_for.horizon),
+            solved_for: Some(solved_for),
+            ..self
+        }
+    }
+
+    /// The policy. A controller's starts are in the order of [`first_observations`](Self::first_observations).
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// The names of one agent's actions, if the file has them. A controller is agent 0.
+    pub fn actions(&self, agent: usize) -> Option<&[String]> {
+        self.names.get(agent)?.actions.as_deref()
+    }
+
+    /// The names of one agent's observations, if the file has them.
+    pub fn observations(&self, agent: usize) -> Option<&[String]> {
+        self.names.get(agent)?.observations.as_deref()
+    }
+
+    /// The names of the first observations; empty unless a controller has `starts`.
+    pub fn first_observations(&self) -> &[String] {
+        &self.first_observations
     }
 
     /// What the policy was solved for, if that is known.
     pub fn solved_for(&self) -> Option<&SolvedFor> {
-        match self {
-            Self::Single(saved) => saved.solved_for(),
-            Self::Team(saved) => saved.solved_for(),
-        }
+        self.solved_for.as_ref()
     }
 
-    /// The policy for `model`, whose names and sizes must be the file's.
+    /// The policy for `model`, whose names and sizes must be the file's. Its horizon may differ.
     pub fn for_model(&self, model: &Model) -> Result<Policy> {
-        match self {
-            Self::Single(saved) => saved.for_model(model).map(Policy::Single),
-            Self::Team(saved) => saved.for_model(model).map(Policy::Team),
+        let names = model_names(model, &self.policy);
+        let check_agent = |agent: usize| {
+            check_names("action", self.actions(agent), &names[agent][0])?;
+            check_names("observation", self.observations(agent), &names[agent][1])
+        };
+        match &self.policy {
+            Policy::Single(own) => {
+                check_agent(0)?;
+                controller::for_model(own, &self.first_observations, model).map(Policy::Single)
+            }
+            Policy::Team(team) => {
+                team.check_fit(model)?;
+                for agent in 0..names.len() {
+                    check_agent(agent)
+                        .map_err(|error| Error::Invalid(format!("agent {agent}: {error}")))?;
+                }
+                Ok(self.policy.clone())
+            }
         }
     }
 
     /// Saves the file, whole or not at all.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        match self {
-            Self::Single(saved) => saved.write(path),
-            Self::Team(saved) => saved.write(path),
-        }
+        write_readable(path.as_ref(), |out| self.write_to(out))
     }
 
     /// The text of the file.
     pub fn to_json(&self) -> Result<String> {
-        match self {
-            Self::Single(saved) => saved.to_json(),
-            Self::Team(saved) => saved.to_json(),
+        text::written(|out| self.write_to(out))
+    }
+
+    fn write_to(&self, out: &mut dyn std::io::Write) -> Result<()> {
+        match &self.policy {
+            Policy::Single(own) => write_json(out, &controller::Body::new(self, own)),
+            Policy::Team(team) => write_json(out, &team_policy::Body::new(self, team)),
         }
     }
 }
 
 impl PolicyFile {
     /// Reads the policy with its names, for use without a model.
-    pub fn saved_policy(&self) -> Result<SavedPolicy> {
-        match self.is_team() {
-            true => self.saved_team_policy().map(SavedPolicy::Team),
-            false => self.saved_controller().map(SavedPolicy::Single),
-        }
+    pub fn saved(&self) -> Result<SavedPolicy> {
+        let saved = match self.format() {
+            team_policy::FORMAT => self.body(team_policy::FORMAT, team_policy::Body::saved)?,
+            _ => self.body(controller::FORMAT, controller::Body::saved)?,
+        };
+        let horizon = self.solved_for().and_then(|solved| solved.horizon);
+        Ok(SavedPolicy {
+            policy: saved.policy.with_horizon(horizon),
+            ..saved
+        })
     }
 
     /// Reads a policy of any kind, pomdp-solve's `.pg` included, and checks it against `model`.
     pub fn policy(&self, model: &Model) -> Result<Policy> {
         let policy = match self.format() {
             graph_file::FORMAT => graph_file::parse(self.text(), model).map(Policy::Single),
-            _ => self.saved_policy()?.for_model(model),
+            _ => self.saved()?.for_model(model),
         };
         policy.map_err(|error| self.locate(error))
+    }
+
+    /// The same with its names, which for a `.pg` file are the model's.
+    pub fn saved_for(&self, model: &Model) -> Result<SavedPolicy> {
+        let policy = self.policy(model)?;
+        match self.format() {
+            graph_file::FORMAT => SavedPolicy::new(model, policy),
+            _ => self.saved(),
+        }
     }
 }
 

@@ -10,6 +10,15 @@ pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// The text that `content` writes.
+pub(super) fn written(
+    content: impl FnOnce(&mut dyn std::io::Write) -> Result<()>,
+) -> Result<String> {
+    let mut bytes = Vec::new();
+    content(&mut bytes)?;
+    Ok(decode(&bytes).into_owned())
+}
+
 /// The start of `word`, short and printable enough for a message.
 pub(super) fn excerpt(word: &str) -> String {
     const LETTERS: usize = 60;

@@ -206,10 +206,7 @@ impl ModelBuilder {
             .unwrap_or_else(|| vec![1.0 / states as f64; states]);
         let first_observations = partition_start(self.first_observations, &start, &spaces.states)?;
         let subject = |kind: &str, action, relation: &str, state| {
-            let (action, state) = (
-                spaces.joint_name(action, |a| &a.actions),
-                spaces.states.name(state),
-            );
+            let (action, state) = (spaces.action_name(action), spaces.states.name(state));
             format!("the {kind} probabilities of action `{action}` {relation} state `{state}`")
         };
         let transitions = self

@@ -127,35 +127,37 @@ impl Model {
 
     /// The name of an action. For a team, the agents' names for it, separated by spaces.
     pub fn action_name(&self, action: usize) -> String {
-        self.spaces().joint_name(action, |agent| &agent.actions)
+        self.spaces().action_name(action)
     }
 
     /// The name of an observation. For a team, the agents' names for it, separated by spaces.
     pub fn observation_name(&self, observation: usize) -> String {
-        self.spaces()
-            .joint_name(observation, |agent| &agent.observations)
+        self.spaces().observation_name(observation)
     }
 
     /// Each agent's part of a joint action.
     pub fn split_action(&self, action: usize) -> Vec<usize> {
-        self.spaces().split(action, |agent| &agent.actions)
+        self.spaces().joint_actions.parts(action).collect()
     }
 
     /// Each agent's part of a joint observation.
     pub fn split_observation(&self, observation: usize) -> Vec<usize> {
         self.spaces()
-            .split(observation, |agent| &agent.observations)
+            .joint_observations
+            .parts(observation)
+            .collect()
     }
 
     /// The joint action made of one action for each agent.
     pub fn joint_action(&self, actions: &[usize]) -> usize {
-        self.spaces().join(actions, |agent| &agent.actions)
+        self.spaces().joint_actions.join(actions.iter().copied())
     }
 
     /// The joint observation made of one observation for each agent.
     pub fn joint_observation(&self, observations: &[usize]) -> usize {
         self.spaces()
-            .join(observations, |agent| &agent.observations)
+            .joint_observations
+            .join(observations.iter().copied())
     }
 
     /// The discount: 1 if none was given.

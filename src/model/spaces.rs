@@ -3,6 +3,7 @@
 use super::{Names, limits};
 use crate::Result;
 use crate::error::ensure;
+use crate::numbering::Shape;
 
 /// One decision maker.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +73,8 @@ pub(crate) struct Spaces {
     pub agents: Vec<Agent>,
     pub actions: usize,
     pub observations: usize,
+    pub joint_actions: Shape,
+    pub joint_observations: Shape,
 }
 
 impl Spaces {
@@ -89,6 +92,8 @@ impl Spaces {
             agent.observations.validate("observation")?;
         }
         Ok(Self {
+            joint_actions: Shape::new(agents.iter().map(|agent| agent.actions.len())),
+            joint_observations: Shape::new(agents.iter().map(|agent| agent.observations.len())),
             states,
             agents,
             actions,
@@ -106,28 +111,22 @@ impl Spaces {
         }
     }
 
-    /// Each agent's part of a joint index into the sets that `set` picks.
-    pub fn split(&self, mut joint: usize, set: fn(&Agent) -> &Names) -> Vec<usize> {
-        let mut parts = vec![0; self.agents.len()];
-        for (part, agent) in parts.iter_mut().zip(&self.agents).rev() {
-            *part = joint % set(agent).len();
-            joint /= set(agent).len();
-        }
-        parts
+    /// The agents' names for their parts of a joint action, separated by spaces.
+    pub fn action_name(&self, action: usize) -> String {
+        self.joint_name(self.joint_actions.parts(action), |agent| &agent.actions)
     }
 
-    /// The joint index of one part for each agent.
-    pub fn join(&self, parts: &[usize], set: fn(&Agent) -> &Names) -> usize {
-        let digits = parts.iter().zip(&self.agents);
-        digits.fold(0, |joint, (part, agent)| joint * set(agent).len() + part)
+    /// The same for a joint observation.
+    pub fn observation_name(&self, observation: usize) -> String {
+        self.joint_name(self.joint_observations.parts(observation), |agent| {
+            &agent.observations
+        })
     }
 
-    /// The agents' names for their parts of a joint index, separated by spaces.
-    pub fn joint_name(&self, joint: usize, set: fn(&Agent) -> &Names) -> String {
-        let parts = self.split(joint, set).into_iter().zip(&self.agents);
-        parts
-            .map(|(part, agent)| set(agent).name(part))
-            .collect::<Vec<_>>()
-            .join(" ")
+    fn joint_name(&self, parts: impl Iterator<Item = usize>, set: fn(&Agent) -> &Names) -> String {
+        let names = parts
+            .zip(&self.agents)
+            .map(|(part, agent)| set(agent).name(part));
+        names.collect::<Vec<_>>().join(" ")
     }
 }

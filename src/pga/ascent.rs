@@ -136,7 +136,7 @@ impl Ascent {
         let length = std::mem::replace(&mut stepper.length, f64::INFINITY);
         stepper.linearise(problem, &mut point);
         stepper.caps.iter_mut().for_each(|cap| *cap *= 1e3);
-        stepper.project(&stepper.excess.clone());
+        stepper.project(problem, &stepper.excess.clone());
         let prices = stepper.answer.prices.clone();
         stepper.length = stepper.length.min(length);
         let objective = |problem: &P, point: &P::Point| problem.values(point).objective;

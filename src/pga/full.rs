@@ -12,10 +12,10 @@ const ZERO: f64 = 1e-9;
 
 /// Tries the rows as they are, and relaxes them only if that needs a multiplier above its cap:
 /// the large costs of the relaxation would spoil the scaling of a program that has no use for it.
-pub(super) fn solve(qp: &Qp, answer: &mut Projected) -> Option<()> {
+pub(super) fn solve(qp: &Qp, answer: &mut Projected, stop: &dyn Fn() -> bool) -> Option<()> {
     let within_caps = |answer: &Projected| answer.prices.iter().zip(qp.caps).all(|(p, c)| p <= c);
-    if attempt(qp, false, answer).is_none() || !within_caps(answer) {
-        attempt(qp, true, answer)?;
+    if attempt(qp, false, answer, stop).is_none() || !within_caps(answer) {
+        (!stop()).then(|| attempt(qp, true, answer, stop))??;
     }
     for (price, cap) in answer.prices.iter_mut().zip(qp.caps) {
         if *price > cap * (1.0 - 1e-6) {
@@ -28,14 +28,14 @@ pub(super) fn solve(qp: &Qp, answer: &mut Projected) -> Option<()> {
     Some(())
 }
 
-fn attempt(qp: &Qp, relaxed: bool, answer: &mut Projected) -> Option<()> {
+fn attempt(qp: &Qp, relaxed: bool, answer: &mut Projected, stop: &dyn Fn() -> bool) -> Option<()> {
     let scales = row_scales(qp);
     let program = assemble(qp, &scales, relaxed);
     if program.linear.is_empty() {
         answer.prices.fill(0.0);
         return (scales.is_empty() || qp.excess.iter().all(|&e| e <= 0.0)).then_some(());
     }
-    let optimum = program.solve(TOLERANCE)?;
+    let optimum = program.solve_unless(TOLERANCE, stop)?;
     let mut solved = optimum.point.iter();
     for (_, entries) in qp.set.blocks().filter(|(weight, _)| *weight > 0.0) {
         let block = &mut answer.theta[entries];

@@ -35,7 +35,7 @@ impl Stepper {
             if trials == TRIALS || problem.interrupted() {
                 break;
             }
-            if self.project(&self.excess.clone()) {
+            if self.project(problem, &self.excess.clone()) {
                 let merit = self.merit();
                 let promise = self.promise(&merit);
                 if promise
@@ -114,7 +114,7 @@ impl Stepper {
                 .zip(predicted)
                 .for_each(|(excess, change)| *excess -= change);
             let prices = self.answer.prices.clone();
-            let solved = self.project(&observed) && self.is_unrelaxed();
+            let solved = self.project(problem, &observed) && self.is_unrelaxed();
             self.answer.prices = prices;
             if !solved {
                 break;
@@ -134,7 +134,7 @@ impl Stepper {
             if problem.interrupted() {
                 break;
             }
-            if self.project(&self.excess.clone()) {
+            if self.project(problem, &self.excess.clone()) {
                 let end = self.trial(problem, from);
                 let merit = self.merit();
                 let (base, at_end) = (merit.at(problem, from), merit.at(problem, &end));

@@ -37,10 +37,10 @@ impl Qp<'_> {
         reduced::solve(self, answer);
     }
 
-    /// Gives the whole program to Clarabel, and tells whether it succeeded.
-    pub fn solve_full(&self, answer: &mut Projected) -> bool {
+    /// Gives the whole program to Clarabel, and tells whether it succeeded before `stop` said so.
+    pub fn solve_full(&self, answer: &mut Projected, stop: &dyn Fn() -> bool) -> bool {
         answer.theta.resize(self.target.len(), 0.0);
-        full::solve(self, answer).is_some()
+        full::solve(self, answer, stop).is_some()
     }
 
     /// One block's solution at given multipliers: Proj(target − α Σ λᵢ qᵢ).

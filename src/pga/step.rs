@@ -104,7 +104,7 @@ impl Stepper {
     }
 
     /// Solves the step's program with these right-hand sides, and tells whether that succeeded.
-    pub fn project(&mut self, excess: &[f64]) -> bool {
+    pub fn project(&mut self, problem: &impl Problem, excess: &[f64]) -> bool {
         self.projected_length = self.length;
         aim(&self.set, self.length, &mut self.target);
         let qp = Qp {
@@ -115,7 +115,7 @@ impl Stepper {
             caps: &self.caps,
         };
         if self.settings.projection == Projection::Full {
-            return qp.solve_full(&mut self.answer);
+            return qp.solve_full(&mut self.answer, &|| problem.interrupted());
         }
         qp.solve_reduced(&mut self.answer);
         true

@@ -69,7 +69,7 @@ fn reduced_matches_full() {
         };
         let mut full = reduced.clone();
         qp.solve_reduced(&mut reduced);
-        assert!(qp.solve_full(&mut full), "seed {seed}");
+        assert!(qp.solve_full(&mut full, &|| false), "seed {seed}");
         for (a, b) in reduced.theta.iter().zip(&full.theta) {
             assert!(
                 (a - b).abs() < 1e-6,

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use super::model::Model;
 use super::policy::Policy;
 use super::watch::watched;
-use super::{Error, from_json, to_json, variant};
+use super::{Error, from_json, own_threads, to_json, variant};
 use crate::format::{self, SavedPolicy};
 use crate::search::{Options, Progress, Report, Solution};
 use crate::task;
@@ -66,7 +66,8 @@ impl Job {
 
     fn new(model: &Model, options: &str, init: Option<&Policy>) -> PyResult<Self> {
         let init = init.map(|policy| policy.on(model)).transpose()?;
-        let job = task::Job::new(model.task.clone(), from_json(options)?, init);
+        let mut job = task::Job::new(model.task.clone(), from_json(options)?, init);
+        job.options.threads = job.options.threads.or_else(own_threads);
 
         let delay = model.delay;
         Ok(Self { job, delay })

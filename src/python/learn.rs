@@ -8,7 +8,7 @@ use super::model::Model;
 use super::policy::Policy;
 use super::watch::watched;
 use super::{Error, to_json};
-use crate::format::{SavedPolicy, SavedTeamPolicy, learning_chart};
+use crate::format::{SavedPolicy, learning_chart};
 use crate::learn::{
     Budget, ExactReport, Learned, Observer, Options, Outcome, Setting, Simulator, learn_model,
     learn_with,
@@ -129,7 +129,7 @@ pub(super) fn learn_from_simulator(
     });
     let (learned, interrupted) =
         result.inspect_err(|error| error.set_cause(py, simulator.raised.take()))?;
-    let saved = SavedTeamPolicy::learned(&simulator.setting, learned.policy.clone())?;
+    let saved = SavedPolicy::learned(&simulator.setting, learned.policy.clone())?;
     Ok((
         lesson(saved, to_json(&learned.report)?, &learned)?,
         interrupted,
@@ -148,12 +148,11 @@ pub(super) fn learn_from_model(
         let learned = learn_model(model, &options, &Keyboard(keys))?;
         Ok((ExactReport::new(model, &learned)?, learned))
     })?;
-    let saved = SavedTeamPolicy::learned_on(model, learned.policy.clone(), &report, delay)?;
+    let saved = SavedPolicy::learned_on(model, learned.policy.clone(), &report, delay)?;
     Ok((lesson(saved, to_json(&report)?, &learned)?, interrupted))
 }
 
-fn lesson(saved: SavedTeamPolicy, report: String, learned: &Learned) -> PyResult<Lesson> {
+fn lesson(saved: SavedPolicy, report: String, learned: &Learned) -> PyResult<Lesson> {
     let picture = learning_chart(&learned.curve, &learned.report.costs).to_svg()?;
-    let saved = SavedPolicy::Team(saved);
     Ok((Policy { saved }, report, to_json(&learned.curve)?, picture))
 }

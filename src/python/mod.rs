@@ -7,6 +7,8 @@ mod model;
 mod policy;
 mod watch;
 
+use std::sync::LazyLock;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -28,6 +30,16 @@ impl From<crate::Error> for PyErr {
     }
 }
 
+/// The process that loaded this module.
+static HOME: LazyLock<u32> = LazyLock::new(std::process::id);
+
+/// How many threads a call must start for itself. A forked process, as `multiprocessing` makes, has
+/// rayon's shared pool without its threads, and would wait for them for ever.
+fn own_threads() -> Option<usize> {
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    (std::process::id() != *HOME).then(cores)
+}
+
 fn to_json(value: &impl Serialize) -> PyResult<String> {
     serde_json::to_string(value).map_err(|error| Error::new_err(error.to_string()))
 }
@@ -43,6 +55,7 @@ fn variant<T: DeserializeOwned>(argument: &str, name: &str) -> PyResult<T> {
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    LazyLock::force(&HOME);
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("Error", module.py().get_type::<Error>())?;
     module.add_class::<model::Model>()?;

@@ -6,9 +6,10 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use super::model::Model;
-use super::{Error, to_json, variant};
+use super::{Error, own_threads, to_json, variant};
 use crate::controller::{self, Controller};
 use crate::format::{self, PolicyFile, SavedPolicy};
+use crate::search::on_threads;
 use crate::task::{self, SimulationOptions};
 use crate::team::{AgentRunner, TeamPolicy};
 
@@ -29,7 +30,7 @@ impl Policy {
 impl Policy {
     #[new]
     fn new(json: &str) -> PyResult<Self> {
-        let saved = PolicyFile::parse(json)?.saved_policy()?;
+        let saved = PolicyFile::parse(json)?.saved()?;
         Ok(Self { saved })
     }
 
@@ -40,13 +41,8 @@ impl Policy {
     #[staticmethod]
     fn read(path: PathBuf, model: Option<&Model>) -> PyResult<Self> {
         let file = PolicyFile::read(path)?;
-        let saved = match model.map(|model| model.task.model()) {
-            Some(model) if !file.is_controller() && !file.is_team() => {
-                SavedPolicy::new(model, file.policy(model)?)?
-            }
-            Some(model) => file.policy(model).and_then(|_| file.saved_policy())?,
-            None => file.saved_policy()?,
-        };
+        let saved =
+            model.map_or_else(|| file.saved(), |model| file.saved_for(model.task.model()))?;
         Ok(Self { saved })
     }
 
@@ -55,16 +51,14 @@ impl Policy {
     }
 
     fn is_deterministic(&self) -> bool {
-        match &self.saved {
-            SavedPolicy::Single(saved) => saved.controller().is_deterministic(),
-            SavedPolicy::Team(saved) => saved.policy().is_deterministic(),
-        }
+        self.saved.policy().is_deterministic()
     }
 
     fn evaluate(&self, py: Python<'_>, model: &Model) -> PyResult<String> {
         py.detach(|| {
             let (task, policy) = (&model.task, self.on(model)?);
-            to_json(&json!([task.evaluate(&policy)?, task.branches(&policy)?]))
+            let evaluate = || Ok(json!([task.evaluate(&policy)?, task.branches(&policy)?]));
+            to_json(&on_threads(own_threads(), evaluate)?)
         })
     }
 
@@ -100,32 +94,27 @@ impl Policy {
     }
 
     fn runner(&self, agent: Option<usize>, seed: u64) -> PyResult<Runner> {
-        let owned = |names: Option<&[String]>| names.unwrap_or_default().to_vec();
-        match (&self.saved, agent) {
-            (SavedPolicy::Single(saved), None | Some(0)) => Ok(Runner {
-                running: Running::Single(Box::new(controller::Runner::new(
-                    saved.controller().clone(),
-                    seed,
-                ))),
-                actions: owned(saved.actions()),
-                observations: owned(saved.observations()),
-                first_observations: saved.first_observations().to_vec(),
-            }),
-            (SavedPolicy::Team(saved), Some(agent)) => Ok(Runner {
-                running: Running::Agent(Box::new(AgentRunner::new(
-                    saved.policy().clone(),
-                    agent,
-                    seed,
-                )?)),
-                actions: owned(saved.actions(agent)),
-                observations: owned(saved.observations(agent)),
-                first_observations: Vec::new(),
-            }),
-            (SavedPolicy::Single(_), _) => Err(Error::new_err("agent: this policy has only one")),
-            (SavedPolicy::Team(_), _) => Err(Error::new_err(
+        let running = match (self.saved.policy().clone(), agent) {
+            (task::Policy::Single(own), None | Some(0)) => {
+                Running::Single(Box::new(controller::Runner::new(own, seed)))
+            }
+            (task::Policy::Team(team), Some(agent)) => {
+                Running::Agent(Box::new(AgentRunner::new(team, agent, seed)?))
+            }
+            (task::Policy::Single(_), _) => Err(Error::new_err("agent: this policy has only one"))?,
+            (task::Policy::Team(_), _) => Err(Error::new_err(
                 "agent: each agent of a team runs by itself, so say which",
-            )),
-        }
+            ))?,
+        };
+        let (agent, owned) = (agent.unwrap_or(0), |names: Option<&[String]>| {
+            names.unwrap_or_default().to_vec()
+        });
+        Ok(Runner {
+            running,
+            actions: owned(self.saved.actions(agent)),
+            observations: owned(self.saved.observations(agent)),
+            first_observations: self.saved.first_observations().to_vec(),
+        })
     }
 }
 

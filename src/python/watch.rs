@@ -7,7 +7,8 @@ use std::time::Duration;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
-use crate::search::{Observer, Progress};
+use super::own_threads;
+use crate::search::{Observer, Progress, on_threads};
 
 /// How often Python's signal handlers get their turn.
 const TICK: Duration = Duration::from_millis(50);
@@ -46,14 +47,16 @@ pub(super) fn watched<T: Send>(
     let result = py.detach(|| {
         std::thread::scope(|scope| {
             let (sender, receiver) = channel();
-            let worker = scope.spawn(move || work(&Relay { sender, stop }));
+            let worker =
+                scope.spawn(move || on_threads(own_threads(), || work(&Relay { sender, stop })));
             loop {
                 let progress = match receiver.recv_timeout(TICK) {
                     Err(RecvTimeoutError::Disconnected) => break worker.join(),
                     _ if raised.is_some() => continue,
                     received => received.ok(),
                 };
-                let answer = Python::attach(|py| wants_stop(py, progress));
+                // On a daemon thread the interpreter may be shutting down.
+                let answer = Python::try_attach(|py| wants_stop(py, progress)).unwrap_or(Ok(true));
                 stop.fetch_or(!matches!(answer, Ok(false)), Relaxed);
                 raised = answer.err();
             }

@@ -19,6 +19,7 @@ use crate::model::{Model, Steps, limits};
 use crate::pga::qp::{Qp, aim};
 use crate::pga::{Ascent, Problem, Projection, Settings, nonlinear};
 use crate::random::generator;
+use crate::search::on_threads;
 use crate::{Error, Result};
 
 /// The most steps taken before measuring, to reach the budgets and a settled step length.
@@ -85,7 +86,7 @@ pub fn compare(model: &Model, nodes: usize, seed: u64) -> Result<Comparison> {
         ..Options::default()
     };
     options.check()?;
-    options.on_threads(|| {
+    on_threads(options.threads, || {
         let space = Space::checked(model)?;
         let variables = dense_length(&space, nodes)?;
         let context = Context::new(&space, &options, &(), Instant::now());
@@ -198,7 +199,7 @@ fn measure(
         match projection {
             Projection::Reduced => qp.solve_reduced(&mut answer),
             Projection::Full => qp
-                .solve_full(&mut answer)
+                .solve_full(&mut answer, &|| false)
                 .then_some(())
                 .ok_or_else(|| Error::invalid("Clarabel could not solve a step's program"))?,
             Projection::Nonlinear => drop(nonlinear::project(objective, point, &qp, &mut answer)),

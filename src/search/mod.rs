@@ -33,6 +33,7 @@ mod widen;
 
 use std::time::Instant;
 
+pub(crate) use options::on_threads;
 pub use options::{Method, Options};
 pub use report::{CostReport, Observer, Progress, Report, Solution, Status, Stop};
 
@@ -66,7 +67,7 @@ pub fn solve_with(
         model.actions(),
         model.horizon().unwrap_or(1),
     ])?;
-    options.on_threads(|| {
+    on_threads(options.threads, || {
         let space = Space::checked(model)?;
         init.map_or(Ok(()), |controller| controller.check(model))?;
         let context = Context::new(&space, options, observer, started);

@@ -117,14 +117,17 @@ impl Options {
                 Projection::Reduced
             })
     }
+}
 
-    /// Runs `job` on the chosen number of threads.
-    pub(crate) fn on_threads<T: Send>(&self, job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let Some(threads) = self.threads else {
-            return job();
-        };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        pool.map_err(|error| Error::invalid(format!("cannot start {threads} threads: {error}")))?
-            .install(job)
-    }
+/// Runs `job` on so many `threads` of its own, or else on the current pool.
+pub(crate) fn on_threads<T: Send>(
+    threads: Option<usize>,
+    job: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let Some(threads) = threads else {
+        return job();
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::invalid(format!("cannot start {threads} threads: {error}")))?
+        .install(job)
 }

@@ -8,7 +8,7 @@ use super::objective::Objective;
 use crate::Result;
 use crate::controller::chain::{Accuracy, Point, Solver};
 use crate::controller::{Controller, Evaluation};
-use crate::pga::{Ascent, Problem, Values};
+use crate::pga::{Ascent, Problem, Projection, Values};
 
 /// How good a controller is: first by how far it is over the budgets, then by its objective.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -142,6 +142,11 @@ impl Objective<'_> {
         if hopeful && (0..prices.len()).any(near_budget) && !context.options.deterministic {
             let mut ascent = ascent.clone();
             ascent.set_prices(&prices);
+            // This may have to be done after the time is up, and `reduced` has the same answers.
+            let projection = &mut ascent.stepper.settings.projection;
+            if *projection == Projection::Full {
+                *projection = Projection::Reduced;
+            }
             let exact = self.extend(&point, point.graph.clone(), Vec::new());
             point = match ascent.restore(self, exact) {
                 Ok(feasible)

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{Policy, Task};
 use crate::Result;
 use crate::bound::upper_bound;
+use crate::search::on_threads;
 use crate::search::{Options, Report, Solution, Status, Stop};
 
 /// The work on the bound at each point's price.
@@ -24,7 +25,7 @@ pub(super) fn settle(
         smooth_prices(&tasks[0], over, &mut reports);
     }
     if options.time_limit.is_none() && !interrupted && tasks[0].avoided.is_empty() {
-        options.on_threads(|| add_tangents(tasks, over, &mut reports))?;
+        on_threads(options.threads, || add_tangents(tasks, over, &mut reports))?;
     }
     // A bound holds for every smaller budget too.
     let mut bound = None;

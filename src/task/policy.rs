@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
 use crate::controller::{self, Controller, Distribution, Evaluation};
 use crate::model::Model;
 use crate::search::{self, Observer, Options, Solution};
 use crate::team::{self, Start, TeamPolicy};
+use crate::{Error, Result};
 
 /// One agent's controller, or a team's policy.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,47 @@ pub(super) struct Draw {
     pub start: Vec<usize>,
 }
 
+impl From<Controller> for Policy {
+    fn from(controller: Controller) -> Self {
+        Self::Single(controller)
+    }
+}
+
+impl From<TeamPolicy> for Policy {
+    fn from(policy: TeamPolicy) -> Self {
+        Self::Team(policy)
+    }
+}
+
 impl Policy {
+    /// The controller, unless this is a team's policy.
+    pub fn controller(&self) -> Result<&Controller> {
+        match self {
+            Self::Single(controller) => Ok(controller),
+            Self::Team(_) => Err(Error::invalid(
+                "this is for one agent's controller, and the policy is a team's",
+            )),
+        }
+    }
+
+    /// The team's policy, unless this is a controller.
+    pub fn team(&self) -> Result<&TeamPolicy> {
+        match self {
+            Self::Team(policy) => Ok(policy),
+            Self::Single(_) => Err(Error::invalid(
+                "this is for a team's policy, and the policy is one agent's",
+            )),
+        }
+    }
+
+    /// The number of steps that it was made for, if that is finite.
+    pub fn horizon(&self) -> Option<usize> {
+        match self {
+            Self::Single(controller) => controller.horizon(),
+            Self::Team(policy) => policy.horizon(),
+        }
+    }
+
     /// Marks the policy as made for this many steps; `None` lets it run for ever.
     #[must_use]
     pub fn with_horizon(self, horizon: Option<usize>) -> Self {
@@ -75,11 +115,11 @@ impl Policy {
         let single = |init| search::solve_with(model, options, init, observer);
         let team = |init| team::solve_with(model, options, init, observer);
         match (&init, model.agents().len()) {
-            (None, 1) => Ok(wrap(single(None)?, Self::Single)),
-            (Some(Self::Single(init)), 1) => Ok(wrap(single(Some(init))?, Self::Single)),
-            (None, _) => Ok(wrap(team(None)?, Self::Team)),
-            (Some(Self::Team(init)), _) => Ok(wrap(team(Some(init))?, Self::Team)),
-            (Some(Self::Single(_)), _) => Err(crate::Error::invalid(
+            (None, 1) => Ok(wrap(single(None)?)),
+            (Some(Self::Single(init)), 1) => Ok(wrap(single(Some(init))?)),
+            (None, _) => Ok(wrap(team(None)?)),
+            (Some(Self::Team(init)), _) => Ok(wrap(team(Some(init))?)),
+            (Some(Self::Single(_)), _) => Err(Error::invalid(
                 "a team cannot start from one agent's controller",
             )),
         }
@@ -150,9 +190,9 @@ impl Policy {
     }
 }
 
-fn wrap<P>(solution: Solution<P>, kind: fn(P) -> Policy) -> Solution<Policy> {
+fn wrap(solution: Solution<impl Into<Policy>>) -> Solution<Policy> {
     Solution {
-        policy: kind(solution.policy),
+        policy: solution.policy.into(),
         report: solution.report,
         history: solution.history,
     }

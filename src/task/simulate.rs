@@ -20,6 +20,10 @@ const TOTALS: Limit = Limit {
     what: "episodes times payoffs",
     most: 100_000_000,
 };
+const STEPS: Limit = Limit {
+    what: "millions of steps in all episodes",
+    most: 100_000,
+};
 const SHOWN: Limit = Limit {
     what: "steps to show",
     most: 100_000,
@@ -123,6 +127,7 @@ impl Task {
         policy.check(&model.with_horizon(model.horizon().map(|_| steps))?)?;
         let episodes = (options.episodes).unwrap_or((AMPLE_STEPS / steps).clamp(BATCH, EPISODES));
         ensure!(episodes >= 2, "a simulation needs at least 2 episodes");
+        STEPS.check(episodes.saturating_mul(steps) / 1_000_000)?;
         let shown = SHOWN.check(options.show.min(steps))?;
         let width = 1 + self.names().count();
         let mut totals = vec![0.0; TOTALS.check_product([episodes, width])?];
@@ -296,8 +301,12 @@ impl<'a> Actors<'a> {
         match self {
             Self::Single(runner) => runner.act(),
             Self::Team(runners) => {
-                let actions = runners.iter_mut().map(AgentRunner::act);
-                Ok(model.joint_action(&actions.collect::<Result<Vec<_>>>()?))
+                let parts = runners
+                    .iter_mut()
+                    .zip(&model.spaces().joint_actions.strides);
+                parts
+                    .map(|(runner, stride)| Ok(runner.act()? * stride))
+                    .sum()
             }
         }
     }
@@ -306,7 +315,7 @@ impl<'a> Actors<'a> {
         match self {
             Self::Single(runner) => runner.observe(observation),
             Self::Team(runners) => (runners.iter_mut())
-                .zip(model.split_observation(observation))
+                .zip(model.spaces().joint_observations.parts(observation))
                 .try_for_each(|(runner, own)| runner.observe(own)),
         }
     }

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::compression::{Memory, PrivateCompression, PrivateStep};
-use super::shape::Numbering;
 use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::Limit;
 use crate::model::{Agent, Model};
+use crate::numbering::Numbering;
 
 const ENTRIES: Limit = Limit {
     what: "entries in an agent's automaton",

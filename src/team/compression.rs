@@ -7,9 +7,9 @@
 use std::cell::OnceCell;
 
 use super::occupancy::Occupancy;
-use super::shape::Shape;
 use crate::Result;
 use crate::model::Model;
+use crate::numbering::Shape;
 
 /// Distances up to this are rounding.
 pub(super) const ROUNDING: f64 = 1e-10;

@@ -5,11 +5,12 @@ use super::compression::{Belief, CommonCompression, PrivateCompression};
 use super::dp::Program;
 use super::dynamics::{Dynamics, Outcomes};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-use super::shape::{Numbering, Shape};
+use super::prescription::{Prescriptions, prescribed};
 use crate::Result;
 use crate::controller::{Controller, Distribution, Node};
 use crate::model::limits::Limit;
 use crate::model::{Model, ModelBuilder, Names};
+use crate::numbering::Numbering;
 use crate::search::{self, Options};
 use crate::sparse::matrix;
 
@@ -67,7 +68,7 @@ impl Reach {
         }
         let mut outcomes = Outcomes::new(team);
         while let Some(from) = situations.keys.get(moves.len()).cloned() {
-            PAIRS.check_product([situations.keys.len(), prescriptions(team, &private).total])?;
+            PAIRS.check_product([situations.keys.len(), prescriptions(team, &private).count()])?;
             let after = |(action, effect)| {
                 let mut next = Distribution::new();
                 for (seen, reached) in outcomes.of(effect, &[(from.state, 1.0)]) {
@@ -98,21 +99,12 @@ impl Reach {
             moves,
         })
     }
-
-    /// `[agent][private state]`: the actions of one prescription.
-    fn prescription(&self, team: &Dynamics, index: usize) -> Vec<Vec<usize>> {
-        let shape = prescriptions(team, &self.private);
-        let mut actions = shape.parts(index);
-        let own = |states: &Numbering<usize>| actions.by_ref().take(states.keys.len()).collect();
-        self.private.iter().map(own).collect()
-    }
 }
 
-/// One action for each private state of each agent.
-fn prescriptions(team: &Dynamics, private: &[Numbering<usize>]) -> Shape {
-    let agents = team.actions.sizes.iter().zip(private);
-    Shape::new(
-        agents.flat_map(|(&actions, states)| std::iter::repeat_n(actions, states.keys.len())),
+fn prescriptions(team: &Dynamics, private: &[Numbering<usize>]) -> Prescriptions {
+    Prescriptions::new(
+        &team.actions,
+        private.iter().map(|states| states.keys.len()),
     )
 }
 
@@ -143,7 +135,7 @@ impl Coordinator {
             .reach
             .private
             .iter()
-            .zip(self.reach.prescription(&self.team, action));
+            .zip(prescriptions(&self.team, &self.reach.private).get(action));
         agents
             .map(|(states, actions)| states.keys.iter().copied().zip(actions).collect())
             .collect()
@@ -216,10 +208,10 @@ fn build(model: &Model, team: &Dynamics, reach: &Reach) -> Result<Model> {
             model.state_names().name(team.originals[*state])
         )
     };
-    let count = prescriptions(team, &reach.private).total;
+    let prescriptions = prescriptions(team, &reach.private);
     let mut builder = ModelBuilder::new(
         Names::from_iter(situations.iter().map(name)),
-        count,
+        prescriptions.count(),
         team.signal.count(),
     )?;
     let mut start: Vec<f64> = team.start.iter().map(|entry| entry.1).collect();
@@ -239,12 +231,8 @@ fn build(model: &Model, team: &Dynamics, reach: &Reach) -> Result<Model> {
         team.signal.count(),
         rows().map(|(row, at)| (row, at.signal, 1.0)),
     );
-    for index in 0..count {
-        let prescription = reach.prescription(team, index);
-        let action = |at: &Situation| {
-            team.actions
-                .join(prescription.iter().zip(&at.private).map(|(own, &z)| own[z]))
-        };
+    for (index, prescription) in prescriptions.iter().enumerate() {
+        let action = |at: &Situation| prescribed(&team.actions, &prescription, &at.private);
         let moves = rows().flat_map(|(row, at)| {
             reach.moves[row][action(at)]
                 .iter()
@@ -318,7 +306,7 @@ impl PrescriptionSolver for GradientAscent {
     fn solve(&self, team: &Model, automata: &Automata) -> Result<TeamPolicy> {
         automata.check(team)?;
         let dynamics = Dynamics::new(team);
-        let few = |reach: Reach| prescriptions(&dynamics, &reach.private).total <= self.enumerate;
+        let few = |reach: Reach| prescriptions(&dynamics, &reach.private).count() <= self.enumerate;
         if Reach::new(&dynamics, automata).is_ok_and(few) {
             let coordinator = Coordinator::new(team, automata)?;
             return coordinator.policy(&search::solve(coordinator.model(), &self.options)?.policy);

@@ -3,11 +3,11 @@
 use nalgebra_sparse::CsrMatrix;
 
 use super::dynamics::payoffs;
-use super::shape::Numbering;
 use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::{self, Limit};
 use crate::model::{Agent, Model, ModelBuilder, Names, Steps, row};
+use crate::numbering::Numbering;
 use crate::sparse::matrix;
 use crate::sparse::nonzeros;
 

@@ -7,9 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::occupancy::{Accumulator, Belief, Occupancy, expectation};
-use super::shape::{Shape, intern};
 use super::signal::{CommonSignal, possible_observations, reachable_states};
 use crate::model::{Model, Payoff, row};
+use crate::numbering::{Shape, intern};
 use crate::sparse::Rows;
 use crate::sparse::nonzeros;
 
@@ -89,11 +89,11 @@ impl Dynamics {
             rows.flat_map(|row| classes.members.iter().map(move |&state| sign * row[state]))
                 .collect()
         };
-        let agents = model.agents().iter();
+
         Self {
             states: classes.members.len(),
-            actions: Shape::new(agents.clone().map(|agent| agent.actions.len())),
-            observations: agents.map(|agent| agent.observations.len()).collect(),
+            actions: model.spaces().joint_actions.clone(),
+            observations: model.spaces().joint_observations.sizes.clone(),
             sightings: possible.iter().map(sighting).collect(),
             start: start.drain().collect(),
             effects: (0..model.actions())

@@ -1,12 +1,12 @@
 //! A team's policy seen as one controller over joint actions and observations.
 
 use super::policy::TeamPolicy;
-use super::shape::{Numbering, Shape};
 use super::signal::{possible_observations, reachable_states};
 use crate::Result;
 use crate::controller::{Choice, Controller, Distribution, Node};
 use crate::model::Model;
 use crate::model::limits::Limit;
+use crate::numbering::{Numbering, Shape};
 
 const EDGES: Limit = Limit {
     what: "edges in the joint controller",
@@ -122,7 +122,7 @@ impl TeamPolicy {
         for shape in &shapes {
             super::evaluate::TABLE.check(shape.total)?;
         }
-        let actions = Shape::new(model.agents().iter().map(|agent| agent.actions.len()));
+        let actions = &model.spaces().joint_actions;
         let possible = possible_observations(model, &reachable_states(model));
         let seen: Vec<_> = (possible.iter().map(|&o| (o, model.split_observation(o)))).collect();
         let mut found = Numbering::default();
@@ -134,8 +134,7 @@ impl TeamPolicy {
         let (mut nodes, mut edges) = (Vec::new(), 0);
         while let Some(&(common, private)) = found.keys.get(nodes.len()) {
             let mut choices = Vec::new();
-            for choice in self.joint_choices(common, shapes[common].parts(private), &actions, None)
-            {
+            for choice in self.joint_choices(common, shapes[common].parts(private), actions, None) {
                 edges = EDGES.check(edges + model.observations())?;
                 let mut next = vec![vec![(0, 1.0)]; model.observations()];
                 for (joint, own) in &seen {

@@ -39,10 +39,11 @@ mod joint;
 mod occupancy;
 mod policy;
 mod pool;
+mod prescription;
 mod record;
 mod runner;
 mod search;
-pub(crate) mod shape;
+
 mod signal;
 mod solve;
 

@@ -1,6 +1,6 @@
 //! Sparse distributions over the state and the agents' private states.
 
-use super::shape::Shape;
+use crate::numbering::Shape;
 use crate::sparse::mass;
 
 /// `(state, probability)` pairs. They need not sum to 1, and a state may occur twice.
@@ -10,6 +10,18 @@ pub(crate) type Belief = [(usize, f64)];
 #[inline]
 pub(crate) fn expectation(belief: &Belief, values: &[f64]) -> f64 {
     belief.iter().map(|&(state, p)| p * values[state]).sum()
+}
+
+/// The first index whose value is within `tie` of the largest, and that value.
+#[inline]
+pub(crate) fn first_best(values: &[f64], tie: f64) -> (usize, f64) {
+    let mut best = (0, values[0]);
+    for (index, &value) in values.iter().enumerate().skip(1) {
+        if value > best.1 + tie {
+            best = (index, value);
+        }
+    }
+    best
 }
 
 /// Adds up a sparse vector in time proportional to its entries.

@@ -3,8 +3,8 @@
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use super::shape::intern;
 use crate::model::{Model, row};
+use crate::numbering::intern;
 
 /// The finest function of the joint observation that each agent can compute alone.
 ///

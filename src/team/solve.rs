@@ -18,6 +18,7 @@ use crate::controller::chain::Space;
 use crate::model::Model;
 use crate::pga::{Ascent, LineSearch, Problem, Settings};
 use crate::random::generator;
+use crate::search::on_threads;
 use crate::search::{Context, Method, Observer, Options, Solution, Stop};
 
 /// The islands of a search, unless a time limit lets it have one for each thread.
@@ -56,7 +57,7 @@ pub fn solve_with(
     let started = Instant::now();
     options.check()?;
     init.map_or(Ok(()), |policy| policy.check(model))?;
-    options.on_threads(|| {
+    on_threads(options.threads, || {
         let space = Space::checked(model)?;
         let context = Context::new(&space, options, observer, started);
         let (dynamics, budgets) = (Dynamics::new(model), Budgets::of(model));

@@ -2,6 +2,8 @@
 
 use pga_pomdp::format::{ModelOptions, PolicyFile, model_to_string, parse_model};
 use pga_pomdp::task::Task;
+use pga_pomdp::team::Program;
+use pga_pomdp::team::compression::Belief;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -373,9 +375,10 @@ fn a_mutated_model_is_refused_or_reads_back_the_same() {
 fn a_mutated_policy_is_refused_or_can_run() {
     let (model, rng) = (parse(TIGER), &mut ChaCha8Rng::seed_from_u64(0));
     for _ in 0..5000 {
-        if let Ok(controller) =
-            PolicyFile::parse(mutate(POLICY, rng)).and_then(|file| file.controller(&model))
+        if let Ok(policy) =
+            PolicyFile::parse(mutate(POLICY, rng)).and_then(|file| file.policy(&model))
         {
+            let controller = policy.controller().unwrap().clone();
             let mut runner = pga_pomdp::controller::Runner::new(controller.with_horizon(None), 0);
             for step in 0..5 {
                 assert!(runner.act().unwrap() < model.actions());
@@ -400,4 +403,26 @@ fn a_mutated_team_policy_or_graph_is_refused_or_has_a_value() {
         }
         assert!(accepted > 10, "{accepted} mutants were accepted");
     }
+}
+
+#[test]
+fn mutated_automata_are_refused_or_can_be_planned_with() {
+    let (model, rng) = (
+        parse(include_str!("../../problems/forgetting.dpomdp")),
+        &mut ChaCha8Rng::seed_from_u64(0),
+    );
+    let mut accepted = 0;
+    for _ in 0..2000 {
+        let file = PolicyFile::parse(mutate(include_str!("../data/automata-v1.json"), rng));
+        if let Ok(automata) = file.and_then(|file| file.automata(&model)) {
+            let value = Program::new(&automata, &Belief)
+                .solve(&model)
+                .unwrap()
+                .report
+                .value;
+            assert!((0.0..=1.0).contains(&value), "{value}");
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 10, "only {accepted} were accepted");
 }

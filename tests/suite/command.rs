@@ -278,22 +278,35 @@ fn ctrl_c_returns_the_best_policy_so_far() {
 }
 
 #[test]
-fn an_output_never_replaces_the_model_or_another_output() {
+fn an_output_never_replaces_an_input_or_another_output() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("m"), super::support::TIGER).unwrap();
-    for outputs in [["-o", "./m", "--trace", "t"], ["-o", "t", "--trace", "t"]] {
-        let output = pga(&["solve", "m"])
-            .args(outputs)
+    let inputs = [("m", super::support::TIGER), ("p", super::support::POLICY)];
+    for (name, text) in inputs {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    let run = |line: &str| {
+        pga(&line.split(' ').collect::<Vec<_>>())
             .current_dir(&folder)
             .output()
-            .unwrap();
-        assert!(
-            String::from_utf8_lossy(&output.stderr).contains("choose another name"),
-            "{output:?}"
+            .unwrap()
+    };
+    for line in [
+        "solve m -o ./m --trace t",
+        "solve m -o t --trace t",
+        "solve m --init p --plot ./p",
+        "sweep m --over listens --from 0 --to 1 --init p --csv p",
+        "export m p --to svg -o p",
+        "convert m -o m",
+        "dp m --private automaton:p -o p",
+    ] {
+        let message = String::from_utf8(run(line).stderr).unwrap();
+        assert!(message.contains("choose another name"), "{line}: {message}");
+    }
+    for (name, text) in inputs {
+        assert_eq!(
+            std::fs::read_to_string(folder.path().join(name)).unwrap(),
+            text
         );
     }
-    assert_eq!(
-        std::fs::read_to_string(folder.path().join("m")).unwrap(),
-        super::support::TIGER
-    );
+    assert!(run("solve m --init p -o ./p").status.success());
 }

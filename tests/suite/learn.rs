@@ -16,7 +16,7 @@ mod with_the_feature {
     use std::time::Duration;
 
     use approx::assert_abs_diff_eq;
-    use pga_pomdp::format::{ModelOptions, PolicyFile, SavedTeamPolicy, read_model};
+    use pga_pomdp::format::{ModelOptions, PolicyFile, SavedPolicy, read_model};
     use pga_pomdp::learn::{
         Budget, CurvePoint, ExactReport, Observer, Options, Outcome, Setting, Simulator, Stage,
         learn, learn_model, learn_with,
@@ -119,10 +119,10 @@ mod with_the_feature {
         assert_eq!(learned.report.estimate.mean, 1.0);
         assert!((149_000..=150_000).contains(&learned.report.episodes));
 
-        let saved = SavedTeamPolicy::learned(&doors.setting, learned.policy).unwrap();
+        let saved = SavedPolicy::learned(&doors.setting, learned.policy).unwrap();
         assert_eq!(saved.actions(0).unwrap(), ["rest", "wave"]);
         let file = PolicyFile::parse(saved.to_json().unwrap()).unwrap();
-        assert!(file.is_team());
+        assert!(file.saved().unwrap().policy().team().is_ok());
     }
 
     /// Each wave gains 1 on a guess, so the optimum is 0.5 plus the budget.

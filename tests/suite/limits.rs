@@ -6,6 +6,8 @@ use pga_pomdp::controller::{Controller, Node, evaluate};
 use pga_pomdp::model::generate::{Corridor, RandomModel, RockSample};
 use pga_pomdp::search::{Method, Options, solve, solve_with};
 
+use pga_pomdp::task::{SimulationOptions, Task};
+
 use super::support::{TIGER, assert_refused, parse};
 
 const MODEL_BYTES: &str = "too many bytes in the model";
@@ -148,4 +150,15 @@ fn a_warm_start_survives_steps_whose_weight_underflows() {
     let long = short.with_horizon(1200).unwrap();
     let warm = solve_with(&long, &Options::default(), Some(&init.policy), &()).unwrap();
     assert!(warm.report.value >= init.report.value - 1e-3);
+}
+
+#[test]
+fn a_simulation_that_would_take_days_is_refused() {
+    let task = Task::new(parse(TIGER).with_discount(1.0 - 1e-10).unwrap());
+    let listen =
+        Controller::new(vec![vec![(0, 1.0)]], vec![Node::deterministic(0, [0, 0])]).unwrap();
+    assert_past(
+        task.simulate(&listen.into(), &SimulationOptions::default()),
+        "steps in all episodes",
+    );
 }

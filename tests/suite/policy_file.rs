@@ -8,21 +8,15 @@ use super::support::{POLICY, TEAM, TEAM_POLICY, TIGER, edit, parse};
 
 #[test]
 fn a_version_1_file_is_read_and_written_unchanged() {
-    let saved = PolicyFile::parse(POLICY)
-        .unwrap()
-        .saved_controller()
-        .unwrap();
+    let saved = PolicyFile::parse(POLICY).unwrap().saved().unwrap();
     assert_eq!(
-        saved.controller().nodes()[0],
+        saved.policy().controller().unwrap().nodes()[0],
         Node::deterministic(0, [1, 2])
     );
     assert_eq!(saved.to_json().unwrap(), POLICY);
     let from_windows = format!("\u{feff}{}", POLICY.replace('\n', "\r\n"));
     assert_eq!(
-        PolicyFile::parse(from_windows)
-            .unwrap()
-            .saved_controller()
-            .unwrap(),
+        PolicyFile::parse(from_windows).unwrap().saved().unwrap(),
         saved
     );
 }
@@ -30,13 +24,21 @@ fn a_version_1_file_is_read_and_written_unchanged() {
 #[test]
 fn a_version_1_team_file_is_read_and_written_unchanged() {
     let file = PolicyFile::parse(TEAM_POLICY).unwrap();
-    assert_eq!(file.team_policy(&parse(TEAM)).unwrap().common().len(), 2);
-    assert_eq!(file.saved_policy().unwrap().to_json().unwrap(), TEAM_POLICY);
+    assert_eq!(
+        file.policy(&parse(TEAM))
+            .unwrap()
+            .team()
+            .unwrap()
+            .common()
+            .len(),
+        2
+    );
+    assert_eq!(file.saved().unwrap().to_json().unwrap(), TEAM_POLICY);
 }
 
 #[test]
 fn an_index_may_have_a_zero_fraction() {
-    let read = |json: &str| PolicyFile::parse(json).and_then(|file| file.saved_policy());
+    let read = |json: &str| PolicyFile::parse(json).and_then(|file| file.saved());
     let named = edit(POLICY, "open-left", r#"a\" 1.0, b"#);
     let floats = edit(&named, "\"action\":2", "\"action\":2.0");
     let floats = edit(&floats, "\"horizon\":2", "\"horizon\":2.00");
@@ -49,10 +51,11 @@ fn an_index_may_have_a_zero_fraction() {
 fn names_and_what_was_solved_for_are_optional() {
     let json = r#"{"format": "pga-controller", "version": 1, "start": [[0, 1]],
                    "nodes": [{"choices": [{"action": 0, "probability": 1, "next": [[[0, 1]], [[0, 1]]]}]}]}"#;
-    let controller = PolicyFile::parse(json)
+    let policy = PolicyFile::parse(json)
         .unwrap()
-        .controller(&parse(TIGER))
+        .policy(&parse(TIGER))
         .unwrap();
+    let controller = policy.controller().unwrap();
     assert_eq!(
         (controller.nodes(), controller.horizon()),
         (&[Node::deterministic(0, [0, 0])][..], None)
@@ -97,8 +100,8 @@ fn a_bad_policy_is_refused_with_its_cause() {
         ("\"action\":1", "\"action\":3", "action 3"),
         ("\"action\":1", "\"action\":-1", "line 11: invalid value"),
     ] {
-        let read = PolicyFile::parse(edit(POLICY, from, to))
-            .and_then(|file| file.controller(&parse(TIGER)));
+        let read =
+            PolicyFile::parse(edit(POLICY, from, to)).and_then(|file| file.policy(&parse(TIGER)));
         let error = read.unwrap_err().to_string();
         assert!(error.contains(expected), "`{error}` lacks `{expected}`");
     }
@@ -106,10 +109,11 @@ fn a_bad_policy_is_refused_with_its_cause() {
 
 #[test]
 fn a_runner_stops_at_its_horizon() {
-    let controller = PolicyFile::parse(POLICY)
+    let policy = PolicyFile::parse(POLICY)
         .unwrap()
-        .controller(&parse(TIGER))
+        .policy(&parse(TIGER))
         .unwrap();
+    let controller = policy.controller().unwrap();
     let mut runner = Runner::new(controller, 0);
     assert!(runner.observe(0).is_err(), "no action was taken");
     assert_eq!(runner.act().unwrap(), 0);

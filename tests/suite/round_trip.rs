@@ -2,7 +2,7 @@
 
 use pga_pomdp::controller::{Choice, Controller, Distribution, Node};
 use pga_pomdp::format::{
-    ModelOptions, PolicyFile, SavedController, SolvedFor, model_to_string, read_model,
+    ModelOptions, PolicyFile, SavedPolicy, SolvedFor, model_to_string, read_model,
 };
 use pga_pomdp::model::generate::{Corridor, RockSample};
 use pga_pomdp::model::{ALL, Agent, Model, ModelBuilder, Names, Select, Sense, Steps};
@@ -160,12 +160,12 @@ fn random_policies_read_back_the_same() {
         };
         let controller = controller(rng, &model);
         let solved_for = SolvedFor::new(&model, rng.random(), [0.1, 0.2]);
-        let saved = SavedController::new(&model, controller.clone())
+        let saved = SavedPolicy::new(&model, controller.clone())
             .unwrap()
             .with_solved_for(solved_for.clone());
         let file = PolicyFile::parse(saved.to_json().unwrap()).unwrap();
         assert_eq!(file.solved_for(), Some(&solved_for));
-        assert_eq!(file.controller(&model).unwrap(), controller);
+        assert_eq!(file.policy(&model).unwrap(), controller.into());
     }
 }
 

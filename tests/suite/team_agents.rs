@@ -138,7 +138,7 @@ fn a_delay_is_saved_with_the_policy_and_matches_the_converted_model() {
 #[test]
 fn policy_files_are_checked() {
     let model = problem("team-tiger");
-    let read = |text: &str| PolicyFile::parse(text)?.team_policy(&model);
+    let read = |text: &str| PolicyFile::parse(text)?.policy(&model)?.team().cloned();
     assert_abs_diff_eq!(
         team::evaluate(&model, &read(LISTENING).unwrap())
             .unwrap()

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use pga_pomdp::controller::{self, Evaluation};
-use pga_pomdp::format::{ModelOptions, PolicyFile, SavedTeamPolicy, read_model};
-use pga_pomdp::model::Model;
+use pga_pomdp::format::{ModelOptions, PolicyFile, SavedPolicy, read_model};
+use pga_pomdp::model::{ALL, Agent, Model, ModelBuilder, Steps};
 use pga_pomdp::pga::Projection;
 use pga_pomdp::search::{self, Method, Observer, Options, Solution, Status, Stop};
 use pga_pomdp::team::{self, CommonSignal, Sharing, TeamPolicy};
@@ -46,11 +46,12 @@ pub fn totals(evaluation: &Evaluation) -> Vec<f64> {
 #[track_caller]
 pub fn solve(model: &Model, options: &Options) -> Solution<TeamPolicy> {
     let solution = team::solve(model, options).unwrap();
-    let json = SavedTeamPolicy::new(model, solution.policy.clone())
+    let json = SavedPolicy::new(model, solution.policy.clone())
         .unwrap()
         .to_json()
         .unwrap();
-    let saved = PolicyFile::parse(json).unwrap().team_policy(model).unwrap();
+    let saved = PolicyFile::parse(json).unwrap().policy(model).unwrap();
+    let saved = saved.team().unwrap().clone();
     let evaluation = team::evaluate(model, &saved).unwrap();
     let joint = controller::evaluate(model, &saved.to_controller(model).unwrap()).unwrap();
     let report = &solution.report;
@@ -351,4 +352,28 @@ fn many_agents_get_plans_of_a_size_that_can_be_searched() {
     ));
     let report = solve(&model, &until(5.999)).report;
     assert!(report.value >= 5.999 && report.nodes <= 2, "{report:?}");
+}
+
+/// Each of six agents hears the state right seven times in ten, and the team earns the square of its share
+/// of right guesses. Guessing the last sound earns 2.6 in five steps; that takes two nodes, and more takes three.
+#[test]
+fn six_agents_learn_to_weigh_several_observations() {
+    let agents = (0..6).map(|agent| Agent::new(agent.to_string(), 2, 2));
+    let mut builder = ModelBuilder::team(2, agents.collect()).unwrap();
+    builder.discount(1.0).horizon(5);
+    for (state, joint) in (0..2).flat_map(|state| (0..64_usize).map(move |joint| (state, joint))) {
+        let right = (joint ^ (63 * (1 - state))).count_ones() as i32;
+        builder
+            .transition(ALL, state, state, 0.9)
+            .transition(ALL, state, 1 - state, 0.1);
+        builder.observation(
+            ALL,
+            state,
+            joint,
+            0.7_f64.powi(right) * 0.3_f64.powi(6 - right),
+        );
+        builder.reward(Steps::new(joint, state), (f64::from(right) / 6.0).powi(2));
+    }
+    let report = solve(&builder.build().unwrap(), &until(2.71)).report;
+    assert!(report.value >= 2.71, "{report:?}");
 }

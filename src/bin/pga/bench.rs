@@ -10,7 +10,7 @@ use pga_pomdp::search::bench::{Comparison, Timing, compare, with_budgets};
 use serde_json::json;
 
 use crate::model_args::ModelArgs;
-use crate::output::{Output, rounded};
+use crate::output::{Output, Table, rounded};
 
 const SIZES: [usize; 4] = [2, 5, 10, 20];
 /// The numbers of budgets that a range has besides the model's own.
@@ -93,25 +93,21 @@ fn name(timing: &Timing) -> String {
 }
 
 fn table(rows: &[Comparison]) -> String {
-    let mut text =
-        "nodes  budgets  variables  projection  milliseconds  x reduced  distance     error\n"
-            .to_owned();
+    let header = "nodes|budgets|variables|projection|milliseconds|x reduced|distance|error";
+    let mut table = Table::new(header.split('|'));
     for row in rows {
         for timing in &row.projections {
-            text += &format!(
-                "{:5}  {:7}  {:9}  {:10}  {:>12}  {:>9}  {:8.1e}  {:8.1e}\n",
-                row.nodes,
-                row.budgets,
-                row.variables,
+            let sizes = [row.nodes, row.budgets, row.variables].map(|size| size.to_string());
+            table.add(sizes.into_iter().chain([
                 name(timing),
                 rounded(1e3 * timing.median_seconds, 3),
                 rounded(timing.median_seconds / row.projections[0].median_seconds, 3),
-                timing.distance_from_reduced,
-                timing.constraint_error,
-            );
+                format!("{:.1e}", timing.distance_from_reduced),
+                format!("{:.1e}", timing.constraint_error),
+            ]));
         }
     }
-    text
+    table.text()
 }
 
 fn chart(rows: &[Comparison]) -> Chart {

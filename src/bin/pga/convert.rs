@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::format::{check_writable, write_model};
+use pga_pomdp::format::write_model;
 
 use crate::check::describe;
 use crate::model_args::ModelArgs;
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    check_writable(&args.file)?;
+    args.model.check_outputs([&args.file])?;
     let model = args.model.read()?;
     write_model(&model, &args.file)?;
     describe(&model, &args.output)

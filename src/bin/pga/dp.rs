@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::format::{PolicyFile, SavedTeamPolicy, SolvedFor};
+use pga_pomdp::format::{PolicyFile, SavedPolicy, SolvedFor};
 use pga_pomdp::search::Status;
 use pga_pomdp::task::Task;
 use pga_pomdp::team::compression::{
@@ -12,7 +12,7 @@ use pga_pomdp::team::compression::{
 };
 use pga_pomdp::team::{Program, ProgramReport, ProgramSolution};
 
-use crate::model_args::ModelArgs;
+use crate::model_args::{ModelArgs, check_spared};
 use crate::output::{Facts, Output, against_budget, cost_label, number};
 use crate::solve::{exit_status, status};
 
@@ -109,7 +109,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Private::Full => Box::new(History),
         Private::Window(steps) => Box::new(Window(*steps)),
         Private::Merge(tolerance) => Box::new(Merge(*tolerance)),
-        Private::Automaton(path) => Box::new(PolicyFile::read(path)?.automata(&model)?),
+        Private::Automaton(path) => {
+            check_spared(path, &args.file)?;
+            Box::new(PolicyFile::read(path)?.automata(&model)?)
+        }
     };
     let common: &dyn CommonCompression = match args.common {
         Common::History => &History,
@@ -129,7 +132,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         delay: args.model.delay,
         ..SolvedFor::new(&model, report.value, costs)
     };
-    let file = SavedTeamPolicy::new(&model, policy)?.with_solved_for(solved_for);
+    let file = SavedPolicy::new(&model, policy)?.with_solved_for(solved_for);
     // The report is printed even if the file cannot be saved.
     let saved = args.file.as_ref().map(|path| file.write(path));
     args.output

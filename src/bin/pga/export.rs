@@ -8,6 +8,7 @@ use pga_pomdp::Result;
 use pga_pomdp::format::{ExportFormat, export, write_text};
 use serde_json::json;
 
+use crate::model_args::check_spared;
 use crate::output::Output;
 use crate::task_args::TaskArgs;
 
@@ -37,6 +38,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     args.task.model.check_outputs([&args.file])?;
+    check_spared(&args.policy, [&args.file])?;
     let (task, policy) = args.task.read_with_policy(&args.policy)?;
     let exported = export(task.model(), &policy, args.to)?;
     write_text(&args.file, &exported.text)?;

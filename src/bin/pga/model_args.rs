@@ -45,11 +45,6 @@ impl ModelArgs {
     /// Requires, before any work, that each output can be written and replaces neither the model,
     /// its costs, nor another output.
     pub fn check_outputs(&self, outputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
-        let resolved = |path: &Path| {
-            path.canonicalize()
-                .or_else(|_| std::path::absolute(path))
-                .ok()
-        };
         let mut taken: HashSet<_> = self
             .costs
             .iter()
@@ -86,6 +81,28 @@ impl ModelArgs {
             defaults: defaults.cloned(),
         };
         read_model(&self.path, &options)
+    }
+}
+
+fn resolved(path: &Path) -> Option<PathBuf> {
+    path.canonicalize()
+        .or_else(|_| std::path::absolute(path))
+        .ok()
+}
+
+/// Requires that none of `outputs` would replace the file `input`.
+pub fn check_spared<'a>(
+    input: &Path,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    match outputs
+        .into_iter()
+        .find(|output| output.is_file() && resolved(output) == resolved(input))
+    {
+        Some(output) => {
+            Err(Error::invalid("this is also an input; choose another name").in_file(output))
+        }
+        None => Ok(()),
     }
 }
 

@@ -37,31 +37,23 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Lines of a label and a value, with the values aligned.
 #[derive(Default)]
-pub struct Facts(Vec<(String, String)>);
+pub struct Facts(Table);
 
 impl Facts {
     /// Adds a line.
     pub fn add(&mut self, label: impl ToString, value: impl ToString) -> &mut Self {
-        self.0.push((label.to_string(), value.to_string()));
+        self.0.add([label.to_string(), value.to_string()]);
         self
     }
 
     /// All the lines.
     pub fn text(&self) -> String {
-        let width = self
-            .0
-            .iter()
-            .map(|(label, _)| label.chars().count())
-            .max()
-            .unwrap_or(0);
-        self.0
-            .iter()
-            .map(|(label, value)| format!("{label:width$}  {value}\n"))
-            .collect()
+        self.0.text()
     }
 }
 
 /// Rows of cells in aligned columns, under a header.
+#[derive(Default)]
 pub struct Table(Vec<Vec<String>>);
 
 impl Table {

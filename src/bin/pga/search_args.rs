@@ -9,6 +9,8 @@ use pga_pomdp::format::PolicyFile;
 use pga_pomdp::pga::Projection;
 use pga_pomdp::search::{Method, Options};
 
+use crate::model_args::check_spared;
+
 /// How to search.
 #[derive(clap::Args)]
 pub struct SearchArgs {
@@ -74,9 +76,14 @@ impl SearchArgs {
         Ok(options)
     }
 
-    /// The policy to start from, if one was given.
-    pub fn init(&self) -> Result<Option<PolicyFile>> {
-        self.init.as_ref().map(PolicyFile::read).transpose()
+    /// The policy to start from, if one was given. A new policy may replace it, but none of the `others`.
+    pub fn init<'a>(
+        &self,
+        others: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<Option<PolicyFile>> {
+        let read =
+            |path: &PathBuf| check_spared(path, others).and_then(|()| PolicyFile::read(path));
+        self.init.as_ref().map(read).transpose()
     }
 }
 

@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let options = args.search.options()?;
     let paths = args.file.iter().chain(&args.trace).chain(&args.plot);
     args.task.model.check_outputs(paths)?;
-    let init = args.search.init()?;
+    let init = args.search.init(args.trace.iter().chain(&args.plot))?;
     let task = args.task.read()?;
     let init = init.map(|file| file.policy(task.model())).transpose()?;
     let solution = task.solve(&options, init.as_ref(), &Watch::start(options.time_limit))?;

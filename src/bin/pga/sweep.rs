@@ -65,8 +65,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         task.model.budget.push((args.over.clone(), args.to));
     }
     let task = task.read()?;
-    let init = args.search.init()?.map(|file| file.policy(task.model()));
-    let init = init.transpose()?;
+    let init = args.search.init(args.csv.iter().chain(&args.plot))?;
+    let init = init.map(|file| file.policy(task.model())).transpose()?;
     let watch = Watch::start(None);
     let sweep = task.sweep(&args.over, &budgets, &options, init.as_ref(), |jobs| {
         Job::run_all(&jobs, options.threads, &watch)

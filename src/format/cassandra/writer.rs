@@ -9,23 +9,22 @@ use nalgebra_sparse::CsrMatrix;
 use super::lexer::is_space;
 use crate::Result;
 use crate::error::ensure;
+use crate::format::files::write_readable;
 use crate::format::set::takes_indices;
-use crate::format::{text, write_file};
-use crate::model::{Agent, Model, Names, Payoff, Select, Sense, row};
+use crate::format::text;
+use crate::model::{Agent, Model, Names, Payoff, Select, Sense, limits, row};
 
 /// Entries refer to the members of a larger set by index, which keeps large files small.
 const MOST_SPELLED_OUT: usize = 2_000;
 
 /// Saves a model as a `.cpomdp`, or as a `.dpomdp` if it has several agents.
 pub fn write_model(model: &Model, path: impl AsRef<Path>) -> Result<()> {
-    write_file(path, |out| Writer::new(model, out)?.model())
+    write_readable(path.as_ref(), |out| Writer::new(model, out)?.model())
 }
 
 /// The text that [`write_model`] saves.
 pub fn model_to_string(model: &Model) -> Result<String> {
-    let mut bytes = Vec::new();
-    Writer::new(model, &mut bytes)?.model()?;
-    Ok(text::decode(&bytes).into_owned())
+    text::written(|out| Writer::new(model, out)?.model())
 }
 
 /// The shortest text that reads back as the same number.
@@ -271,6 +270,7 @@ impl<'a> Writer<'a> {
     fn payoff(&mut self, lead: &str, payoff: &Payoff) -> Result<()> {
         let colon = self.colon();
         writeln!(self.out)?;
+        limits::PAYOFF_ENTRIES.check(payoff.entries().count())?;
         for (steps, value) in payoff.entries() {
             let (action, observation) = (
                 pick(&self.actions, steps.action),

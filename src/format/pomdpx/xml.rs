@@ -90,7 +90,9 @@ impl Element {
         let mut attributes = Vec::new();
         for attribute in tag.attributes().take(limits::VARIABLES.most) {
             let attribute = attribute.map_err(malformed)?;
-            let value = attribute.unescape_value().map_err(malformed)?;
+            // Not `unescape_value`, which vanishes if any other crate turns on the feature `encoding`.
+            let value = string(&attribute.value);
+            let value = unescape(&value).map_err(malformed)?;
             attributes.push((string(attribute.key.as_ref()), value.into_owned()));
         }
         Ok(Self {

@@ -12,14 +12,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{ACTION, NEXT, OBSERVATION, Rules, STATE, Steps, Written};
+use super::{ACTION, Lookup, NEXT, OBSERVATION, STATE, Steps, Written};
 use crate::model::{ALL, Dynamics, row};
 
 /// For each state and action (or all actions), the observations that a rule names with them, sorted.
 pub(super) struct Exceptions(FxHashMap<Steps, Vec<usize>>);
 
 impl Exceptions {
-    pub fn new(rules: &Rules) -> Self {
+    pub fn new(rules: &Lookup) -> Self {
         let mut lists: FxHashMap<Steps, Vec<usize>> = FxHashMap::default();
         for steps in rules.rules.keys().filter(|steps| steps.state != ALL) {
             if let Some(observation) = steps.observation.index() {
@@ -86,7 +86,7 @@ struct Prefix {
 
 /// The expected payoffs of one action.
 pub(super) struct Expectation<'a> {
-    rules: &'a Rules,
+    rules: &'a Lookup,
     dynamics: &'a Dynamics,
     action: usize,
     exceptions: &'a Exceptions,
@@ -96,7 +96,7 @@ pub(super) struct Expectation<'a> {
 
 impl<'a> Expectation<'a> {
     pub fn new(
-        rules: &'a Rules,
+        rules: &'a Lookup,
         dynamics: &'a Dynamics,
         action: usize,
         exceptions: &'a Exceptions,

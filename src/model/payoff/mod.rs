@@ -88,14 +88,21 @@ struct Written {
 }
 
 /// A payoff as it was given: an optional table, overwritten by rules.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Rules {
     /// `[action][state]`; an action without a row has zeros.
+    table: FxHashMap<usize, Arc<[f64]>>,
+    /// Only listed at first, so that too many are refused quickly.
+    rules: Vec<(Steps, f64)>,
+}
+
+/// The same, for looking up a step.
+#[derive(Debug)]
+struct Lookup {
     table: FxHashMap<usize, Arc<[f64]>>,
     rules: FxHashMap<Steps, Written>,
     /// The shapes that occur among `rules`.
     shapes: Vec<u8>,
-    written: u32,
 }
 
 fn check_value(value: f64) -> Result<()> {
@@ -116,17 +123,8 @@ impl Rules {
             .observation
             .check("observation", spaces.observations)?;
         check_value(value)?;
-        self.written = limits::PAYOFF_ENTRIES.check(self.written as usize + 1)? as u32;
-        self.rules.insert(
-            steps,
-            Written {
-                order: self.written,
-                value,
-            },
-        );
-        if !self.shapes.contains(&steps.shape()) {
-            self.shapes.push(steps.shape());
-        }
+        limits::PAYOFF_ENTRIES.check(self.rules.len() + 1)?;
+        self.rules.push((steps, value));
         Ok(())
     }
 
@@ -141,6 +139,26 @@ impl Rules {
         values.iter().try_for_each(|&value| check_value(value))?;
         self.table.insert(action, values.into());
         Ok(())
+    }
+}
+
+impl Lookup {
+    fn new(Rules { table, rules }: Rules) -> Self {
+        let occurring = rules
+            .iter()
+            .fold(0_u16, |bits, rule| bits | 1 << rule.0.shape());
+        let shapes = (0..16)
+            .filter(|shape| occurring >> shape & 1 == 1)
+            .collect();
+        let rules = rules
+            .into_iter()
+            .zip(1..)
+            .map(|((steps, value), order)| (steps, Written { order, value }));
+        Self {
+            table,
+            rules: rules.collect(),
+            shapes,
+        }
     }
 
     /// The last of `so_far` and the rules that cover `step` and have a shape that `wanted` accepts.
@@ -172,11 +190,12 @@ pub struct Payoff {
     expected: Arc<[Arc<[f64]>]>,
     largest: f64,
     /// Kept only if some rule names a next state or an observation.
-    outcomes: Option<Arc<Rules>>,
+    outcomes: Option<Arc<Lookup>>,
 }
 
 impl Payoff {
     pub(super) fn new(rules: Rules, dynamics: &Dynamics) -> Self {
+        let rules = Lookup::new(rules);
         let exceptions = Exceptions::new(&rules);
         let expect = |action| match rules.table.get(&action) {
             Some(values) if rules.rules.is_empty() => Arc::clone(values),

@@ -10,11 +10,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::exact_game::best_prescription;
-use super::state::{Domain, payoff_table, prescribed};
+use super::state::{Domain, payoff_table};
 use crate::sparse::mass;
 use crate::team::compression::ROUNDING;
 use crate::team::dynamics::{Dynamics, Outcomes};
 use crate::team::occupancy::{Accumulator, Occupancy, expectation};
+use crate::team::prescription::prescribed;
 
 /// How much the compressions lose in predicting one step, as Definitions 3 and 5 of Kao and
 /// Subramanian (2022) state it.
@@ -115,8 +116,13 @@ impl<'a> Meter<'a> {
         let difference = Occupancy::sum([(belief, 1.0), (mean, -1.0)], &mut self.sums);
         let mut payoffs = payoff_table(dynamics, &difference, 0);
         for _ in 0..2 {
-            let largest =
-                best_prescription(&difference, &domain.sizes(), &dynamics.actions, &payoffs).1;
+            let largest = best_prescription(
+                &difference,
+                &domain.prescriptions.sizes,
+                &dynamics.actions,
+                &payoffs,
+            )
+            .1;
             raise(&mut self.errors.epsilon_c, largest);
             payoffs.iter_mut().for_each(|payoff| *payoff = -*payoff);
         }
@@ -135,9 +141,9 @@ impl<'a> Meter<'a> {
             );
         }
         let mut sums = Accumulator::new(signals);
-        for prescription in domain.prescriptions() {
+        for prescription in domain.prescriptions.iter() {
             for (index, row) in difference.rows().enumerate() {
-                let action = prescribed(dynamics, &prescription, row.labels);
+                let action = prescribed(&dynamics.actions, &prescription, row.labels);
                 table[index * dynamics.actions.total + action]
                     .iter()
                     .for_each(|&(c, p)| sums.add(c, p));

@@ -4,11 +4,10 @@
 //! is still open take its best actions, while the remaining agent answers each of its private states
 //! with one action. Once nothing is open, the bound is the value.
 
+use crate::numbering::Shape;
 use crate::team::occupancy::Occupancy;
-use crate::team::shape::{Shape, first_best};
-
-/// `[agent][private state]`: an action.
-pub(super) type Prescription = Vec<Vec<usize>>;
+use crate::team::occupancy::first_best;
+use crate::team::prescription::Prescription;
 
 struct Solver<'a> {
     rows: &'a Occupancy,

@@ -6,19 +6,17 @@ use rustc_hash::FxHashMap;
 
 use super::Program;
 use super::errors::{Errors, Meter};
-use super::exact_game::{Prescription, best_prescription, branching};
+use super::exact_game::{best_prescription, branching};
 use super::moves::Mover;
 use super::size::{Size, VARIABLES};
-use super::state::{
-    Domain, Fingerprint, Gathering, Member, State, fingerprint, payoff_table, prescribed,
-};
+use super::state::{Domain, Fingerprint, Gathering, Member, State, fingerprint, payoff_table};
 use crate::Result;
 use crate::team::budgets::Budgets;
 use crate::team::compression::{Memory, Merging};
 use crate::team::dynamics::Dynamics;
 use crate::team::flow::{Branch, undominated};
 use crate::team::occupancy::Occupancy;
-use crate::team::shape::Shape;
+use crate::team::prescription::{Prescription, Prescriptions, prescribed};
 
 /// A prescription, by its index in its domain unless there are too many to count.
 #[derive(Clone, Debug)]
@@ -205,15 +203,13 @@ impl Builder<'_> {
 
     fn domain(&mut self, private: Vec<Vec<usize>>) -> Rc<Domain> {
         let entry = self.domains.entry(private).or_insert_with_key(|private| {
-            let agents = self.dynamics.actions.sizes.iter().zip(private);
-            let choices = Shape::new(
-                agents.flat_map(|(&count, states)| std::iter::repeat_n(count, states.len())),
-            );
+            let prescriptions =
+                Prescriptions::new(&self.dynamics.actions, private.iter().map(Vec::len));
             let first = self.prescriptions;
-            self.prescriptions = first.wrapping_add(choices.total);
+            self.prescriptions = first.wrapping_add(prescriptions.count());
             Rc::new(Domain {
                 private: private.clone(),
-                choices,
+                prescriptions,
                 first,
             })
         });
@@ -275,7 +271,8 @@ impl Builder<'_> {
         let totals = |prescription: &Prescription| {
             let rows = state.mean.rows().enumerate();
             let cells = rows.map(|(index, row)| {
-                index * dynamics.actions.total + prescribed(dynamics, prescription, row.labels)
+                index * dynamics.actions.total
+                    + prescribed(&dynamics.actions, prescription, row.labels)
             });
             tables
                 .iter()
@@ -285,7 +282,7 @@ impl Builder<'_> {
         if last && self.budgets.is_empty() {
             let best = best_prescription(
                 &state.mean,
-                &state.domain.sizes(),
+                &state.domain.prescriptions.sizes,
                 &dynamics.actions,
                 &tables[0],
             )
@@ -299,7 +296,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let mut listed = Vec::new();
-        for (index, prescription) in state.domain.prescriptions().enumerate() {
+        for (index, prescription) in state.domain.prescriptions.iter().enumerate() {
             let to = if last {
                 Vec::new()
             } else {
@@ -340,7 +337,7 @@ impl Builder<'_> {
                     .advance(member, prescription, &successors, members.len() == 1);
             for ((to, successor), next) in to.iter_mut().zip(&successors).zip(advanced) {
                 let Some(mut next) = next else { continue };
-                next.weight = (next.weight / state.domain.choices.total as f64).max(1e-200);
+                next.weight = (next.weight / state.domain.prescriptions.count() as f64).max(1e-200);
                 *to = Some((
                     self.arrive(state.step + 1, &successor.memory, next)?,
                     successor.probability,

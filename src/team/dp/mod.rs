@@ -27,11 +27,11 @@ use super::evaluate::{Chain, evaluation};
 use super::flow::{Branch, Flow, Network};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 
-use super::shape::Numbering;
 use crate::bound::upper_bound;
 use crate::controller::{Distribution, Node};
 use crate::error::ensure;
 use crate::model::Model;
+use crate::numbering::Numbering;
 use crate::search::{CostReport, Status};
 use crate::{Error, Result};
 use graph::{Choice, Graph};
@@ -152,7 +152,10 @@ impl<'a> Program<'a> {
         let paper_gaps = graph
             .errors
             .map(|e| e.paper_gaps(horizon, model.reward().largest()));
-        let private_states = graph.states.iter().flat_map(|state| state.domain.sizes());
+        let private_states = graph
+            .states
+            .iter()
+            .flat_map(|state| state.domain.prescriptions.sizes.clone());
         let report = ProgramReport {
             status,
             value: evaluation.value,
@@ -229,10 +232,10 @@ fn policy(graph: &mut Graph, shares: &[f64], dynamics: &Dynamics) -> Result<Team
         let (prescription, successors) = match &graph.choices[branch] {
             Choice::Best(prescription) => (prescription.clone(), Vec::new()),
             &Choice::Listed(index) if to.is_empty() => {
-                (state.domain.prescription(index), Vec::new())
+                (state.domain.prescriptions.get(index), Vec::new())
             }
             &Choice::Listed(index) => (
-                state.domain.prescription(index),
+                state.domain.prescriptions.get(index),
                 graph.mover.successors(state, index)?,
             ),
         };

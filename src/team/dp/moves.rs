@@ -3,15 +3,15 @@
 use std::cell::OnceCell;
 
 use super::Program;
-use super::exact_game::Prescription;
-use super::state::{Member, State, prescribed};
+use super::state::{Member, State};
 use crate::Result;
 use crate::error::ensure;
+use crate::numbering::{Numbering, Shape};
 use crate::team::compression::{CommonStep, Extension, Memory, Move, PrivateStep};
 use crate::team::dynamics::{Dynamics, Outcomes};
 use crate::team::evaluate::TABLE;
 use crate::team::occupancy::{Accumulator, Occupancy};
-use crate::team::shape::{Numbering, Shape};
+use crate::team::prescription::{Prescription, prescribed};
 
 /// Where one signal leads.
 #[derive(Debug)]
@@ -74,13 +74,13 @@ impl<'a> Mover<'a> {
     fn arrivals(&mut self, belief: &Occupancy, prescription: &Prescription) -> Vec<Occupancy> {
         let dynamics = self.dynamics;
         self.outcomes.arrivals(dynamics, belief, |private| {
-            prescribed(dynamics, prescription, private)
+            prescribed(&dynamics.actions, prescription, private)
         })
     }
 
     /// Where each possible signal leads after prescription `index` of `state`.
     pub fn successors(&mut self, state: &State, index: usize) -> Result<Vec<Successor>> {
-        let prescription = state.domain.prescription(index);
+        let prescription = state.domain.prescriptions.get(index);
         let mut successors = Vec::new();
         for (signal, arrived) in self.arrivals(&state.mean, &prescription).iter().enumerate() {
             let probability = arrived.mass();

@@ -119,16 +119,10 @@ impl Size {
         dynamics: &Dynamics,
     ) -> Result<()> {
         if listed || (members > 1 && dynamics.signal.count() > 1) {
-            let count: f64 = domain
-                .choices
-                .sizes
-                .iter()
-                .map(|&size| size as f64)
-                .product();
-            self.recounted += members as f64 * count;
+            self.recounted += members as f64 * domain.prescriptions.count() as f64;
             return check(self.recounted, LISTED, "prescriptions to try");
         }
-        self.search(members as f64 * branching(&dynamics.actions, &domain.sizes()).1)
+        self.search(members as f64 * branching(&dynamics.actions, &domain.prescriptions.sizes).1)
     }
 
     pub fn store(&mut self, entries: usize) -> Result<()> {

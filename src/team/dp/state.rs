@@ -5,11 +5,10 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::exact_game::Prescription;
 use crate::team::compression::{Memory, significant};
 use crate::team::dynamics::Dynamics;
 use crate::team::occupancy::{Accumulator, Occupancy, Row, expectation};
-use crate::team::shape::Shape;
+use crate::team::prescription::Prescriptions;
 
 /// A digest that stands for a long key. Among the few million keys of the largest program, two
 /// share one with a probability below 10⁻²⁴.
@@ -28,29 +27,12 @@ pub(super) fn fingerprint(key: &impl Hash) -> Fingerprint {
 pub(super) struct Domain {
     /// `[agent]`: their numbers, in order. A common state's own tables use positions in these lists.
     pub private: Vec<Vec<usize>>,
-    /// One action for each of them.
-    pub choices: Shape,
+    pub prescriptions: Prescriptions,
     /// The number of the first prescription, among those of all domains.
     pub first: usize,
 }
 
 impl Domain {
-    pub fn sizes(&self) -> Vec<usize> {
-        self.private.iter().map(Vec::len).collect()
-    }
-
-    pub fn prescription(&self, index: usize) -> Prescription {
-        let mut actions = self.choices.parts(index);
-        self.private
-            .iter()
-            .map(|states| actions.by_ref().take(states.len()).collect())
-            .collect()
-    }
-
-    pub fn prescriptions(&self) -> impl Iterator<Item = Prescription> {
-        (0..self.choices.total).map(|index| self.prescription(index))
-    }
-
     pub fn position(&self, agent: usize, number: usize) -> usize {
         self.private[agent].partition_point(|&other| other < number)
     }
@@ -61,20 +43,6 @@ impl Domain {
             occupancy.relabel(agent, |number| self.position(agent, number));
         }
     }
-}
-
-/// The joint action that a prescription gives to one private state of each agent.
-pub(super) fn prescribed(
-    dynamics: &Dynamics,
-    prescription: &Prescription,
-    private: &[usize],
-) -> usize {
-    dynamics.actions.join(
-        prescription
-            .iter()
-            .zip(private)
-            .map(|(own, &state)| own[state]),
-    )
 }
 
 /// `[row][joint action]`: what each row adds to one payoff.

@@ -5,10 +5,10 @@ use rand::rngs::ChaCha8Rng;
 use super::CELLS;
 use crate::Result;
 use crate::controller::{Choice, Distribution, Node};
+use crate::numbering::Numbering;
 use crate::random::simplex_point;
 use crate::team::dynamics::Dynamics;
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-use crate::team::shape::Numbering;
 
 /// The same policy with every action listed at every node, in order, and under a horizon with a copy
 /// of a common state for each step at which it can occur. Also tells which are of the last step.

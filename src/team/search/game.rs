@@ -2,9 +2,10 @@
 
 use rand::rngs::ChaCha8Rng;
 
+use crate::numbering::Shape;
 use crate::random::draw_position;
 use crate::team::occupancy::Occupancy;
-use crate::team::shape::{Shape, first_best};
+use crate::team::occupancy::first_best;
 
 /// Rounds of best responses from one start.
 const ROUNDS: usize = 6;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::controller::Node;
+use crate::numbering::{Numbering, Shape};
 use crate::team::dynamics::Dynamics;
 use crate::team::occupancy::{Belief, Occupancy};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-use crate::team::shape::{Numbering, Shape};
 
 /// One agent's prescription and automaton in one common state. Its private states are *nodes*,
 /// and a node with an observation is an *edge*.

@@ -11,8 +11,8 @@ use super::plan::{Stage, Values};
 use super::room::Room;
 use crate::sparse::mass;
 use crate::team::dynamics::{Dynamics, Outcomes};
+use crate::team::occupancy::first_best;
 use crate::team::occupancy::{Accumulator, Belief, Occupancy};
-use crate::team::shape::first_best;
 
 /// The longest lookahead of the guide.
 const LOOKAHEAD: usize = 24;

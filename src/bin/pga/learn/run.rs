@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::format::{SavedTeamPolicy, learning_chart, write_text};
+use pga_pomdp::format::{SavedPolicy, learning_chart, write_text};
 use pga_pomdp::learn::{
     CompressionErrors, CurvePoint, Estimate, ExactReport, Observer, Options, Stage, learn_model,
 };
@@ -13,7 +13,7 @@ use pga_pomdp::task::Task;
 
 use super::Args;
 use crate::output::{Facts, against_budget, number, rounded};
-use crate::solve::exit_status;
+use crate::solve::{exit_status, status};
 use crate::watch::Watch;
 
 pub fn run(args: &Args) -> Result<ExitCode> {
@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let learned = learn_model(&model, &options, &Watch::start(args.time_limit))?;
     let report = ExactReport::new(&model, &learned)?;
     let saved = args.file.as_ref().map_or(Ok(()), |path| {
-        SavedTeamPolicy::learned_on(&model, learned.policy, &report, args.model.delay)?.write(path)
+        SavedPolicy::learned_on(&model, learned.policy, &report, args.model.delay)?.write(path)
     });
     let drawn = (args.curve.iter()).try_for_each(|path| save_curve(path, &learned.curve, &report));
     args.output
@@ -67,11 +67,7 @@ fn save_curve(path: &Path, curve: &[CurvePoint], report: &ExactReport) -> Result
 fn text(task: &Task, report: &ExactReport) -> String {
     let (learning, mut facts) = (&report.learning, Facts::default());
     let value = |exact, estimate| format!("{} ({})", number(exact), estimated(estimate));
-    let status = match learning.status {
-        Status::Feasible => "feasible",
-        _ => "not found: no policy within the budgets was found, and this one came closest",
-    };
-    facts.add("status", status);
+    facts.add("status", status(learning.status));
     facts.add("value", value(report.value, learning.estimate));
     facts.add(
         "before planning",

@@ -82,15 +82,3 @@ impl<K: Hash + Eq + Clone> Numbering<K> {
         })
     }
 }
-
-/// The first index whose value is within `tie` of the largest, and that value.
-#[inline]
-pub(crate) fn first_best(values: &[f64], tie: f64) -> (usize, f64) {
-    let mut best = (0, values[0]);
-    for (index, &value) in values.iter().enumerate().skip(1) {
-        if value > best.1 + tie {
-            best = (index, value);
-        }
-    }
-    best
-}
