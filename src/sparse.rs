@@ -2,6 +2,9 @@
 
 use nalgebra_sparse::{CooMatrix, CsrMatrix};
 
+/// Probability that no total could show. Dropping it keeps the slow subnormal numbers away.
+pub(crate) const NOTHING: f64 = 1e-100;
+
 /// The sum of the values.
 #[inline]
 pub(crate) fn mass<Index>(entries: &[(Index, f64)]) -> f64 {
@@ -41,6 +44,46 @@ pub(crate) fn flood<Next: Iterator<Item = usize>>(
         });
     }
     marked
+}
+
+/// Adds up a sparse vector in time proportional to its entries.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Accumulator {
+    sums: Vec<f64>,
+    touched: Vec<usize>,
+}
+
+impl Accumulator {
+    pub fn new(size: usize) -> Self {
+        Self {
+            sums: vec![0.0; size],
+            touched: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, index: usize, amount: f64) {
+        let sum = &mut self.sums[index];
+        if *sum == 0.0 {
+            self.touched.push(index);
+        }
+        *sum += amount;
+    }
+
+    /// Makes the next [`drain`](Self::drain) go in the order of the indices.
+    pub fn sort(&mut self) {
+        self.touched.sort_unstable();
+    }
+
+    /// Yields the nonzero sums and leaves the accumulator empty. It must be run to its end.
+    #[inline]
+    pub fn drain(&mut self) -> impl Iterator<Item = (usize, f64)> + '_ {
+        let sums = &mut self.sums;
+        let taken = self.touched.drain(..);
+        taken
+            .map(|index| (index, std::mem::take(&mut sums[index])))
+            .filter(|entry| entry.1 != 0.0)
+    }
 }
 
 /// Compressed sparse rows for inner loops. Unlike in a [`CsrMatrix`], each column lies beside its

@@ -71,8 +71,9 @@ impl<'a> Ceiling<'a> {
         weights: Vec<f64>,
         relaxation: &mut Relaxation,
         sweeps: usize,
+        stop: &dyn Fn() -> bool,
     ) -> Self {
-        let mut work = relaxation.solve(space, &weights, 1e-7, sweeps);
+        let mut work = relaxation.solve(space, &weights, 1e-7, sweeps, stop);
         let (states, actions, rewards) = (
             space.is_state.len(),
             space.actions.len(),

@@ -155,8 +155,8 @@ impl<'a> Prover<'a> {
             .map(|action| 100 + action.moves.entries().len())
             .sum();
         let sweeps = (task.work as usize / sweep).clamp(200, 100_000);
-        let mut ceiling =
-            kept.unwrap_or_else(|| Ceiling::new(space, weights, &mut self.relaxation, sweeps));
+        let mut ceiling = kept
+            .unwrap_or_else(|| Ceiling::new(space, weights, &mut self.relaxation, sweeps, stop));
         // A policy that is reported feasible may pass a budget by its tolerance.
         let limits = space
             .budgets

@@ -3,6 +3,9 @@
 use crate::controller::chain::Space;
 use crate::simd::{Pack, flat, raise, set_scaled};
 
+/// So much work is done even when the time is up.
+const BRIEF: usize = 20_000_000;
+
 /// Action values of the fully observable problem for a weighted sum of the payoffs.
 #[derive(Clone, Debug)]
 pub(crate) struct Relaxation {
@@ -30,12 +33,19 @@ impl Relaxation {
         &self.action_values[(step as usize * self.actions + action as usize) * packs..][..packs]
     }
 
-    /// Value iteration, for at most `sweeps` sweeps or until the relative error is `tolerance`; a
+    /// Value iteration, for at most `sweeps` sweeps, or until the relative error is `tolerance` or `stop` says so; a
     /// finite horizon is always solved exactly. Returns the work done.
     ///
     /// If a sweep takes V to V′ and m = max(V′ − V), then V* ≤ V + m/(1 − γ), and so the action values
     /// computed from V are too low by at most γm/(1 − γ). A state that is left out counts with m = 0.
-    pub fn solve(&mut self, space: &Space, weights: &[f64], tolerance: f64, sweeps: usize) -> u64 {
+    pub fn solve(
+        &mut self,
+        space: &Space,
+        weights: &[f64],
+        tolerance: f64,
+        sweeps: usize,
+        stop: &dyn Fn() -> bool,
+    ) -> u64 {
         let rewards = space.blend(weights);
         self.action_values
             .resize(space.steps() * rewards.len(), Pack::ZERO);
@@ -82,7 +92,9 @@ impl Relaxation {
             }
             work += 12 * old.len();
             self.shift = reach * most;
-            if reach * (most - least) <= tolerance * (size + self.shift.abs()) {
+            if reach * (most - least) <= tolerance * (size + self.shift.abs())
+                || (work > BRIEF && stop())
+            {
                 break;
             }
         }

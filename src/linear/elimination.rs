@@ -8,36 +8,42 @@
 //!
 //! where 1 − pivotᵢ is the weight with which row i comes back to itself. No entry is negative, so no
 //! pivoting is needed. Exact factors can fill any amount of memory, and a library's sparse LU cannot
-//! be stopped short of that. So small entries are dropped, as many as it takes to fit, and GMRES makes
+//! be stopped short of that. So small entries are dropped, and GMRES makes
 //! up for them.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{EXACT, Gmres, MOST_ENTRIES, Run};
+use super::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, Run};
 use crate::simd::{Pack, dot, flat, flat_mut, packed};
 use crate::sparse::Rows;
 
-/// Entries below these are dropped: the first that lets the factors fit. The last drops nearly all fill.
-const THRESHOLDS: [f64; 4] = [1e-14, 1e-5, 1e-3, 0.05];
+/// The shares of a row below which its entries are dropped. Each is tried until one fits and converges.
+const THRESHOLDS: [f64; 4] = [1e-3, 1e-14, 1e-2, 0.1];
 /// The factors may have this many entries for each of the matrix, and take this many operations for each of those.
 const FILL: usize = 30;
-const OPERATIONS: usize = 30;
+const OPERATIONS: usize = 10;
 /// What each round of refinement asks of GMRES.
 const ROUND: f64 = 1e-4;
 
 /// Solves x = c + Gx until rounding stops the progress. The run's work is in entries read.
 pub(crate) fn eliminate(moves: &Rows, constant: &[f64], x: &mut [f64]) -> Run {
     let (order, mut work) = (order(moves), 0);
-    let factors = THRESHOLDS
-        .iter()
-        .find_map(|&threshold| Factors::new(moves, &order, threshold, &mut work));
-    let Some(factors) = factors else {
-        return Run {
-            work,
-            converged: false,
-        };
-    };
+    let converged = THRESHOLDS.iter().any(|&threshold| {
+        let factors = Factors::new(moves, &order, threshold, &mut work);
+        factors.is_some_and(|factors| refine(moves, &factors, constant, x, &mut work))
+    });
+    Run { work, converged }
+}
+
+/// Corrects x by its residual again and again, and tells whether that converged.
+fn refine(
+    moves: &Rows,
+    factors: &Factors,
+    constant: &[f64],
+    x: &mut [f64],
+    work: &mut usize,
+) -> bool {
     let each = 20 * x.len() + moves.entries().len() + factors.size();
     let (mut gmres, mut scratch, mut last) = (Gmres::default(), vec![0.0; x.len()], f64::INFINITY);
     x.fill(0.0);
@@ -49,13 +55,12 @@ pub(crate) fn eliminate(moves: &Rows, constant: &[f64], x: &mut [f64]) -> Run {
             x.iter().map(|x| x * x).sum::<f64>().sqrt(),
         );
         if norm <= 0.1 * EXACT * scale || norm > 0.5 * last || !norm.is_finite() {
-            let converged = norm <= 100.0 * EXACT * scale;
-            return Run { work, converged };
+            return norm <= 100.0 * EXACT * scale;
         }
         last = norm;
         // With M the factors' solve, the correction is Mv, where v = residual + v − (I − G)Mv.
         let mut v = residual.clone();
-        let run = gmres.solve(&mut v, ROUND, usize::MAX, |v: &mut [Pack], affine| {
+        let run = gmres.solve(&mut v, ROUND, 10 * PATIENCE, |v: &mut [Pack], affine| {
             let v = flat_mut(v);
             factors.solve(v, &mut scratch);
             for (row, solved) in scratch.iter().enumerate() {
@@ -67,7 +72,7 @@ pub(crate) fn eliminate(moves: &Rows, constant: &[f64], x: &mut [f64]) -> Run {
         x.iter_mut()
             .zip(&scratch)
             .for_each(|(x, correction)| *x += correction);
-        work += (run.work + 2) * each;
+        *work += (run.work + 2) * each;
     }
 }
 
@@ -147,9 +152,14 @@ impl<'a> Factors<'a> {
             for &(column, weight) in moves.row(index as usize) {
                 front.add(own, places[column as usize], weight);
             }
+            let moving = moves
+                .row(index as usize)
+                .iter()
+                .filter(|entry| entry.0 != index);
+            let least = threshold * moving.map(|entry| entry.1).sum::<f64>().min(1.0);
             while let Some(Reverse(place)) = front.earlier.pop() {
                 let weight = front.take(place);
-                if weight >= threshold {
+                if weight >= least {
                     row.push((order[place as usize], weight));
                     let onward = factors.upper.row(place as usize);
                     onward.iter().for_each(|&(column, more)| {
@@ -195,7 +205,7 @@ impl<'a> Factors<'a> {
 mod tests {
     use super::*;
 
-    /// Its exact factors do not fit, so this also takes the path that drops entries. The walk is
+    /// Many entries of its factors are dropped. The walk is
     /// symmetric, so the values of one paying state add up to the discounted number of steps.
     #[test]
     fn solves_a_walk_on_a_torus() {
@@ -205,7 +215,7 @@ mod tests {
             [(1, 0), (side - 1, 0), (0, 1), (0, side - 1)].map(|step| (moved(step), discount / 4.0))
         };
         let moves: Rows = (0..side * side).map(neighbours).collect();
-        assert!(Factors::new(&moves, &order(&moves), THRESHOLDS[0], &mut 0).is_none());
+
         let (mut constant, mut x) = (vec![0.0; moves.len()], vec![0.0; moves.len()]);
         constant[77] = 1.0;
         assert!(eliminate(&moves, &constant, &mut x).converged);

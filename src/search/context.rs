@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use super::blind::Blind;
 use super::{Observer, Options, Progress, Stop};
+
 use crate::controller::chain::Space;
 use crate::model::limits;
 
 pub(crate) struct Context<'a> {
     pub space: &'a Space,
     pub options: &'a Options,
-    pub observer: &'a dyn Observer,
+    observer: &'a dyn Observer,
     /// `[payoff]`: the order of magnitude that its total can have.
     pub sizes: Vec<f64>,
     blind: OnceLock<Blind>,
@@ -41,6 +42,16 @@ impl<'a> Context<'a> {
             reserve: AtomicU64::new(0),
             target_reached: AtomicBool::new(false),
             history: Mutex::default(),
+        }
+    }
+
+    /// The options of a search of another problem, which may take this `share` of the time left.
+    pub fn inner_options(&self, patience: Option<usize>, share: f64) -> Options {
+        Options {
+            patience: patience.into_iter().chain(self.options.patience).min(),
+            target: None,
+            threads: None,
+            ..self.options.with_time_share(self.started, share)
         }
     }
 
@@ -150,5 +161,12 @@ impl<'a> Context<'a> {
 
     pub(super) fn blind(&self) -> &Blind {
         self.blind.get_or_init(|| Blind::new(self.space))
+    }
+}
+
+/// Passes an interruption on to a search of another problem.
+impl Observer for Context<'_> {
+    fn interrupted(&self) -> bool {
+        self.observer.interrupted()
     }
 }

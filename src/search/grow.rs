@@ -63,7 +63,7 @@ impl Objective<'_> {
         allowance: Allowance,
     ) -> Option<Point> {
         let space = self.context.space;
-        self.solver.work += guide.aim(space, &weights, &self.context.sizes);
+        self.solver.work += guide.aim(self.context, &weights);
         let (table, usage) = (self.table(point, weights, |_| true), self.usage(point));
         let end = self.work() + allowance.work;
         let mut nursery = Nursery {
@@ -86,10 +86,9 @@ impl Objective<'_> {
             let (arm, before) = (guide.choose(), nursery.objective.work());
             let root = roots.draw(nursery.objective, point, &usage);
             let path = guide.walk(nursery.objective, arm, allowance.depth, root);
-            let gain = path
-                .iter()
-                .rev()
-                .fold(0.0, |_, waypoint| nursery.back_up(waypoint));
+            let context = nursery.objective.context;
+            let waypoints = path.iter().rev().take_while(|_| !context.must_stop(false));
+            let gain = waypoints.fold(0.0, |_, waypoint| nursery.back_up(waypoint));
             guide.credit(arm, gain, nursery.objective.work() - before);
         }
         let room = allowance.nodes * space.steps();

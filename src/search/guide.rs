@@ -4,10 +4,12 @@ use std::cmp::Ordering;
 
 use rand::RngExt;
 
+use super::context::Context;
 use super::objective::Objective;
 use super::table::{Table, best_column};
 use crate::bound::Relaxation;
 use crate::controller::chain::{Belief, Place, Space, Split};
+use crate::pga::Problem;
 use crate::random::draw_weighted;
 use crate::simd::flat;
 use crate::sparse::mass;
@@ -107,7 +109,7 @@ impl Guide {
     }
 
     /// Solves the fully observable problem again if the weights have moved far. Returns the work done.
-    pub fn aim(&mut self, space: &Space, weights: &[f64], sizes: &[f64]) -> u64 {
+    pub fn aim(&mut self, context: &Context, weights: &[f64]) -> u64 {
         for arm in &mut self.arms {
             arm.gain *= MEMORY;
             arm.work *= MEMORY;
@@ -116,8 +118,11 @@ impl Guide {
         if !self.table.weights.is_empty() && !weights.iter().zip(&self.table.weights).any(far) {
             return 0;
         }
-        self.table = Table::empty(space, weights.to_vec(), sizes);
-        self.relaxation.solve(space, weights, 1e-3, 300)
+        self.table = Table::empty(context.space, weights.to_vec(), &context.sizes);
+        self.relaxation
+            .solve(context.space, weights, 1e-3, 300, &|| {
+                context.must_stop(false)
+            })
     }
 
     /// The arm that is furthest behind its share of the work. A third is shared equally, and the rest
@@ -185,7 +190,10 @@ impl Guide {
         let mut state = draw_weighted(root.belief.iter().copied(), rng);
         let mut path = vec![root];
         while let Some((here, hidden)) = path.last().zip(state).filter(|_| path.len() <= depth) {
-            let Some(step) = space.next_step(here.place.step) else {
+            let Some(step) = space
+                .next_step(here.place.step)
+                .filter(|_| !objective.interrupted())
+            else {
                 break;
             };
             let style = if objective.rng.random_bool(wander.min(1.0)) {

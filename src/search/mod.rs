@@ -16,6 +16,7 @@ mod objective;
 mod options;
 mod periodic;
 mod prune;
+mod rehearsal;
 mod report;
 mod roots;
 mod rounding;
@@ -71,9 +72,17 @@ pub fn solve_with(
         let space = Space::checked(model)?;
         init.map_or(Ok(()), |controller| controller.check(model))?;
         let context = Context::new(&space, options, observer, started);
-        let graph = |controller| Graph::from_controller(&space, controller).unrolled(&space);
+        let graph =
+            |controller: &Controller| Graph::from_controller(&space, controller).unrolled(&space);
         let finish = match options.method {
             Method::Search if periodic::suits(model, init) => periodic::search(&context, init)?,
+            Method::Search if init.is_none() => schedule::search(
+                &context,
+                rehearsal::start(&context)?
+                    .as_ref()
+                    .map(graph)
+                    .transpose()?,
+            )?,
             Method::Search => schedule::search(&context, init.map(graph).transpose()?)?,
             Method::Textbook => textbook::run(&context, init.map(graph).transpose()?)?,
         };

@@ -33,7 +33,7 @@ pub struct Options {
     pub gap: f64,
     /// Stop as soon as a feasible policy is at least this good. Default: none.
     pub target: Option<f64>,
-    /// Also stop after this many rounds in a row without a notable gain, which unlike a time limit is
+    /// Also stop after this many rounds in a row that gain less than 0.01%, which unlike a time limit is
     /// repeatable. A search that ends by itself waits for 200 or more. Default: none.
     pub patience: Option<usize>,
     /// With no time limit, a seed gives the same result on any number of threads. Default: 0.
@@ -85,6 +85,11 @@ impl Options {
         );
         limits::NODES.check(self.nodes.unwrap_or(1))?;
         limits::THREADS.check(self.threads.unwrap_or(1)).map(drop)
+    }
+
+    /// The share of the value that a gain must reach to be notable, if without patience that is `usual`.
+    pub(crate) fn notable_share(&self, usual: f64) -> f64 {
+        self.patience.map_or(usual, |_| usual.max(1e-4))
     }
 
     /// Whether so many `rounds` without a notable gain end the search.

@@ -41,16 +41,14 @@ pub(super) fn suits(model: &Model, init: Option<&Controller>) -> bool {
 }
 
 pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) -> Result<Finish> {
-    let (space, options) = (context.space, context.options);
+    let space = context.space;
     let tail = space.discount.powi(space.steps() as i32);
     let mut run = Run::new(context, tail <= NO_TAIL, init)?;
     if tail <= NO_TAIL {
         return run.without_tail(tail);
     }
-    let patience = options
-        .patience
-        .map_or(FIRST_PATIENCE, |patience| patience.min(FIRST_PATIENCE));
-    let (mut best, _) = run.stage(Some(patience), 0.4)?;
+
+    let (mut best, _) = run.stage(Some(FIRST_PATIENCE), 0.4)?;
     let graph = Graph::from_controller(space, &best.controller);
     let bytes = space.search_bytes(graph.nodes.len(), Cells::timeless(space, &graph).packs);
     if bytes <= LAYERED_BYTES / space.steps() && !context.must_stop(false) {
@@ -60,7 +58,7 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) ->
     let is_closed = |best: &Exact| prover.is_closed(best.standing.reached(), context.sizes[0]);
     if !is_closed(&best) && !context.must_stop(false) {
         run.best = Some(best);
-        let (better, report) = run.stage(options.patience, 0.95)?;
+        let (better, report) = run.stage(None, 0.95)?;
         (best, stop) = (
             better,
             (report.stop == Stop::TimeLimit).then_some(report.stop),
@@ -142,13 +140,10 @@ impl<'a> Run<'a> {
         let margin =
             model.sense().sign() * tail * model.reward().largest() * model.effective_horizon();
         let options = Options {
-            threads: None,
-            ..context.options.with_time_share(context.started, 0.98)
+            target: context.options.target,
+            ..context.inner_options(None, 0.98)
         };
-        let relay = Relay {
-            context,
-            margin: Some(margin),
-        };
+        let relay = Relay { context, margin };
         let Solution { policy, report, .. } =
             solve_with(model, &options, self.latest.as_ref(), &relay)?;
         Ok(Finish {
@@ -163,14 +158,7 @@ impl<'a> Run<'a> {
     /// Takes out the best controller, and gives the first search's report too.
     fn stage(&mut self, patience: Option<usize>, share: f64) -> Result<(Exact, Report)> {
         let context = self.context;
-        let (mut found, first) = self.search(
-            patience,
-            share,
-            &Relay {
-                context,
-                margin: None,
-            },
-        )?;
+        let (mut found, first) = self.search(patience, share, context)?;
         let (mut seen, mut repair) = (first.clone(), 0);
         loop {
             let moved = repair < REPAIRS && self.move_budgets(&seen, &found, repair)?;
@@ -195,12 +183,7 @@ impl<'a> Run<'a> {
         observer: &dyn Observer,
     ) -> Result<(Exact, Report)> {
         let context = self.context;
-        let options = Options {
-            patience,
-            target: None,
-            threads: None,
-            ..context.options.with_time_share(context.started, share)
-        };
+        let options = context.inner_options(patience, share);
         let Solution { policy, report, .. } =
             solve_with(&self.endless, &options, self.latest.as_ref(), observer)?;
         self.latest = Some(policy.clone());
@@ -244,20 +227,18 @@ fn prices(context: &Context, report: &Report) -> Vec<f64> {
 /// Lets the real solve's observer watch a search of the endless problem.
 struct Relay<'a> {
     context: &'a Context<'a>,
-    /// What makes its bounds hold for the real problem; `None` if its figures say nothing of that.
-    margin: Option<f64>,
+    /// What makes its bounds hold for the real problem.
+    margin: f64,
 }
 
 impl Observer for Relay<'_> {
     fn progress(&self, progress: &Progress) {
-        if let Some(margin) = self.margin {
-            let policy = progress.value.map(|value| (value, progress.nodes));
-            self.context
-                .announce(policy, progress.bound.map(|bound| bound + margin));
-        }
+        let policy = progress.value.map(|value| (value, progress.nodes));
+        self.context
+            .announce(policy, progress.bound.map(|bound| bound + self.margin));
     }
 
     fn interrupted(&self) -> bool {
-        self.context.observer.interrupted()
+        self.context.interrupted()
     }
 }

@@ -30,6 +30,8 @@ const AMPLE_WORK: u64 = 4_000_000_000;
 
 /// When the search last made progress, in work and in rounds.
 struct Pulse {
+    /// The share of the value that a gain must reach to count, until the work is ample.
+    notable: f64,
     standing: Standing,
     improved_at: u64,
     rounds: usize,
@@ -52,7 +54,7 @@ impl Pulse {
     fn phase(&mut self, best: Standing, bound: f64, scale: f64, work: u64, rounds: usize) -> Phase {
         let notable = scale
             * if work < AMPLE_WORK {
-                2e-5
+                self.notable
             } else {
                 5e-3 * (work / AMPLE_WORK) as f64
             };
@@ -88,6 +90,7 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Resul
 
     let mut best = leader(&walkers, None)?;
     let mut pulse = Pulse {
+        notable: context.options.notable_share(2e-5),
         standing: Standing::WORST,
         improved_at: 0,
         rounds: 0,

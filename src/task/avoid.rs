@@ -88,12 +88,17 @@ impl Avoid {
 
     /// The exact probability under `controller`.
     ///
-    /// The graph alone settles the pairs that cannot reach the states, at 0, and those that cannot
+    /// Without a horizon the graph alone settles the pairs that cannot reach the states, at 0, and those that cannot
     /// reach such a safe pair, at 1, however small a risk each step holds. From all others the
     /// chain leaves in the end, so p = Gp has one solution there.
     pub(super) fn probability(&self, model: &Model, controller: &Controller) -> Result<f64> {
         let (first, weights) = pairs::start(model, controller);
         let chain = Pairs::explore(model, controller, first, 1.0, |s| self.contains(s))?;
+        if model.horizon().is_some() {
+            let pairs = chain.list.iter().zip(chain.visits(weights, true)?);
+            let entering = pairs.filter(|(pair, _)| self.contains(pair.state as usize));
+            return Ok(entering.fold(0.0, |sum, (_, visits)| sum + visits).min(1.0));
+        }
         let sources = chain.moves.transpose(chain.list.len());
         let ancestors = |marked| {
             flood(marked, |pair| {

@@ -6,11 +6,11 @@ use crate::search::Options;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effort {
     /// A point of a sweep that has no neighbour to start from.
-    Cold = 100,
+    Cold = 40,
     /// A point that starts from its neighbours.
-    Warm = 25,
+    Warm = 8,
     /// Only enough to meet a budget that has moved a little.
-    Repair = 6,
+    Repair = 3,
 }
 
 impl Effort {

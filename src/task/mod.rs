@@ -27,6 +27,7 @@ mod surrogate;
 mod sweep;
 pub(crate) mod usage;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub use avoid::{AVOID, Avoid};
@@ -181,7 +182,7 @@ impl Task {
                 start: draw.start,
             })
         };
-        draws.into_iter().map(branch).collect()
+        draws.into_par_iter().map(branch).collect()
     }
 
     fn avoid_at(&self, index: usize) -> Option<&Avoid> {

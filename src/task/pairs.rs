@@ -13,16 +13,16 @@ use crate::model::limits::Limit;
 use crate::model::{Model, Payoff, row};
 use crate::sparse::Rows;
 use crate::sparse::mass;
+use crate::sparse::{Accumulator, NOTHING, nonzeros};
 
 const MOVES: Limit = Limit {
     what: "moves between pairs of a node and a state",
     most: 30_000_000,
 };
 
-/// A node and a state. The step is 0 throughout an infinite horizon.
+/// A node and a state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Pair {
-    pub step: u32,
     pub node: u32,
     pub state: u32,
     /// In the second half of a step, the position of the choice that led to `state`.
@@ -33,7 +33,6 @@ impl Pair {
     /// The pair before the first action.
     pub fn first(node: usize, state: usize) -> Self {
         Self {
-            step: 0,
             node: node as u32,
             state: state as u32,
             choice: None,
@@ -74,7 +73,8 @@ pub(super) fn first_observation_of_state(model: &Model) -> Vec<usize> {
 }
 
 impl<'a> Pairs<'a> {
-    /// Explores from the distinct pairs `list`, which keep their places, and not beyond a state that `ends`.
+    /// Explores from the distinct pairs `list`, which keep their places, and not beyond a state that `ends`
+    /// or the horizon.
     pub fn explore(
         model: &'a Model,
         controller: &'a Controller,
@@ -84,8 +84,15 @@ impl<'a> Pairs<'a> {
     ) -> Result<Self> {
         let mut numbers: FxHashMap<Pair, u32> = list.iter().copied().zip(0..).collect();
         let (mut moves, mut entries) = (Rows::default(), Vec::new());
+        // The half steps to the first pair that has not been explored, and where their run of pairs ends.
+        let (mut depth, mut level_end) = (0, list.len());
         while let Some(&pair) = list.get(moves.len()) {
-            if !ends(pair.state as usize) {
+            if moves.len() == level_end {
+                (depth, level_end) = (depth + 1, list.len());
+            }
+            if !ends(pair.state as usize)
+                && model.horizon().is_none_or(|steps| depth + 1 < 2 * steps)
+            {
                 successors(model, controller, pair, discount, |next, probability| {
                     let number = numbers.entry(next).or_insert_with(|| {
                         list.push(next);
@@ -133,25 +140,38 @@ impl<'a> Pairs<'a> {
             (choices.map(|c| c.probability * payoff.expected(c.action)[pair.state as usize])).sum()
         };
         let constant: Vec<f64> = self.list.iter().map(expected).collect();
-        fixed_point(&self.moves, &constant)
+        let Some(steps) = self.model.horizon() else {
+            return fixed_point(&self.moves, &constant);
+        };
+        let earlier = |later: Vec<f64>, _| {
+            (0..later.len())
+                .map(|pair| constant[pair] + self.moves.product(pair, &later))
+                .collect()
+        };
+        Ok((1..2 * steps - 1).fold(constant.clone(), earlier))
     }
 
     /// The discounted number of visits to each pair, given the probabilities of the first ones.
-    pub fn visits(&self, mut start: Vec<f64>) -> Result<Vec<f64>> {
+    /// Under a horizon, the second half of the last step counts only `with_end`.
+    pub fn visits(&self, mut start: Vec<f64>, with_end: bool) -> Result<Vec<f64>> {
+        let mut now: Vec<(usize, f64)> = nonzeros(&start);
         start.resize(self.list.len(), 0.0);
-        fixed_point(&self.moves.transpose(start.len()), &start)
-    }
-
-    /// Whether no step follows that of `pair`.
-    pub fn is_last(&self, pair: Pair) -> bool {
-        next_step(self.model, pair).is_none()
-    }
-}
-
-fn next_step(model: &Model, pair: Pair) -> Option<u32> {
-    match model.horizon() {
-        None => Some(0),
-        Some(horizon) => Some(pair.step + 1).filter(|&step| (step as usize) < horizon),
+        let Some(steps) = self.model.horizon() else {
+            return fixed_point(&self.moves.transpose(start.len()), &start);
+        };
+        let (mut visits, mut next) = (start, Accumulator::new(self.list.len()));
+        for _ in 1..2 * steps - usize::from(!with_end) {
+            for (pair, weight) in now.drain(..) {
+                self.moves
+                    .row(pair)
+                    .iter()
+                    .for_each(|&(to, p)| next.add(to as usize, weight * p));
+            }
+            now.extend(next.drain().filter(|entry| entry.1 > NOTHING));
+            now.iter()
+                .for_each(|&(pair, weight)| visits[pair] += weight);
+        }
+        Ok(visits)
     }
 }
 
@@ -166,8 +186,8 @@ fn successors(
         &controller.nodes()[pair.node as usize].choices,
         pair.state as usize,
     );
-    match (pair.choice, next_step(model, pair)) {
-        (None, _) => {
+    match pair.choice {
+        None => {
             for (position, choice) in choices.iter().enumerate() {
                 for (next, p) in row(model.transition(choice.action), state) {
                     let mut arrived = pair;
@@ -176,15 +196,13 @@ fn successors(
                 }
             }
         }
-        (Some(position), Some(step)) => {
+        Some(position) => {
             let choice = &choices[position as usize];
             for (observation, p) in row(model.observation(choice.action), state) {
                 for &(node, q) in &choice.next[observation] {
-                    let first = Pair::first(node, state);
-                    found(Pair { step, ..first }, discount * p * q);
+                    found(Pair::first(node, state), discount * p * q);
                 }
             }
         }
-        (Some(_), None) => {}
     }
 }

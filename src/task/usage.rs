@@ -63,16 +63,18 @@ fn joint_usage(model: &Model, controller: &Controller) -> Result<BTreeMap<usize,
         uses.entry(pair.node as usize).or_default().start += weight;
     }
     let chain = Pairs::explore(model, controller, first, model.discount(), |_| false)?;
-    let visits = chain.visits(weights)?;
+    let visits = chain.visits(weights, false)?;
     let pairs = || chain.list.iter().copied().zip(&visits);
     let acting = |(pair, visits): (Pair, &f64)| pair.choice.is_none().then_some(*visits);
     let total: f64 = pairs().filter_map(acting).sum();
-    for (pair, visits) in pairs() {
+    // Under a horizon the list also has the pairs after the last action, which have no visits.
+    for (pair, visits) in pairs().filter(|(_, visits)| **visits > 0.0 || model.horizon().is_none())
+    {
         let (node, share) = (pair.node as usize, visits.max(0.0) / total);
         let used = uses.entry(node).or_default();
         match pair.choice {
             None => used.visits += share,
-            Some(_) if chain.is_last(pair) => {}
+
             Some(position) => {
                 let action = controller.nodes()[node].choices[position as usize].action;
                 for (seen, p) in row(model.observation(action), pair.state as usize) {

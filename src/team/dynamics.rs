@@ -6,10 +6,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::occupancy::{Accumulator, Belief, Occupancy, expectation};
+use super::occupancy::{Belief, Occupancy, expectation};
 use super::signal::{CommonSignal, possible_observations, reachable_states};
 use crate::model::{Model, Payoff, row};
 use crate::numbering::{Shape, intern};
+use crate::sparse::Accumulator;
 use crate::sparse::Rows;
 use crate::sparse::nonzeros;
 

@@ -1,6 +1,7 @@
 //! Sparse distributions over the state and the agents' private states.
 
 use crate::numbering::Shape;
+use crate::sparse::Accumulator;
 use crate::sparse::mass;
 
 /// `(state, probability)` pairs. They need not sum to 1, and a state may occur twice.
@@ -22,41 +23,6 @@ pub(crate) fn first_best(values: &[f64], tie: f64) -> (usize, f64) {
         }
     }
     best
-}
-
-/// Adds up a sparse vector in time proportional to its entries.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Accumulator {
-    sums: Vec<f64>,
-    touched: Vec<usize>,
-}
-
-impl Accumulator {
-    pub fn new(size: usize) -> Self {
-        Self {
-            sums: vec![0.0; size],
-            touched: Vec::new(),
-        }
-    }
-
-    #[inline]
-    pub fn add(&mut self, index: usize, amount: f64) {
-        let sum = &mut self.sums[index];
-        if *sum == 0.0 {
-            self.touched.push(index);
-        }
-        *sum += amount;
-    }
-
-    /// Yields the nonzero sums and leaves the accumulator empty. It must be run to its end.
-    #[inline]
-    pub fn drain(&mut self) -> impl Iterator<Item = (usize, f64)> + '_ {
-        let sums = &mut self.sums;
-        let taken = self.touched.drain(..);
-        taken
-            .map(|index| (index, std::mem::take(&mut sums[index])))
-            .filter(|entry| entry.1 != 0.0)
-    }
 }
 
 /// P(s, z¹…zᴺ), as one row for each tuple of private states that can occur.
@@ -123,7 +89,7 @@ impl Occupancy {
                     .iter()
                     .for_each(|&(state, p)| sums.add(state, weight * p));
             }
-            sums.touched.sort_unstable();
+            sums.sort();
             sum.push(group[0].0.labels.iter().copied(), sums.drain());
         }
         sum

@@ -43,6 +43,15 @@ impl<'a> Pool<'a> {
         self.columns.iter().map(|column| &column.plan).collect()
     }
 
+    /// The policies in the lottery, and the best at the current prices.
+    pub fn into_leaders(self) -> Vec<TeamPolicy> {
+        let columns = self.columns.into_iter().enumerate();
+        columns
+            .filter(|(rank, column)| *rank == 0 || column.share > 0.0)
+            .map(|(_, column)| column.policy)
+            .collect()
+    }
+
     /// Adds a column, unless another has the same totals.
     pub fn add(&mut self, column: Column) {
         let close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-12 * a.abs();

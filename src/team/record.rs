@@ -80,8 +80,11 @@ impl<'a> Record<'a> {
     /// work that takes more.
     pub fn has_gained_on(&self, before: Standing, ample: bool) -> bool {
         let scale = self.context.scale(self.objective());
-        self.standing()
-            .beats(before, if ample { 1e-3 } else { 1e-6 } * scale)
+        let share = self
+            .context
+            .options
+            .notable_share(if ample { 1e-3 } else { 1e-6 });
+        self.standing().beats(before, share * scale)
     }
 
     /// Evaluates a policy, offers it, and returns its totals.

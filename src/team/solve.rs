@@ -105,6 +105,7 @@ impl Run<'_> {
         }
         let mut pool = Pool::new(self.budgets);
         let periodic = self.periodic_start(&planning)?;
+        search.reprice(&self.record.prices);
         let starts = init.into_iter().chain(&periodic);
         let mut plans: Vec<Plan> = starts.filter_map(|policy| search.adopt(policy)).collect();
         if let Some(policy) = init.filter(|_| !options.deterministic) {
@@ -137,23 +138,20 @@ impl Run<'_> {
         }
     }
 
-    /// For a long horizon, a policy with a cycle. It is far quicker to improve than one with a layer
-    /// for each step, and leaves only the end to be worked out.
-    fn periodic_start(&mut self, planning: &Dynamics) -> Result<Option<TeamPolicy>> {
-        let long = |&horizon: &usize| horizon >= LONG_HORIZON && self.budgets.is_empty();
-        let Some(horizon) = planning.horizon.filter(long) else {
-            return Ok(None);
+    /// For a long horizon, policies with a cycle. They are far quicker to improve than those with a layer for
+    /// each step, and leave only the end to be worked out.
+    fn periodic_start(&mut self, planning: &Dynamics) -> Result<Vec<TeamPolicy>> {
+        let Some(horizon) = planning.horizon.filter(|&horizon| horizon >= LONG_HORIZON) else {
+            return Ok(Vec::new());
         };
         let endless = endless(planning);
         let mut search = Search::new(&endless, self.budgets, ISLANDS, self.options, self.stopped);
-        let mut best: Option<Plan> = None;
+        let mut pool = Pool::new(self.budgets);
         while search.effort().trials < IDLE_TRIALS.min(2 * horizon) && !(self.stopped)() {
-            if let Some(plan) = search.round(&Vec::from_iter(&best)).pop() {
-                self.record
-                    .consider(&best.insert(plan).to_policy(self.dynamics))?;
-            }
+            self.take(search.round(&pool.plans()), &mut pool)?;
+            search.reprice(&pool.prices);
         }
-        Ok(best.map(|plan| plan.to_policy(self.dynamics)))
+        Ok(pool.into_leaders())
     }
 
     /// Evaluates new plans exactly, and offers them and the best lottery as results.

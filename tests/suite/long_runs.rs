@@ -2,13 +2,13 @@
 
 use approx::assert_relative_eq;
 use pga_pomdp::controller::{Controller, Node, evaluate, node_visits};
-use pga_pomdp::format::{ExportFormat, export};
+use pga_pomdp::format::{ExportFormat, ModelOptions, export, read_model};
 use pga_pomdp::model::{ALL, Agent, Model, ModelBuilder, Steps};
 use pga_pomdp::search::{Options, Status, Stop, solve, solve_with};
 use pga_pomdp::task::{Policy, Task};
 use pga_pomdp::team;
 
-use super::support::{TIGER, parse};
+use super::support::{TIGER, parse, shared};
 
 const DISCOUNT: f64 = 0.99999;
 const RING: usize = 1200;
@@ -174,4 +174,70 @@ fn a_policy_in_many_layers_is_a_start_for_its_own_horizon() {
     assert!(first.report.nodes >= 600);
     let again = task.solve(&brief(), Some(&first.policy), &()).unwrap();
     assert!(again.report.value >= first.report.value - 1e-6 * first.report.value.abs());
+}
+
+/// The reward of a maze comes once, and a controller that is stuck earns nothing for ever.
+#[test]
+fn a_maze_is_solved_under_a_discount_near_one() {
+    let Some(shared) = shared() else { return };
+    let maze = read_model(
+        shared.join("models/pomdp/mit.pomdp"),
+        &ModelOptions::default(),
+    )
+    .unwrap();
+    let options = Options {
+        target: Some(0.99),
+        ..Options::default()
+    };
+    let report = solve(&maze.with_discount(DISCOUNT).unwrap(), &options)
+        .unwrap()
+        .report;
+    assert_eq!(report.stop, Stop::Target);
+}
+
+#[test]
+fn a_long_horizon_is_pictured_and_its_risk_is_exact() {
+    let mut builder = ModelBuilder::new(["well", "ill"], 1, 1).unwrap();
+    builder
+        .discount(1.0)
+        .horizon(100_000)
+        .start(vec![1.0, 0.0])
+        .observation(ALL, ALL, 0, 1.0);
+    builder
+        .transition(0, 0, 0, 1.0 - 1e-5)
+        .transition(0, 0, 1, 1e-5)
+        .transition(0, 1, 0, 1.0);
+    let task = Task::new(builder.build().unwrap())
+        .avoiding(&["ill"], 1.0)
+        .unwrap();
+    let policy = Policy::Single(counter(100, 1));
+    let risk = task.evaluate(&policy).unwrap().costs[0].value;
+    assert_relative_eq!(
+        risk,
+        1.0 - (1.0 - 1e-5_f64).powi(100_000),
+        max_relative = 1e-9
+    );
+    let picture = export(task.model(), &policy, ExportFormat::Dot)
+        .unwrap()
+        .text;
+    assert_eq!(picture.matches("\\n1%").count(), 100);
+}
+
+#[test]
+fn a_team_with_a_budget_takes_turns_over_a_long_horizon() {
+    let channel = parse(include_str!("../../problems/channel.dpomdp"));
+    let model = channel
+        .with_horizon(1500)
+        .unwrap()
+        .with_budget("energy", 1000.0)
+        .unwrap();
+    let options = Options {
+        target: Some(850.0),
+        ..brief()
+    };
+    let report = team::solve(&model, &options).unwrap().report;
+    assert_eq!(
+        (report.status, report.stop),
+        (Status::Feasible, Stop::Target)
+    );
 }

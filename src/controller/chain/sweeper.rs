@@ -5,12 +5,11 @@ use super::space::{Space, discounted_steps};
 use super::sweep::{Part, Push, Scratch, carry, pull, push};
 use crate::linear::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, eliminate};
 use crate::simd::{Pack, add_scaled, flat, flat_mut};
+use crate::sparse::NOTHING;
 use crate::sparse::Rows;
 
 /// Steps of a horizon between two looks at whether the distribution has settled.
 const LOOK: usize = 32;
-/// Probability that no total could show. Dropping it keeps the slow subnormal numbers away.
-const NOTHING: f64 = 1e-100;
 
 /// The workspace of the linear solves.
 #[derive(Clone, Debug)]

@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::exact_game::best_prescription;
 use super::state::{Domain, payoff_table};
+use crate::sparse::Accumulator;
 use crate::sparse::mass;
 use crate::team::compression::ROUNDING;
 use crate::team::dynamics::{Dynamics, Outcomes};
-use crate::team::occupancy::{Accumulator, Occupancy, expectation};
+use crate::team::occupancy::{Occupancy, expectation};
 use crate::team::prescription::prescribed;
 
 /// How much the compressions lose in predicting one step, as Definitions 3 and 5 of Kao and

@@ -7,10 +7,11 @@ use super::state::{Member, State};
 use crate::Result;
 use crate::error::ensure;
 use crate::numbering::{Numbering, Shape};
+use crate::sparse::Accumulator;
 use crate::team::compression::{CommonStep, Extension, Memory, Move, PrivateStep};
 use crate::team::dynamics::{Dynamics, Outcomes};
 use crate::team::evaluate::TABLE;
-use crate::team::occupancy::{Accumulator, Occupancy};
+use crate::team::occupancy::Occupancy;
 use crate::team::prescription::{Prescription, prescribed};
 
 /// Where one signal leads.

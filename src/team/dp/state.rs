@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::sparse::Accumulator;
 use crate::team::compression::{Memory, significant};
 use crate::team::dynamics::Dynamics;
-use crate::team::occupancy::{Accumulator, Occupancy, Row, expectation};
+use crate::team::occupancy::{Occupancy, Row, expectation};
 use crate::team::prescription::Prescriptions;
 
 /// A digest that stands for a long key. Among the few million keys of the largest program, two
