@@ -29,6 +29,7 @@ MODELS = {
     "long": "--states 10000 --branching 10",
     "longer": "--states 100000 --branching 10",
 }
+LASTING = "--budget cost-0=200 --budget cost-1=200"
 ONE = "--threads 1 --nodes 20"
 READ = "m = pga.Model.read({!r})"
 
@@ -72,6 +73,10 @@ def export(model: str, policy: str, to: str) -> Case:
     return use("export", model, policy, f"--to {to} -o out", f"p.export({to!r}, 'out')")
 
 
+def program(horizon: int, options: str) -> Case:
+    return Case(f"dp team2 --horizon {horizon} --private window:1 --common window:0 {options}".strip())
+
+
 def features() -> list[tuple[str, Case | None, Case]]:
     evaluate = "pga.evaluate(m, p)"
     return [
@@ -86,6 +91,11 @@ def features() -> list[tuple[str, Case | None, Case]]:
         ("Solve: 2 budgets", None, solve("budgets")),
         ("Solve: 20 actions", solve("actions20"), solve("actions200")),
         ("Solve: horizon 10", solve("usual", horizon=10), solve("usual", horizon=100)),
+        (
+            "Solve: horizon 1,000, undiscounted",
+            solve("lasting", horizon=1000),
+            solve("lasting", horizon=10_000),
+        ),
         ("Solve: 800 states, 6,561 observations", None, solve("wide")),
         (
             "Evaluate: 100 states",
@@ -111,12 +121,10 @@ def features() -> list[tuple[str, Case | None, Case]]:
             export("states", "states.json", "alpha"),
         ),
         ("Team: horizon 5", solve("team2", 4, 5), solve("team2", 4, 50)),
-        ("Team: 2 agents (then 5)", None, solve("team5", 4, 5)),
-        (
-            "Dynamic program: horizon 3 (then 5)",
-            Case("dp team2 --horizon 3 --private window:1 --common window:1"),
-            Case("dp team2 --horizon 5 --private window:1 --common window:1"),
-        ),
+        ("Team: 8 joint actions and observations", solve("team3", 4, 5), solve("team6", 4, 5)),
+        ("Team: 2 agents, then 10", None, solve("team10", 4, 5)),
+        ("Dynamic program: horizon 10", program(10, "--no-errors"), program(100, "--no-errors")),
+        ("The same with its errors: horizon 3, then 5", program(3, ""), program(5, "")),
     ]
 
 
@@ -175,7 +183,8 @@ def main() -> None:
         os.chdir(folder)
         for name, shape in MODELS.items():
             run([pga, "generate", "random", *shape.split(), "-o", name])
-        for agents in (2, 5):
+        run([pga, "convert", "usual", "--discount", "1", *LASTING.split(), "-o", "lasting"])
+        for agents in (2, 3, 6, 10):
             Path(f"team{agents}").write_text(team(agents))
         print(
             "| Feature and usual size | Command | Rust | Python | MB | 10x: command | Rust | Python | MB | 10x command |"

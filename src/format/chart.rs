@@ -25,17 +25,8 @@ const COLOURS: [RGBColor; 6] = [
 ];
 
 /// Panels of lines, one above the other, over one x axis.
-///
-/// ```
-/// use pga_pomdp::format::chart::{Axis, Chart, Line, Stroke};
-///
-/// let squares = Line::new("n²", Stroke::Marked, [(1.0, 1.0), (10.0, 100.0)]);
-/// let chart = Chart::new("Growth", Axis::log("n")).panel(Axis::log("steps"), vec![squares]);
-/// assert!(chart.to_svg()?.contains("Growth"));
-/// # Ok::<(), pga_pomdp::Error>(())
-/// ```
 #[derive(Clone, Debug)]
-pub struct Chart {
+pub(super) struct Chart {
     title: String,
     x: Axis,
     panels: Vec<Panel>,
@@ -49,14 +40,14 @@ struct Panel {
 
 /// The label and the scale of an axis. Its range follows the data.
 #[derive(Clone, Debug)]
-pub struct Axis {
+pub(super) struct Axis {
     label: String,
     log: bool,
 }
 
 /// A named series of (x, y) points. Those that its axes cannot show are left out.
 #[derive(Clone, Debug)]
-pub struct Line {
+pub(super) struct Line {
     name: String,
     stroke: Stroke,
     points: Vec<(f64, f64)>,
@@ -64,12 +55,13 @@ pub struct Line {
 
 /// How a [`Line`] joins its points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stroke {
+pub(super) enum Stroke {
     /// Straight from point to point.
+    #[cfg(feature = "learn")]
     Solid,
-    /// The same, with a dot at each point.
+    /// Straight, with a dot at each point.
     Marked,
-    /// The same, dashed.
+    /// Straight and dashed.
     Dashed,
     /// Level until the next point.
     Steps,

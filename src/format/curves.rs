@@ -1,7 +1,8 @@
-//! A sweep as a table or a chart, and a solve's progress as a chart.
+//! A sweep as a table or a chart; a solve's progress and the projections' times as charts.
 
 use super::chart::{Axis, Chart, Line, Stroke};
 use crate::Result;
+use crate::search::bench::{Comparison, Timing};
 use crate::search::{Progress, Report, Status};
 use crate::task::AVOID;
 
@@ -36,7 +37,7 @@ pub fn sweep_csv(over: usize, points: &[Report]) -> Result<String> {
 }
 
 /// The value, the bound and the price against the budget, for the points that are feasible.
-pub fn sweep_chart(over: usize, points: &[Report]) -> Chart {
+pub fn sweep_svg(over: usize, points: &[Report]) -> Result<String> {
     let name = points.first().map_or("", |point| &point.costs[over].name);
     let label = match name.strip_prefix(AVOID) {
         Some(states) => format!("limit on the probability of entering {states}"),
@@ -57,10 +58,11 @@ pub fn sweep_chart(over: usize, points: &[Report]) -> Chart {
     Chart::new("What the budget buys", Axis::linear(&label))
         .panel(Axis::linear("value"), values)
         .panel(Axis::linear("price"), vec![prices])
+        .to_svg()
 }
 
 /// The best value, the bound and the gap between them against time, up to `seconds`.
-pub fn convergence_chart(history: &[Progress], seconds: f64) -> Chart {
+pub fn convergence_svg(history: &[Progress], seconds: f64) -> Result<String> {
     let end = history.last().map(|&last| Progress { seconds, ..last });
     let line = |name, y: &dyn Fn(&Progress) -> Option<f64>| {
         let moments = history.iter().chain(&end);
@@ -75,4 +77,24 @@ pub fn convergence_chart(history: &[Progress], seconds: f64) -> Chart {
     Chart::new("Convergence", Axis::log("seconds"))
         .panel(Axis::linear("value"), values)
         .panel(Axis::log("gap"), vec![gap])
+        .to_svg()
+}
+
+/// The time of each projection against the size of θ, with a panel for each number of budgets.
+pub fn projections_svg(rows: &[Comparison]) -> Result<String> {
+    let mut chart = Chart::new("Time of one projection", Axis::log("variables"));
+    for rows in rows.chunk_by(|a, b| a.budgets == b.budgets) {
+        let line = |(index, timing): (usize, &Timing)| {
+            let points = rows
+                .iter()
+                .map(|row| (row.variables as f64, row.projections[index].median_seconds));
+            Line::new(&timing.name.to_string(), Stroke::Marked, points)
+        };
+        let axis = Axis::log(&format!("seconds (budgets: {})", rows[0].budgets));
+        chart = chart.panel(
+            axis,
+            rows[0].projections.iter().enumerate().map(line).collect(),
+        );
+    }
+    chart.to_svg()
 }

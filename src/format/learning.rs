@@ -8,7 +8,7 @@ use crate::model::{ALL, Model};
 use crate::team::TeamPolicy;
 
 /// The value against the episodes played, and below it each of the `costs` beside its budget.
-pub fn learning_chart(curve: &[CurvePoint], costs: &[CostEstimate]) -> Chart {
+pub fn learning_svg(curve: &[CurvePoint], costs: &[CostEstimate]) -> Result<String> {
     let lines = |height: &dyn Fn(&CurvePoint) -> Option<f64>| {
         let points = |training: bool| {
             let part = curve
@@ -33,7 +33,7 @@ pub fn learning_chart(curve: &[CurvePoint], costs: &[CostEstimate]) -> Chart {
         }
         chart = chart.panel(Axis::linear(&cost.name), lines);
     }
-    chart
+    chart.to_svg()
 }
 
 impl SavedPolicy {

@@ -13,7 +13,7 @@
 //! ```
 
 mod cassandra;
-pub mod chart;
+mod chart;
 mod controller;
 mod curves;
 mod export;
@@ -34,11 +34,11 @@ use std::path::Path;
 
 pub use cassandra::{model_to_string, write_model};
 
-pub use curves::{convergence_chart, sweep_chart, sweep_csv};
+pub use curves::{convergence_svg, projections_svg, sweep_csv, sweep_svg};
 pub use export::{Export, ExportFormat, export};
 pub use files::{check_writable, write_file, write_text};
 #[cfg(feature = "learn")]
-pub use learning::learning_chart;
+pub use learning::learning_svg;
 pub use options::ModelOptions;
 pub use policy::{PolicyFile, SolvedFor};
 pub use saved::SavedPolicy;

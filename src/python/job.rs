@@ -183,13 +183,13 @@ impl<'a> Batches<'a> {
 #[pyfunction]
 pub(super) fn convergence_svg(history: &str, seconds: f64) -> PyResult<String> {
     let history: Vec<Progress> = from_json(history)?;
-    Ok(format::convergence_chart(&history, seconds).to_svg()?)
+    Ok(format::convergence_svg(&history, seconds)?)
 }
 
 #[pyfunction]
 pub(super) fn sweep_svg(over: usize, reports: &str) -> PyResult<String> {
     let reports: Vec<Report> = from_json(reports)?;
-    Ok(format::sweep_chart(over, &reports).to_svg()?)
+    Ok(format::sweep_svg(over, &reports)?)
 }
 
 #[pyfunction]

@@ -8,7 +8,7 @@ use super::model::Model;
 use super::policy::Policy;
 use super::watch::watched;
 use super::{Error, to_json};
-use crate::format::{SavedPolicy, learning_chart};
+use crate::format::{SavedPolicy, learning_svg};
 use crate::learn::{
     Budget, ExactReport, Learned, Observer, Options, Outcome, Setting, Simulator, learn_model,
     learn_with,
@@ -153,6 +153,6 @@ pub(super) fn learn_from_model(
 }
 
 fn lesson(saved: SavedPolicy, report: String, learned: &Learned) -> PyResult<Lesson> {
-    let picture = learning_chart(&learned.curve, &learned.report.costs).to_svg()?;
+    let picture = learning_svg(&learned.curve, &learned.report.costs)?;
     Ok((Policy { saved }, report, to_json(&learned.curve)?, picture))
 }

@@ -2,7 +2,7 @@
 
 use approx::assert_abs_diff_eq;
 use pga_pomdp::controller::{Controller, Node};
-use pga_pomdp::format::{ExportFormat, PolicyFile, export, sweep_chart, sweep_csv};
+use pga_pomdp::format::{ExportFormat, PolicyFile, export, sweep_csv, sweep_svg};
 use pga_pomdp::search::Options;
 use pga_pomdp::task::{Policy, Task};
 use quick_xml::events::Event;
@@ -116,7 +116,7 @@ fn names_stay_text() {
     let picture = export(task.model(), &policy, ExportFormat::Svg)
         .unwrap()
         .text;
-    for svg in [picture, sweep_chart(1, &points).to_svg().unwrap()] {
+    for svg in [picture, sweep_svg(1, &points).unwrap()] {
         let (elements, text) = read_xml(&svg);
         assert!(text.contains(ODD) && !elements.contains(&"b".to_owned()));
     }

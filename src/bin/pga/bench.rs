@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::format::chart::{Axis, Chart, Line, Stroke};
-use pga_pomdp::format::write_text;
-use pga_pomdp::search::bench::{Comparison, Timing, compare, with_budgets};
+
+use pga_pomdp::format::{projections_svg, write_text};
+use pga_pomdp::search::bench::{Comparison, compare, with_budgets};
 use serde_json::json;
 
 use crate::model_args::ModelArgs;
@@ -83,13 +83,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         write_text(path, &json!({ "steps": rows[0].steps }).to_string())?;
     }
     if let Some(path) = &args.plot {
-        write_text(path, &chart(&rows).to_svg()?)?;
+        write_text(path, &projections_svg(&rows)?)?;
     }
     printed.map(|()| ExitCode::SUCCESS)
-}
-
-fn name(timing: &Timing) -> String {
-    format!("{:?}", timing.name).to_lowercase()
 }
 
 fn table(rows: &[Comparison]) -> String {
@@ -99,7 +95,7 @@ fn table(rows: &[Comparison]) -> String {
         for timing in &row.projections {
             let sizes = [row.nodes, row.budgets, row.variables].map(|size| size.to_string());
             table.add(sizes.into_iter().chain([
-                name(timing),
+                timing.name.to_string(),
                 rounded(1e3 * timing.median_seconds, 3),
                 rounded(timing.median_seconds / row.projections[0].median_seconds, 3),
                 format!("{:.1e}", timing.distance_from_reduced),
@@ -108,22 +104,4 @@ fn table(rows: &[Comparison]) -> String {
         }
     }
     table.text()
-}
-
-fn chart(rows: &[Comparison]) -> Chart {
-    let mut chart = Chart::new("Time of one projection", Axis::log("variables"));
-    for rows in rows.chunk_by(|a, b| a.budgets == b.budgets) {
-        let line = |(index, timing): (usize, &Timing)| {
-            let points = rows
-                .iter()
-                .map(|row| (row.variables as f64, row.projections[index].median_seconds));
-            Line::new(&name(timing), Stroke::Marked, points)
-        };
-        let axis = Axis::log(&format!("seconds (budgets: {})", rows[0].budgets));
-        chart = chart.panel(
-            axis,
-            rows[0].projections.iter().enumerate().map(line).collect(),
-        );
-    }
-    chart
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::format::{SavedPolicy, convergence_chart, write_file, write_text};
+use pga_pomdp::format::{SavedPolicy, convergence_svg, write_file, write_text};
 use pga_pomdp::search::{Report, Solution, Status, Stop};
 use pga_pomdp::task::{Policy, Task};
 
@@ -80,8 +80,7 @@ impl Args {
             })?;
         }
         if let Some(path) = &self.plot {
-            let chart = convergence_chart(history, solution.report.seconds);
-            write_text(path, &chart.to_svg()?)?;
+            write_text(path, &convergence_svg(history, solution.report.seconds)?)?;
         }
         Ok(())
     }

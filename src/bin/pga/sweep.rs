@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use pga_pomdp::format::{SavedPolicy, sweep_chart, sweep_csv, write_text};
+use pga_pomdp::format::{SavedPolicy, sweep_csv, sweep_svg, write_text};
 use pga_pomdp::model::LOW_REWARD;
 use pga_pomdp::search::{Report, Status};
 use pga_pomdp::task::{Job, Sweep, Task, evenly_spaced};
@@ -105,7 +105,7 @@ impl Args {
             write_text(path, &sweep_csv(sweep.over, reports)?)?;
         }
         if let Some(path) = &self.plot {
-            write_text(path, &sweep_chart(sweep.over, reports).to_svg()?)?;
+            write_text(path, &sweep_svg(sweep.over, reports)?)?;
         }
         Ok(())
     }

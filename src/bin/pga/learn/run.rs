@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::format::{SavedPolicy, learning_chart, write_text};
+use pga_pomdp::format::{SavedPolicy, learning_svg, write_text};
 use pga_pomdp::learn::{
     CompressionErrors, CurvePoint, Estimate, ExactReport, Observer, Options, Stage, learn_model,
 };
@@ -57,7 +57,7 @@ impl Observer for Watch {
 fn save_curve(path: &Path, curve: &[CurvePoint], report: &ExactReport) -> Result<()> {
     let extension = path.extension().unwrap_or_default();
     let text = if extension.eq_ignore_ascii_case("svg") {
-        learning_chart(curve, &report.learning.costs).to_svg()?
+        learning_svg(curve, &report.learning.costs)?
     } else {
         serde_json::to_string(curve).map_err(std::io::Error::from)?
     };
