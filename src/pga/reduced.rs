@@ -20,6 +20,10 @@ const LINE_STEPS: usize = 80;
 /// The share of the largest possible curvature that keeps H invertible at a vertex.
 const RIDGE: f64 = 1e-11;
 
+/// Multipliers that differ by less than this share differ in g only by rounding, which after a long
+/// step is far above its usual noise.
+const RESOLUTION: f64 = 1e-14;
+
 pub(super) fn solve(qp: &Qp, answer: &mut Projected) {
     let mut dual = Dual::new(qp, answer);
     dual.evaluate();
@@ -179,7 +183,7 @@ impl<'a> Dual<'a> {
     fn climb(&mut self, direction: &DVector<f64>) -> bool {
         let origin = self.answer.prices.clone();
         let first_slope = direction.dot(&self.gradient);
-        let (mut furthest, mut distance) = (f64::INFINITY, 1.0_f64);
+        let (mut furthest, mut finest, mut distance) = (f64::INFINITY, f64::INFINITY, 1.0_f64);
         for (i, &pace) in direction
             .iter()
             .enumerate()
@@ -187,6 +191,7 @@ impl<'a> Dual<'a> {
         {
             let side = if pace > 0.0 { self.qp.caps[i] } else { 0.0 };
             furthest = furthest.min((side - origin[i]) / pace);
+            finest = finest.min(RESOLUTION * origin[i] / pace.abs());
             let cautious = 1e3 * self.gradient[i].abs() / self.full_curvature[i];
             distance = distance.min(origin[i].max(cautious).max(1e-6 * pace.abs()) / pace.abs());
         }
@@ -220,11 +225,13 @@ impl<'a> Dual<'a> {
             distance = match high {
                 None if newton.is_finite() && newton > distance => newton,
                 None => 8.0 * distance,
-                Some(high) if high.distance - low.distance <= 1e-15 * low.distance => return false,
+                Some(high) if high.distance - low.distance <= finest.max(1e-15 * low.distance) => {
+                    return false;
+                }
                 Some(high) => low.towards(high, newton),
             };
         }
-        let moved = |(new, old): (&f64, &f64)| (new - old).abs() > 1e-15 * old;
+        let moved = |(new, old): (&f64, &f64)| (new - old).abs() > RESOLUTION * old;
         self.answer.prices.iter().zip(&origin).any(moved)
     }
 
