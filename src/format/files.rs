@@ -75,7 +75,7 @@ pub fn write_text(path: impl AsRef<Path>, text: &str) -> Result<()> {
     write_file(path, |out| Ok(out.write_all(text.as_bytes())?))
 }
 
-/// [`write_file`] for a model or a policy, which is refused if it would be too large to read back.
+/// [`write_file`] for a model, which is refused if it would be too large to read back.
 pub(super) fn write_readable(
     path: &Path,
     content: impl FnOnce(&mut dyn Write) -> Result<()>,

@@ -10,7 +10,7 @@ use super::{files, graph_file, text};
 use crate::controller::OTHER_MODEL;
 use crate::controller::{CostValue, Node};
 use crate::error::ensure;
-use crate::model::{Model, Names};
+use crate::model::{Model, Names, limits};
 use crate::{Error, Result};
 
 /// The version of the policy formats that is read and written.
@@ -83,6 +83,7 @@ impl PolicyFile {
 
     /// Opens the content of a policy file.
     pub fn parse(content: impl AsRef<[u8]>) -> Result<Self> {
+        check_size(content.as_ref())?;
         let mut json = text::decode(content.as_ref()).into_owned();
         let header = match json.trim_start().chars().next() {
             Some('{') => {
@@ -150,6 +151,13 @@ impl PolicyFile {
             .iter()
             .fold(error, |error, path| error.in_file(path))
     }
+}
+
+/// Requires a policy file that is within the limits. A list takes some ten times its text in memory.
+pub(super) fn check_size(content: &[u8]) -> Result<()> {
+    limits::FILE_BYTES.check(content.len())?;
+    let lists = content.iter().filter(|&&byte| byte == b'[').count();
+    limits::POLICY_LISTS.check(lists).map(drop)
 }
 
 /// Blanks the `.0` of whole numbers, so that an index may be spelled `2.0`. Positions stay as they are.

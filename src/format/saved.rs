@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::files::write_readable;
-use super::policy::{check_names, write_json};
-use super::{PolicyFile, SolvedFor, controller, graph_file, team_policy, text};
+use super::policy::{check_names, check_size, write_json};
+use super::{PolicyFile, SolvedFor, controller, graph_file, team_policy, text, write_text};
 use crate::controller::CostValue;
 use crate::model::{Model, Names};
 use crate::search::{CostReport, Solution};
@@ -177,19 +176,16 @@ impl SavedPolicy {
 
     /// Saves the file, whole or not at all.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_readable(path.as_ref(), |out| self.write_to(out))
+        write_text(path, &self.to_json()?)
     }
 
-    /// The text of the file.
+    /// The text of the file. One that would be too large to read back is refused.
     pub fn to_json(&self) -> Result<String> {
-        text::written(|out| self.write_to(out))
-    }
-
-    fn write_to(&self, out: &mut dyn std::io::Write) -> Result<()> {
-        match &self.policy {
+        let json = text::written(|out| match &self.policy {
             Policy::Single(own) => write_json(out, &controller::Body::new(self, own)),
             Policy::Team(team) => write_json(out, &team_policy::Body::new(self, team)),
-        }
+        })?;
+        check_size(json.as_bytes()).map(|()| json)
     }
 }
 

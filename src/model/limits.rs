@@ -118,6 +118,8 @@ pub const DENSE_ENTRIES: Limit = limit("entries in a dense controller", 2_000_00
 pub const THREADS: Limit = limit("threads", 4_096);
 /// Bytes in a file, after unpacking.
 pub const FILE_BYTES: Limit = limit("bytes in the unpacked file", 1 << 29);
+/// Lists in a policy file: one for each distribution, and one for each of its entries.
+pub const POLICY_LISTS: Limit = limit("lists in the policy file", 30_000_000);
 /// Rows in all the tables of a POMDPX file: for each table, the joint values of its parents.
 pub const TABLE_ROWS: Limit = limit("table rows", 50_000_000);
 /// Rows that the entries of a POMDPX file write to, each time counted.

@@ -10,6 +10,7 @@ pub mod limits;
 mod names;
 mod payoff;
 pub(crate) mod probability;
+mod reach;
 mod spaces;
 mod table;
 
@@ -28,7 +29,7 @@ pub use spaces::{ALL, Agent, Select};
 pub(crate) use table::{Cells, Table, keep_last_nonzeros};
 
 use crate::error::ensure;
-use crate::sparse::flood;
+
 use crate::{Error, Result};
 
 /// The name of the cost that [`Model::with_cost_below`] adds.
@@ -344,30 +345,6 @@ impl Model {
         } = &*self.dynamics;
         let nonzeros = transitions.iter().chain(observations).map(CsrMatrix::nnz);
         (self.spaces().size(nonzeros.sum(), self.costs.len() + costs)).check()
-    }
-
-    /// The states that some action can lead to from `state`, with repeats.
-    pub(crate) fn successors(&self, state: usize) -> impl Iterator<Item = usize> {
-        let matrices = self.dynamics.transitions.iter();
-        matrices.flat_map(move |matrix| row(matrix, state).map(|(next, _)| next))
-    }
-
-    /// `[state]`: whether some policy reaches it.
-    pub(crate) fn reachable(&self) -> Vec<bool> {
-        let starts = self.start().iter().map(|&p| p > 0.0);
-        flood(starts.collect(), |state| self.successors(state))
-    }
-
-    /// For each first observation, or for the start as a whole, the states that it can begin in.
-    pub(crate) fn start_groups(&self) -> Vec<Vec<usize>> {
-        match self.first_observations() {
-            [] => vec![
-                (0..self.states())
-                    .filter(|&state| self.start()[state] > 0.0)
-                    .collect(),
-            ],
-            firsts => firsts.iter().map(|first| first.states.clone()).collect(),
-        }
     }
 
     pub(crate) fn spaces(&self) -> &Spaces {

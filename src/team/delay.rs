@@ -11,6 +11,10 @@ use crate::numbering::Numbering;
 use crate::sparse::matrix;
 use crate::sparse::nonzeros;
 
+const DELAY: Limit = Limit {
+    what: "steps of delay",
+    most: 1_000,
+};
 const TRANSITIONS: Limit = Limit {
     what: "transitions under delayed sharing",
     most: 10_000_000,
@@ -113,6 +117,7 @@ impl Sharing {
             base.agents().len() > 1,
             "a delay is for teams, and this model has one agent"
         );
+        DELAY.check(self.delay)?;
         let agents = self.agents()?;
         let Unfolding { states, moves } = self.unfold()?;
         let names: Names = states.iter().map(|state| self.state_name(state)).collect();

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::occupancy::{Belief, Occupancy, expectation};
-use super::signal::{CommonSignal, possible_observations, reachable_states};
+use super::signal::CommonSignal;
 use crate::model::{Model, Payoff, row};
 use crate::numbering::{Shape, intern};
 use crate::sparse::Accumulator;
@@ -67,10 +67,9 @@ pub(crate) struct Dynamics {
 
 impl Dynamics {
     pub fn new(model: &Model) -> Self {
-        let reachable = reachable_states(model);
-        let possible = possible_observations(model, &reachable);
+        let possible = model.possible_observations();
         let signal = CommonSignal::connecting(model, &possible);
-        let classes = Classes::new(model, reachable);
+        let classes = Classes::new(model, model.reachable_states());
         let sighting = |&joint: &usize| {
             let own = model.split_observation(joint);
             let signal = signal.of_agent(0)[own[0]];

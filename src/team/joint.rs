@@ -1,7 +1,7 @@
 //! A team's policy seen as one controller over joint actions and observations.
 
 use super::policy::TeamPolicy;
-use super::signal::{possible_observations, reachable_states};
+
 use crate::Result;
 use crate::controller::{Choice, Controller, Distribution, Node};
 use crate::model::Model;
@@ -123,7 +123,7 @@ impl TeamPolicy {
             super::evaluate::TABLE.check(shape.total)?;
         }
         let actions = &model.spaces().joint_actions;
-        let possible = possible_observations(model, &reachable_states(model));
+        let possible = model.possible_observations();
         let seen: Vec<_> = (possible.iter().map(|&o| (o, model.split_observation(o)))).collect();
         let mut found = Numbering::default();
         let start = self.start.iter().map(|start| {

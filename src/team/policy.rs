@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::dynamics::Dynamics;
-use super::signal::{possible_observations, reachable_states};
+
 use crate::controller::{
     Distribution, Node, OTHER_MODEL, are_certain, check_steps, validate_distribution,
 };
@@ -145,7 +145,7 @@ impl TeamPolicy {
     /// The part of [`check`](Self::check) that does not concern the horizon.
     pub(crate) fn check_fit(&self, model: &Model) -> Result<()> {
         self.check_sizes(model)?;
-        for joint in possible_observations(model, &reachable_states(model)) {
+        for joint in model.possible_observations() {
             let own = self.agents.iter().zip(model.split_observation(joint));
             let signals: Vec<usize> = own.map(|(agent, seen)| agent.signal[seen]).collect();
             ensure!(

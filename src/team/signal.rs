@@ -3,7 +3,7 @@
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Model, row};
+use crate::model::Model;
 use crate::numbering::intern;
 
 /// The finest function of the joint observation that each agent can compute alone.
@@ -20,7 +20,7 @@ pub struct CommonSignal {
 impl CommonSignal {
     /// Finds the common signal of a model.
     pub fn of(model: &Model) -> Self {
-        let possible = possible_observations(model, &reachable_states(model));
+        let possible = model.possible_observations();
         Self::connecting(model, &possible)
     }
 
@@ -58,27 +58,4 @@ impl CommonSignal {
     pub fn of_agent(&self, agent: usize) -> &[usize] {
         &self.signals[agent]
     }
-}
-
-/// The states that some policy reaches, in order.
-pub(super) fn reachable_states(model: &Model) -> Vec<usize> {
-    let reachable = model.reachable();
-    (0..reachable.len())
-        .filter(|&state| reachable[state])
-        .collect()
-}
-
-/// The joint observations that can follow a step from one of `states`, in order.
-pub(crate) fn possible_observations(model: &Model, states: &[usize]) -> Vec<usize> {
-    let mut possible = vec![false; model.observations()];
-    let mut reached_by = vec![usize::MAX; model.states()];
-    for action in 0..model.actions() {
-        let transition = model.transition(action);
-        for (next, _) in states.iter().flat_map(|&state| row(transition, state)) {
-            if std::mem::replace(&mut reached_by[next], action) != action {
-                row(model.observation(action), next).for_each(|(seen, _)| possible[seen] = true);
-            }
-        }
-    }
-    (0..possible.len()).filter(|&o| possible[o]).collect()
 }

@@ -6,7 +6,9 @@ use pga_pomdp::controller::{Controller, Node, evaluate};
 use pga_pomdp::model::generate::{Corridor, RandomModel, RockSample};
 use pga_pomdp::search::{Method, Options, solve, solve_with};
 
+use pga_pomdp::format::PolicyFile;
 use pga_pomdp::task::{SimulationOptions, Task};
+use pga_pomdp::team::{self, Sharing};
 
 use super::support::{TIGER, assert_refused, parse};
 
@@ -161,4 +163,44 @@ fn a_simulation_that_would_take_days_is_refused() {
         task.simulate(&listen.into(), &SimulationOptions::default()),
         "steps in all episodes",
     );
+}
+
+#[test]
+fn too_many_rewards_are_refused_by_the_line_and_by_the_row() {
+    let header = "states: 1000 actions: 1 observations: 4 T: * identity O: * uniform\n";
+    let matrix = format!("R: 0 : 0\n{}", "1 2 3 4\n".repeat(1000));
+    for entries in ["R:0:0:0:0 1\n".repeat(10_000_001), matrix.repeat(2501)] {
+        assert_refused(
+            header.to_owned() + &entries,
+            "entries of one reward or cost: 10000001",
+        );
+    }
+}
+
+#[test]
+fn a_policy_file_is_counted_before_it_is_read() {
+    let json = format!(
+        r#"{{"format": "pga-controller", "version": 1, "start": [{}"#,
+        "[],".repeat(30_000_000)
+    );
+    assert_past(PolicyFile::parse(json), "lists in the policy file");
+}
+
+#[test]
+fn a_team_is_limited_in_its_delay_and_its_dense_policies() {
+    let team = |agents: usize, size: usize| {
+        let sizes = format!("{size}\n").repeat(agents);
+        parse(format!(
+            "agents: {agents}\nhorizon: 4\nstates: 1\nactions:\n{sizes}observations:\n{sizes}T: * :\nuniform\nO: * :\nuniform"
+        ))
+    };
+    assert_past(
+        Sharing::new(&team(2, 1), 1_000_000).model(),
+        "steps of delay",
+    );
+    let options = Options {
+        method: Method::Textbook,
+        ..Options::default()
+    };
+    assert_past(team::solve(&team(8, 2), &options), "dense policy");
 }

@@ -11,7 +11,7 @@ pub(super) use costs::Costs;
 pub use writer::{model_to_string, write_model};
 
 use crate::error::ensure;
-use crate::model::{FirstObservation, Model, ModelBuilder, Sense};
+use crate::model::{FirstObservation, Model, ModelBuilder, Sense, limits};
 use crate::{Error, Result};
 use entries::Entries;
 use header::Header;
@@ -21,6 +21,7 @@ use super::text;
 
 /// Reads a model. Its cost statements go to `costs`, since another file or an option may add to them.
 pub(super) fn parse_model(text: &str, costs: &mut Costs) -> Result<Model> {
+    check_line_counts(text)?;
     let header = Header::scan(Lexer::new(text))?;
     let builder = header.builder()?;
     let mut reader = Reader {
@@ -35,6 +36,27 @@ pub(super) fn parse_model(text: &str, costs: &mut Costs) -> Result<Model> {
     reader.builder.first_observations(reader.first_observations);
     reader.builder.check_room_for(costs.len())?;
     reader.builder.build()
+}
+
+/// Refuses a file with too many entries by the first letters of its lines, which is far quicker than
+/// reading up to the one that crosses the limit.
+fn check_line_counts(text: &str) -> Result<()> {
+    const SHORTEST_LINE: usize = 8;
+    let kinds = [
+        ("T:", limits::ENTRIES),
+        ("O:", limits::ENTRIES),
+        ("R:", limits::PAYOFF_ENTRIES),
+    ];
+    if text.len() / SHORTEST_LINE <= limits::PAYOFF_ENTRIES.most {
+        return Ok(());
+    }
+    let mut counts = [0; 3];
+    for line in text.split('\n') {
+        for (count, (keyword, _)) in counts.iter_mut().zip(kinds) {
+            *count += usize::from(line.starts_with(keyword));
+        }
+    }
+    (counts.into_iter().zip(kinds)).try_for_each(|(count, (_, limit))| limit.check(count).map(drop))
 }
 
 /// Reads a file that holds only cost statements.

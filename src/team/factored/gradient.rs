@@ -44,7 +44,7 @@ struct Summing<'a> {
 }
 
 impl Factored<'_> {
-    /// The terms of every block that can be reached.
+    /// The terms of every block that can be reached; only some of them once the solve is stopped.
     pub(super) fn gradient(&self, point: &Point) -> BTreeMap<Block, Terms> {
         let chain = self.chain(&point.policy);
         let offsets = chain.offsets();
@@ -60,7 +60,7 @@ impl Factored<'_> {
         summing.add_start();
         let mut outcomes = Outcomes::new(self.dynamics);
         for (common, table) in point.occupancy.iter().enumerate() {
-            for (joint, mut belief) in chain.beliefs(table) {
+            for (joint, mut belief) in chain.beliefs(table).take_while(|_| !(self.stopped)()) {
                 // An iterative solve leaves traces, of either sign, where nothing arrives.
                 belief.retain(|entry| entry.1 > 1e-100);
                 let parts = chain.shapes[common].parts(joint).enumerate();

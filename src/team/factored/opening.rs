@@ -5,10 +5,17 @@ use rand::rngs::ChaCha8Rng;
 use super::CELLS;
 use crate::Result;
 use crate::controller::{Choice, Distribution, Node};
+use crate::model::limits::{DENSE_ENTRIES, Limit};
 use crate::numbering::Numbering;
 use crate::random::simplex_point;
-use crate::team::dynamics::Dynamics;
+use crate::team::dynamics::{Dynamics, Effect};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
+
+/// What one evaluation takes when every tuple of nodes leads to every other.
+const DENSE_MOVES: Limit = Limit {
+    what: "moves of a team's dense policy",
+    most: 1_000_000_000,
+};
 
 /// The same policy with every action listed at every node, in order, and under a horizon with a copy
 /// of a common state for each step at which it can occur. Also tells which are of the last step.
@@ -96,15 +103,11 @@ pub(in crate::team) fn random_policy(
 ) -> Result<TeamPolicy> {
     let steps = dynamics.horizon.unwrap_or(1);
     for (&actions, &observations) in dynamics.actions.sizes.iter().zip(&dynamics.observations) {
-        crate::model::limits::DENSE_ENTRIES.check_product([
-            steps,
-            commons,
-            nodes,
-            actions,
-            observations,
-            nodes,
-        ])?;
+        DENSE_ENTRIES.check_product([steps, commons, nodes, actions, observations, nodes])?;
     }
+    let tuples = std::iter::repeat_n(nodes, dynamics.agents()).chain([commons]);
+    let outcomes = dynamics.effects.iter().map(Effect::size).sum();
+    DENSE_MOVES.check_product(tuples.clone().chain(tuples).chain([outcomes, steps]))?;
     let mut simplex = |size| -> Distribution { simplex_point(size, rng).enumerate().collect() };
     let mut agents = Vec::new();
     for (agent, &observations) in dynamics.observations.iter().enumerate() {
