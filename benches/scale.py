@@ -74,7 +74,9 @@ def export(model: str, policy: str, to: str) -> Case:
 
 
 def program(horizon: int, options: str) -> Case:
-    return Case(f"dp team2 --horizon {horizon} --private window:1 --common window:0 {options}".strip())
+    return Case(
+        f"dp team2 --horizon {horizon} --private window:1 --common window:0 {options}".strip()
+    )
 
 
 def features() -> list[tuple[str, Case | None, Case]]:

@@ -14,7 +14,7 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
 
-    /// A request is larger than one of the [`limits`](crate::model::limits).
+    /// A request is larger than one of the limits that the manual lists.
     #[error("too many {what}: {size}, where the limit is {limit}")]
     Limit {
         /// What was counted, in the plural.

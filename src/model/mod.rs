@@ -6,7 +6,7 @@
 
 mod builder;
 pub mod generate;
-pub mod limits;
+pub(crate) mod limits;
 mod names;
 mod payoff;
 pub(crate) mod probability;
