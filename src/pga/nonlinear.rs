@@ -12,6 +12,9 @@ use super::{Problem, WorkingSet};
 const ROUNDS: usize = 150;
 /// The KKT residual that ends the rounds, in the W norm and relative to the distance to the target.
 const TOLERANCE: f64 = 1e-6;
+/// That distance counts for at most this many widths of the simplices. Beside a very distant target,
+/// any move within them would look like none.
+const FAR: f64 = 100.0;
 /// A move must beat the worst of this many recent points. Demanding more would refuse good moves
 /// along a curved constraint.
 const MEMORY: usize = 4;
@@ -26,6 +29,7 @@ pub(crate) fn project<P: Problem>(
     let (mut point, mut set) = (from.clone(), qp.set.clone());
     let mut recent = vec![Score::new(problem, &point, qp, &set.theta)];
     let (mut stiffness, mut target) = (0.0, Vec::new());
+    let farthest = FAR * set.weights.iter().sum::<f64>().sqrt();
     for _ in 0..ROUNDS {
         // The gradient of ½‖θ − target‖² at the point, divided by 1 + σ, aims here.
         let share = 1.0 / (1.0 + stiffness);
@@ -52,7 +56,8 @@ pub(crate) fn project<P: Problem>(
             .iter()
             .zip(qp.caps)
             .any(|(price, cap)| price >= cap);
-        let still = size <= TOLERANCE * share * distance(qp.set, &answer.theta, qp.target);
+        let still =
+            size <= TOLERANCE * share * distance(qp.set, &answer.theta, qp.target).min(farthest);
         if (still && (relaxed || problem.is_feasible(&point)))
             || size == 0.0
             || problem.interrupted()

@@ -148,3 +148,28 @@ fn an_impossible_budget_gives_the_closest_point() {
         .expect_err("no feasible point");
     assert_abs_diff_eq!(closest.constraints[0], 0.0, epsilon = 1e-6);
 }
+
+#[test]
+fn the_nonlinear_projection_of_a_very_distant_target_is_on_the_constraint() {
+    let mut disc = Disc { limit: [0.2] };
+    let mut start = disc.moved(&Default::default(), &[0.1, 0.1, 0.8]);
+    let mut set = WorkingSet::new(1);
+    disc.working_set(&mut start, &[], &mut set);
+    set.centre();
+    let (length, mut target) = (1e7, Vec::new());
+    aim(&set, length, &mut target);
+    let qp = Qp {
+        set: &set,
+        target: &target,
+        length,
+        excess: &[0.02 - 0.2],
+        caps: &[100.0],
+    };
+    let mut answer = Projected {
+        theta: Vec::new(),
+        prices: vec![0.0],
+    };
+    let (_, values) = nonlinear::project(&mut disc, &start, &qp, &mut answer);
+    assert_abs_diff_eq!(values.constraints[0], 0.2, epsilon = 1e-6);
+    assert_abs_diff_eq!(values.objective, 1.0, epsilon = 1e-5);
+}
