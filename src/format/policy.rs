@@ -7,8 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{files, graph_file, text};
-use crate::controller::OTHER_MODEL;
-use crate::controller::{CostValue, Node};
+use crate::controller::{CostValue, Node, OTHER_MODEL};
 use crate::error::ensure;
 use crate::model::{Model, Names, limits};
 use crate::{Error, Result};

@@ -214,11 +214,12 @@ impl PolicyFile {
 
     /// The same with its names, which for a `.pg` file are the model's.
     pub fn saved_for(&self, model: &Model) -> Result<SavedPolicy> {
-        let policy = self.policy(model)?;
-        match self.format() {
-            graph_file::FORMAT => SavedPolicy::new(model, policy),
-            _ => self.saved(),
+        if self.format() == graph_file::FORMAT {
+            return SavedPolicy::new(model, self.policy(model)?);
         }
+        let saved = self.saved()?;
+        saved.for_model(model).map_err(|error| self.locate(error))?;
+        Ok(saved)
     }
 }
 

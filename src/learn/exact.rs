@@ -24,11 +24,7 @@ impl ExactReport {
     pub fn new(model: &Model, learned: &Learned) -> Result<Self> {
         let exact = team::evaluate(model, &learned.policy)?;
         let mut learning = learned.report.clone();
-        learning.status = if exact.is_feasible(model) {
-            Status::Feasible
-        } else {
-            Status::NotFound
-        };
+        learning.status = Status::of(exact.is_feasible(model), false);
         for (cost, exact) in learning.costs.iter_mut().zip(&exact.costs) {
             cost.value = Some(exact.value);
         }

@@ -171,11 +171,7 @@ fn report(
     let costs: Vec<_> = task.setting.budgets.iter().enumerate().map(cost).collect();
     let kept = costs.iter().all(|cost| cost.confidence >= CONFIDENCE);
     Report {
-        status: if kept {
-            Status::Feasible
-        } else {
-            Status::NotFound
-        },
+        status: Status::of(kept, false),
         stop: sampler.cut.unwrap_or(Stop::Converged),
         estimate: after.value(task),
         estimate_before: before.value(task),

@@ -11,8 +11,7 @@ use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, Branch, Edge, Graph, Space};
 use crate::model::limits;
 use crate::pga::{Ascent, LineSearch, Settings};
-use crate::random::generator;
-use crate::random::simplex_point;
+use crate::random::{generator, simplex_point};
 
 /// Steps between two exact evaluations.
 const STRETCH: usize = 10;

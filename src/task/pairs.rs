@@ -11,9 +11,7 @@ use crate::controller::Controller;
 use crate::linear::fixed_point;
 use crate::model::limits::Limit;
 use crate::model::{Model, Payoff, row};
-use crate::sparse::Rows;
-use crate::sparse::mass;
-use crate::sparse::{Accumulator, NOTHING, nonzeros};
+use crate::sparse::{Accumulator, NOTHING, Rows, mass, nonzeros};
 
 const MOVES: Limit = Limit {
     what: "moves between pairs of a node and a state",

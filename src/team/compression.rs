@@ -10,6 +10,7 @@ use super::occupancy::Occupancy;
 use crate::Result;
 use crate::model::Model;
 use crate::numbering::Shape;
+use crate::sparse::mass;
 
 /// Distances up to this are rounding.
 pub(super) const ROUNDING: f64 = 1e-10;
@@ -127,7 +128,7 @@ impl PrivateStep<'_> {
             outlooks[own].extend(row.belief.iter().map(|&(state, p)| ((others, state), p)));
         }
         for outlook in &mut outlooks {
-            let total: f64 = outlook.iter().map(|entry| entry.1).sum();
+            let total = mass(outlook);
             outlook.iter_mut().for_each(|entry| entry.1 /= total);
         }
         outlooks

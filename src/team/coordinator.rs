@@ -115,6 +115,10 @@ impl Coordinator {
         automata.check(team)?;
         let dynamics = Dynamics::new(team);
         let reach = Reach::new(&dynamics, automata)?;
+        Self::over(team, dynamics, automata, reach)
+    }
+
+    fn over(team: &Model, dynamics: Dynamics, automata: &Automata, reach: Reach) -> Result<Self> {
         Ok(Self {
             model: build(team, &dynamics, &reach)?,
             team: dynamics,
@@ -306,9 +310,10 @@ impl PrescriptionSolver for GradientAscent {
     fn solve(&self, team: &Model, automata: &Automata) -> Result<TeamPolicy> {
         automata.check(team)?;
         let dynamics = Dynamics::new(team);
-        let few = |reach: Reach| prescriptions(&dynamics, &reach.private).count() <= self.enumerate;
-        if Reach::new(&dynamics, automata).is_ok_and(few) {
-            let coordinator = Coordinator::new(team, automata)?;
+        let few =
+            |reach: &Reach| prescriptions(&dynamics, &reach.private).count() <= self.enumerate;
+        if let Some(reach) = Reach::new(&dynamics, automata).ok().filter(few) {
+            let coordinator = Coordinator::over(team, dynamics, automata, reach)?;
             return coordinator.policy(&search::solve(coordinator.model(), &self.options)?.policy);
         }
         let sizes = automata

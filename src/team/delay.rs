@@ -8,8 +8,7 @@ use crate::error::ensure;
 use crate::model::limits::{self, Limit};
 use crate::model::{Agent, Model, ModelBuilder, Names, Steps, row};
 use crate::numbering::Numbering;
-use crate::sparse::matrix;
-use crate::sparse::nonzeros;
+use crate::sparse::{matrix, nonzeros};
 
 const DELAY: Limit = Limit {
     what: "steps of delay",

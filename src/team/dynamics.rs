@@ -10,9 +10,7 @@ use super::occupancy::{Belief, Occupancy, expectation};
 use super::signal::CommonSignal;
 use crate::model::{Model, Payoff, row};
 use crate::numbering::{Shape, intern};
-use crate::sparse::Accumulator;
-use crate::sparse::Rows;
-use crate::sparse::nonzeros;
+use crate::sparse::{Accumulator, Rows, nonzeros};
 
 /// Merging states can make others alike, so it is repeated, at most this often.
 const MERGING_ROUNDS: usize = 4;

@@ -6,8 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::dynamics::{Dynamics, Effect, Outcomes};
-use super::occupancy::Belief;
-use super::occupancy::expectation;
+use super::occupancy::{Belief, expectation};
 use super::policy::TeamPolicy;
 use crate::Result;
 use crate::controller::{CostValue, Evaluation};
@@ -16,8 +15,7 @@ use crate::model::Model;
 use crate::model::limits::Limit;
 use crate::numbering::Shape;
 use crate::simd::{LANES, Pack, flat, flat_mut};
-use crate::sparse::Rows;
-use crate::sparse::nonzeros;
+use crate::sparse::{Rows, nonzeros};
 
 pub(super) const TABLE: Limit = Limit {
     what: "combinations of a state and the agents' private states",

@@ -6,6 +6,7 @@ use crate::numbering::Shape;
 pub(super) type Prescription = Vec<Vec<usize>>;
 
 /// The joint action that a prescription gives to one `private` state of each agent.
+#[inline]
 pub(super) fn prescribed(actions: &Shape, prescription: &Prescription, private: &[usize]) -> usize {
     actions.join(
         prescription

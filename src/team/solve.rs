@@ -18,8 +18,7 @@ use crate::controller::chain::Space;
 use crate::model::Model;
 use crate::pga::{Ascent, LineSearch, Problem, Settings};
 use crate::random::generator;
-use crate::search::on_threads;
-use crate::search::{Context, Method, Observer, Options, Solution, Stop};
+use crate::search::{Context, Method, Observer, Options, Solution, Stop, on_threads};
 
 /// The islands of a search, unless a time limit lets it have one for each thread.
 const ISLANDS: usize = 4;

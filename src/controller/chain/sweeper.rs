@@ -5,8 +5,7 @@ use super::space::{Space, discounted_steps};
 use super::sweep::{Part, Push, Scratch, carry, pull, push};
 use crate::linear::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, eliminate};
 use crate::simd::{Pack, add_scaled, flat, flat_mut};
-use crate::sparse::NOTHING;
-use crate::sparse::Rows;
+use crate::sparse::{NOTHING, Rows};
 
 /// Steps of a horizon between two looks at whether the distribution has settled.
 const LOOK: usize = 32;

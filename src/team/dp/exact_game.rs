@@ -5,8 +5,7 @@
 //! with one action. Once nothing is open, the bound is the value.
 
 use crate::numbering::Shape;
-use crate::team::occupancy::Occupancy;
-use crate::team::occupancy::first_best;
+use crate::team::occupancy::{Occupancy, first_best};
 use crate::team::prescription::Prescription;
 
 struct Solver<'a> {

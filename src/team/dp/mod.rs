@@ -143,12 +143,9 @@ impl<'a> Program<'a> {
             true => sign * dual_bound(&graph.branches, &budgets, &flow.prices),
             false => upper_bound(model, &prices, BOUND_EFFORT)?,
         };
-        let status = match budgets.standing(&totals).is_feasible() {
-            true => Status::Feasible,
-            // No policy is worth less than −reward_size.
-            false if sign * bound < -budgets.reward_size => Status::Infeasible,
-            false => Status::NotFound,
-        };
+        // No policy is worth less than −reward_size.
+        let infeasible = sign * bound < -budgets.reward_size;
+        let status = Status::of(budgets.standing(&totals).is_feasible(), infeasible);
         let paper_gaps = graph
             .errors
             .map(|e| e.paper_gaps(horizon, model.reward().largest()));

@@ -4,8 +4,8 @@ use rand::rngs::ChaCha8Rng;
 
 use crate::numbering::Shape;
 use crate::random::draw_position;
-use crate::team::occupancy::Occupancy;
-use crate::team::occupancy::first_best;
+use crate::team::occupancy::{Occupancy, first_best};
+use crate::team::prescription::prescribed;
 
 /// Rounds of best responses from one start.
 const ROUNDS: usize = 6;
@@ -102,14 +102,7 @@ impl<P: Payoffs> Game<'_, P> {
 
     /// Lets the agents respond in turn until none gains.
     fn settle(&self, play: &mut Play, sums: &mut Vec<f64>) -> f64 {
-        let choices = |labels: &[usize]| {
-            self.choices.join(
-                play.strategy
-                    .iter()
-                    .zip(labels)
-                    .map(|(own, &label)| own[label]),
-            )
-        };
+        let choices = |labels: &[usize]| prescribed(self.choices, &play.strategy, labels);
         play.joints.clear();
         play.joints.extend(self.rows.labels().map(choices));
         let agents = play.strategy.len();

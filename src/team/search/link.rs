@@ -3,8 +3,7 @@
 use super::game::{Game, Listed, Payoffs, Strategy};
 use super::plan::{Stage, Values};
 use super::planner::Planner;
-use crate::team::occupancy::Occupancy;
-use crate::team::occupancy::first_best;
+use crate::team::occupancy::{Occupancy, first_best};
 
 /// The most rows of a game, times its kicks. A game cannot be interrupted.
 const KICKED_ROWS: usize = 200_000;

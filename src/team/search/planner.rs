@@ -9,11 +9,9 @@ use super::Stopped;
 use super::game::{Game, Listed};
 use super::plan::{Stage, Values};
 use super::room::Room;
-use crate::sparse::Accumulator;
-use crate::sparse::mass;
+use crate::sparse::{Accumulator, mass};
 use crate::team::dynamics::{Dynamics, Outcomes};
-use crate::team::occupancy::first_best;
-use crate::team::occupancy::{Belief, Occupancy};
+use crate::team::occupancy::{Belief, Occupancy, first_best};
 
 /// The longest lookahead of the guide.
 const LOOKAHEAD: usize = 24;

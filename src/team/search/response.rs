@@ -13,8 +13,7 @@
 use super::plan::{Rules, Stage};
 use super::planner::Planner;
 use crate::sparse::mass;
-use crate::team::occupancy::expectation;
-use crate::team::occupancy::first_best;
+use crate::team::occupancy::{expectation, first_best};
 
 /// The terms of Q for each node of one agent.
 #[derive(Clone, Debug, Default)]
