@@ -34,16 +34,13 @@ mod error;
 pub mod format;
 #[cfg(feature = "learn")]
 pub mod learn;
-mod linear;
 pub mod model;
-mod numbering;
+mod numeric;
 pub mod pga;
 #[cfg(feature = "python")]
 mod python;
-mod random;
+mod run;
 pub mod search;
-mod simd;
-mod sparse;
 pub mod task;
 pub mod team;
 

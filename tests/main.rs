@@ -2,17 +2,23 @@
 
 mod suite {
     mod bad_input;
+    mod bounds;
     mod brute_force;
     mod cassandra;
     mod command;
+    mod compressions;
     mod evaluation;
     mod export;
     mod files;
+    mod fleet;
+    mod formats;
+    mod front_door;
     mod learn;
     mod limits;
     mod long_runs;
     mod model;
     mod numerics;
+    mod objectives;
     mod optimum;
     mod policy_file;
     mod pomdpx;
@@ -20,6 +26,7 @@ mod suite {
     mod reading;
     mod risk;
     mod round_trip;
+    mod search;
     mod support;
     mod sweep;
     mod targets;

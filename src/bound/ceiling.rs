@@ -10,9 +10,9 @@ use rand::seq::IndexedRandom;
 
 use super::Relaxation;
 use super::sawtooth::Sawtooth;
-use crate::controller::chain::{Belief, Place, Space, Split};
-use crate::simd::{Pack, flat};
-use crate::sparse::mass;
+use crate::controller::chain::{Belief, BeliefUpdate, ClassAtStep, CompiledModel};
+use crate::numeric::simd::{Pack, flat};
+use crate::numeric::sparse::mass;
 
 /// The work of a run of informed values, and of a backup that counts as long.
 const RUN: u64 = 10_000;
@@ -21,7 +21,7 @@ const LONG_BACKUP: u64 = 10_000_000;
 const DEPTH: usize = 500;
 
 /// A value that some policy reaches from a belief at a place. It only steers the paths.
-pub(crate) type Floor<'a> = dyn FnMut(Place, &[(u32, f64)]) -> f64 + 'a;
+pub(crate) type Floor<'a> = dyn FnMut(ClassAtStep, &[(u32, f64)]) -> f64 + 'a;
 
 /// How far to lower a ceiling.
 #[derive(Clone, Copy)]
@@ -47,7 +47,7 @@ struct Layer {
 
 #[derive(Debug)]
 pub(super) struct Ceiling<'a> {
-    space: &'a Space,
+    compiled: &'a CompiledModel,
     pub weights: Vec<f64>,
     /// `[action][pack]`
     rewards: Vec<Pack>,
@@ -58,7 +58,7 @@ pub(super) struct Ceiling<'a> {
     fall: f64,
     /// The largest magnitude of a total.
     pub size: f64,
-    split: Split,
+    split: BeliefUpdate,
     sums: Vec<f64>,
     dense: Vec<f64>,
     rng: ChaCha8Rng,
@@ -67,17 +67,17 @@ pub(super) struct Ceiling<'a> {
 
 impl<'a> Ceiling<'a> {
     pub fn new(
-        space: &'a Space,
+        compiled: &'a CompiledModel,
         weights: Vec<f64>,
         relaxation: &mut Relaxation,
         sweeps: usize,
         stop: &dyn Fn() -> bool,
     ) -> Self {
-        let mut work = relaxation.solve(space, &weights, 1e-7, sweeps, stop);
+        let mut work = relaxation.solve(compiled, &weights, 1e-7, sweeps, stop);
         let (states, actions, rewards) = (
-            space.is_state.len(),
-            space.actions.len(),
-            space.blend(&weights),
+            compiled.is_state.len(),
+            compiled.actions.len(),
+            compiled.blend(&weights),
         );
         let layer = |step: u32| {
             let vectors: Vec<_> = (0..actions as u32)
@@ -91,22 +91,22 @@ impl<'a> Ceiling<'a> {
             Layer {
                 informed,
                 corners,
-                teeth: vec![Sawtooth::default(); space.classes.len()],
+                teeth: vec![Sawtooth::default(); compiled.classes.len()],
             }
         };
-        work += (3 * space.steps() * states * actions) as u64;
+        work += (3 * compiled.steps() * states * actions) as u64;
         Self {
-            space,
-            layers: (0..space.steps() as u32).map(layer).collect(),
+            compiled,
+            layers: (0..compiled.steps() as u32).map(layer).collect(),
             size: flat(&rewards)
                 .iter()
                 .fold(0.0, |size, reward| reward.abs().max(size))
-                * space.model.effective_horizon(),
+                * compiled.model.effective_horizon(),
             rewards,
             weights,
             cursor: Some(0),
             fall: 0.0,
-            split: Split::default(),
+            split: BeliefUpdate::default(),
             sums: vec![0.0; actions],
             dense: vec![0.0; states],
             rng: ChaCha8Rng::seed_from_u64(0),
@@ -116,13 +116,13 @@ impl<'a> Ceiling<'a> {
 
     /// The bound at the start, with a margin for rounding.
     pub fn value(&mut self) -> f64 {
-        let space = self.space;
-        let bound: f64 = space
+        let compiled = self.compiled;
+        let bound: f64 = compiled
             .starts
             .iter()
             .map(|start| self.upper(start.place, &start.belief))
             .sum();
-        bound + 1e-14 * self.size * (10.0 + space.model.effective_horizon())
+        bound + 1e-14 * self.size * (10.0 + compiled.model.effective_horizon())
     }
 
     /// Works until `work` reaches `until`, the aim is met, or `stop` says so.
@@ -141,7 +141,7 @@ impl<'a> Ceiling<'a> {
     }
 
     fn reward(&self, belief: &[(u32, f64)], action: usize) -> f64 {
-        let rewards = flat(&self.rewards[action * self.space.packs()..]);
+        let rewards = flat(&self.rewards[action * self.compiled.packs()..]);
         belief
             .iter()
             .map(|&(state, share)| share * rewards[state as usize])
@@ -150,7 +150,7 @@ impl<'a> Ceiling<'a> {
 
     /// Lowers a run of informed values, and returns where to go on.
     fn inform(&mut self, mut cursor: usize, precision: f64) -> Option<usize> {
-        let (space, states, actions) = (self.space, self.dense.len(), self.sums.len());
+        let (compiled, states, actions) = (self.compiled, self.dense.len(), self.sums.len());
         let (total, enough) = (self.layers.len() * states * actions, self.work + RUN);
         let mut split = std::mem::take(&mut self.split);
         while cursor < total && self.work < enough {
@@ -160,21 +160,21 @@ impl<'a> Ceiling<'a> {
                 index / actions % states,
                 index % actions,
             );
-            let Some(next) = space
+            let Some(next) = compiled
                 .next_step(step as u32)
-                .filter(|_| space.is_state[state])
+                .filter(|_| compiled.is_state[state])
             else {
                 cursor += actions;
                 continue;
             };
             let corner = [(state as u32, 1.0)];
-            self.work += 30 + 3 * split.compute(space, &corner, action as u32) as u64;
+            self.work += 30 + 3 * split.compute(compiled, &corner, action as u32) as u64;
             let future: f64 = split
                 .observations
                 .iter()
                 .map(|&o| self.informed(next, split.after(o)))
                 .sum();
-            let value = self.reward(&corner, action) + space.discount * future;
+            let value = self.reward(&corner, action) + compiled.discount * future;
             let layer = &mut self.layers[step];
             let known = &mut layer.informed[state * actions..][..actions];
             self.fall = self.fall.max(known[action] - value);
@@ -188,8 +188,8 @@ impl<'a> Ceiling<'a> {
         if cursor < total {
             return Some(cursor);
         }
-        let left = std::mem::take(&mut self.fall) * space.model.effective_horizon();
-        (space.model.horizon().is_none() && left > precision.max(1e-12 * self.size)).then_some(0)
+        let left = std::mem::take(&mut self.fall) * compiled.model.effective_horizon();
+        (compiled.model.horizon().is_none() && left > precision.max(1e-12 * self.size)).then_some(0)
     }
 
     /// maxₐ b·Q(·,a), with each b·Q(·,a) left in the sums.
@@ -208,7 +208,7 @@ impl<'a> Ceiling<'a> {
     }
 
     /// The bound at a belief, which need not be normalised.
-    fn upper(&mut self, place: Place, belief: &[(u32, f64)]) -> f64 {
+    fn upper(&mut self, place: ClassAtStep, belief: &[(u32, f64)]) -> f64 {
         let informed = self.informed(place.step, belief);
         let layer = &self.layers[place.step as usize];
         let flat: f64 = belief
@@ -227,11 +227,11 @@ impl<'a> Ceiling<'a> {
     /// A long backup ends without a result once `stop` says so of the work done.
     fn back_up(
         &mut self,
-        place: Place,
+        place: ClassAtStep,
         belief: &[(u32, f64)],
         stop: impl Fn(u64) -> bool,
     ) -> (u32, Vec<(u32, f64)>) {
-        let (space, known) = (self.space, self.upper(place, belief));
+        let (compiled, known) = (self.compiled, self.upper(place, belief));
         let mut ranked: Vec<(usize, f64)> = self.sums.iter().copied().enumerate().collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         let (mut split, mut best, mut top) = (
@@ -248,23 +248,24 @@ impl<'a> Ceiling<'a> {
                 break;
             }
             let mut bounds = Vec::new();
-            if let Some(step) = space.next_step(place.step) {
-                self.work += 100 + 3 * split.compute(space, belief, action as u32) as u64;
+            if let Some(step) = compiled.next_step(place.step) {
+                self.work += 100 + 3 * split.compute(compiled, belief, action as u32) as u64;
                 for &observation in &split.observations {
                     let next = split.after(observation);
                     bounds.push((
                         observation,
                         self.upper(
-                            Place {
+                            ClassAtStep {
                                 step,
-                                class: space.class_of(next[0].0),
+                                class: compiled.class_of(next[0].0),
                             },
                             next,
                         ),
                     ));
                 }
             }
-            let value = informed.min(self.reward(belief, action) + space.discount * mass(&bounds));
+            let value =
+                informed.min(self.reward(belief, action) + compiled.discount * mass(&bounds));
             if value > top {
                 (top, best) = (value, (action as u32, bounds));
             }
@@ -276,7 +277,7 @@ impl<'a> Ceiling<'a> {
         best
     }
 
-    fn record(&mut self, place: Place, belief: &[(u32, f64)], value: f64) {
+    fn record(&mut self, place: ClassAtStep, belief: &[(u32, f64)], value: f64) {
         let layer = &mut self.layers[place.step as usize];
         if let [(state, _)] = belief {
             layer.corners[*state as usize] = layer.corners[*state as usize].min(value);
@@ -295,9 +296,9 @@ impl<'a> Ceiling<'a> {
     /// Follows the actions that the bound favours and the observations where it is least sure, until
     /// the discounted doubt is small; then backs up on the way back.
     fn trial(&mut self, until: u64, precision: f64, floor: &mut Floor, stop: &dyn Fn() -> bool) {
-        let space = self.space;
+        let compiled = self.compiled;
         self.work += 1000;
-        let Ok(start) = space
+        let Ok(start) = compiled
             .starts
             .choose_weighted(&mut self.rng, |start| mass(&start.belief))
         else {
@@ -311,14 +312,14 @@ impl<'a> Ceiling<'a> {
             .filter(|_| path.len() < DEPTH && self.work < late && !stop())
         {
             let (action, mut doubts) = self.back_up(*place, belief, |work| work > late || stop());
-            let Some(step) = space.next_step(place.step) else {
+            let Some(step) = compiled.next_step(place.step) else {
                 break;
             };
-            enough /= space.discount;
-            self.work += 3 * self.split.compute(space, belief, action) as u64;
-            let place_of = |next: &[(u32, f64)]| Place {
+            enough /= compiled.discount;
+            self.work += 3 * self.split.compute(compiled, belief, action) as u64;
+            let place_of = |next: &[(u32, f64)]| ClassAtStep {
                 step,
-                class: space.class_of(next[0].0),
+                class: compiled.class_of(next[0].0),
             };
             for (observation, bound) in &mut doubts {
                 let next = self.split.after(*observation);

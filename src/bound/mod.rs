@@ -13,10 +13,10 @@ use ceiling::{Aim, Ceiling};
 pub(crate) use relaxation::Relaxation;
 
 use crate::Result;
-use crate::controller::chain::Space;
+use crate::controller::chain::CompiledModel;
 use crate::error::ensure;
 use crate::model::Model;
-use crate::sparse::mass;
+use crate::numeric::sparse::mass;
 
 /// A limit on the value of every policy within the model's budgets: an upper one for a reward, and
 /// a lower one for a cost. For a team it is that of one agent who sees and does everything.
@@ -24,7 +24,7 @@ use crate::sparse::mass;
 /// `prices` holds a multiplier for each of the model's costs; any that are not negative give a valid
 /// bound, and those of a good solution give a tight one. `effort` is roughly in nanoseconds.
 pub fn upper_bound(model: &Model, prices: &[f64], effort: u64) -> Result<f64> {
-    let space = Space::checked(model)?;
+    let compiled = CompiledModel::checked(model)?;
     ensure!(
         prices.len() == model.costs().len()
             && prices
@@ -33,8 +33,8 @@ pub fn upper_bound(model: &Model, prices: &[f64], effort: u64) -> Result<f64> {
         "the prices must be {} finite numbers, none negative",
         model.costs().len()
     );
-    let prices = space.budget_prices(prices);
-    let mut prover = Prover::new(&space, 0.0);
+    let prices = compiled.budget_prices(prices);
+    let mut prover = Prover::new(&compiled, 0.0);
     prover.improve(
         &Task {
             prices: &prices,
@@ -44,7 +44,7 @@ pub fn upper_bound(model: &Model, prices: &[f64], effort: u64) -> Result<f64> {
         None,
         &|| false,
     );
-    Ok(space.model_value(prover.bound))
+    Ok(compiled.model_value(prover.bound))
 }
 
 /// What a [`Prover`] is asked to work on.
@@ -58,7 +58,7 @@ pub(crate) struct Task<'a> {
 
 /// Keeps the best bound so far while the prices change.
 pub(crate) struct Prover<'a> {
-    space: &'a Space,
+    compiled: &'a CompiledModel,
     relaxation: Relaxation,
     ceiling: Option<Ceiling<'a>>,
     /// On payoff 0.
@@ -71,10 +71,10 @@ pub(crate) struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(space: &'a Space, gap: f64) -> Self {
+    pub fn new(compiled: &'a CompiledModel, gap: f64) -> Self {
         Self {
-            space,
-            relaxation: Relaxation::new(space),
+            compiled,
+            relaxation: Relaxation::new(compiled),
             ceiling: None,
             bound: f64::INFINITY,
             infeasible: false,
@@ -85,7 +85,7 @@ impl<'a> Prover<'a> {
 
     /// The bound in the model's own sense, if there is one and a policy for it to apply to.
     pub fn model_bound(&self) -> Option<f64> {
-        (self.bound.is_finite() && !self.infeasible).then(|| self.space.model_value(self.bound))
+        (self.bound.is_finite() && !self.infeasible).then(|| self.compiled.model_value(self.bound))
     }
 
     /// Whether there is nothing more to search for: no policy keeps the budgets, or the bound is within the
@@ -93,7 +93,7 @@ impl<'a> Prover<'a> {
     pub fn is_closed(&self, reached: Option<f64>, size: f64) -> bool {
         let near = |reached: f64| {
             let [bound, value] =
-                [self.bound, reached].map(|total| self.space.model_value(total).abs());
+                [self.bound, reached].map(|total| self.compiled.model_value(total).abs());
             self.bound - reached <= self.gap * bound.max(value) + 1e-10 * size
         };
         self.infeasible || (self.bound.is_finite() && reached.is_some_and(near))
@@ -127,7 +127,7 @@ impl<'a> Prover<'a> {
         let matters = match task.reached {
             Some(reached) => {
                 moves
-                    .zip(&self.space.budgets)
+                    .zip(&self.compiled.budgets)
                     .map(|(change, budget)| change * budget.abs())
                     .sum::<f64>()
                     > 0.5 * (self.bound - reached)
@@ -143,26 +143,26 @@ impl<'a> Prover<'a> {
 
     /// Tightens the bound. `floor` is for the [weights](Self::weights) of this task.
     pub fn improve(&mut self, task: &Task, floor: Option<&mut Floor>, stop: &dyn Fn() -> bool) {
-        let (space, weights) = (self.space, self.weights(task));
+        let (compiled, weights) = (self.compiled, self.weights(task));
         let kept = self
             .ceiling
             .take()
             .filter(|ceiling| ceiling.weights == weights);
         let before = kept.as_ref().map_or(0, |ceiling| ceiling.work);
-        let sweep: usize = space
+        let sweep: usize = compiled
             .actions
             .iter()
-            .map(|action| 100 + action.moves.entries().len())
+            .map(|action| 100 + action.transitions.entries().len())
             .sum();
         let sweeps = (task.work as usize / sweep).clamp(200, 100_000);
         let mut ceiling = kept
-            .unwrap_or_else(|| Ceiling::new(space, weights, &mut self.relaxation, sweeps, stop));
+            .unwrap_or_else(|| Ceiling::new(compiled, weights, &mut self.relaxation, sweeps, stop));
         // A policy that is reported feasible may pass a budget by its tolerance.
-        let limits = space
+        let limits = compiled
             .budgets
             .iter()
-            .zip(&space.costs)
-            .map(|(budget, &cost)| budget + space.model.budget_tolerance(cost));
+            .zip(&compiled.costs)
+            .map(|(budget, &cost)| budget + compiled.model.budget_tolerance(cost));
         let allowance: f64 = limits
             .zip(&ceiling.weights[1..])
             .map(|(limit, weight)| -weight * limit)
@@ -174,7 +174,7 @@ impl<'a> Prover<'a> {
                 .reached
                 .filter(|reached| reached.is_finite())
                 .map_or(0.0, |reached| {
-                    0.9 * self.gap * space.model_value(reached).abs()
+                    0.9 * self.gap * compiled.model_value(reached).abs()
                 }),
             share: if task.reached.is_some_and(f64::is_finite) {
                 0.2
@@ -210,8 +210,8 @@ mod tests {
         builder
             .reward(Steps::new(0, 0), 1.0)
             .reward(Steps::new(1, 1), 1.0);
-        let space = Space::checked(&builder.build().unwrap()).unwrap();
-        let mut prover = Prover::new(&space, 0.0);
+        let compiled = CompiledModel::checked(&builder.build().unwrap()).unwrap();
+        let mut prover = Prover::new(&compiled, 0.0);
         let task = Task {
             prices: &[],
             reached: Some(f64::NEG_INFINITY),

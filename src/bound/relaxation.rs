@@ -1,7 +1,7 @@
 //! The fully observable problem, whose value no policy under partial observation can pass.
 
-use crate::controller::chain::Space;
-use crate::simd::{Pack, flat, raise, set_scaled};
+use crate::controller::chain::CompiledModel;
+use crate::numeric::simd::{Pack, flat, raise, set_scaled};
 
 /// So much work is done even when the time is up.
 const BRIEF: usize = 20_000_000;
@@ -19,11 +19,11 @@ pub(crate) struct Relaxation {
 }
 
 impl Relaxation {
-    pub fn new(space: &Space) -> Self {
+    pub fn new(compiled: &CompiledModel) -> Self {
         Self {
             action_values: Vec::new(),
-            values: vec![Pack::ZERO; space.packs()],
-            actions: space.actions.len(),
+            values: vec![Pack::ZERO; compiled.packs()],
+            actions: compiled.actions.len(),
             shift: f64::INFINITY,
         }
     }
@@ -40,40 +40,40 @@ impl Relaxation {
     /// computed from V are too low by at most γm/(1 − γ). A state that is left out counts with m = 0.
     pub fn solve(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         weights: &[f64],
         tolerance: f64,
         sweeps: usize,
         stop: &dyn Fn() -> bool,
     ) -> u64 {
-        let rewards = space.blend(weights);
+        let rewards = compiled.blend(weights);
         self.action_values
-            .resize(space.steps() * rewards.len(), Pack::ZERO);
+            .resize(compiled.steps() * rewards.len(), Pack::ZERO);
         let (mut next, mut work) = (self.values.clone(), 0);
-        if space.model.horizon().is_some() {
+        if compiled.model.horizon().is_some() {
             self.values.fill(Pack::ZERO);
             for layer in self.action_values.chunks_exact_mut(rewards.len()).rev() {
-                set_scaled(&mut next, space.discount, &self.values);
-                work += sweep(space, &rewards, &next, layer, &mut self.values);
+                set_scaled(&mut next, compiled.discount, &self.values);
+                work += sweep(compiled, &rewards, &next, layer, &mut self.values);
             }
             self.shift = 0.0;
             return work as u64;
         }
         let (mut old, reach) = (
             self.values.clone(),
-            space.discount * space.model.effective_horizon(),
+            compiled.discount * compiled.model.effective_horizon(),
         );
         for _ in 0..sweeps {
             old.copy_from_slice(&self.values);
-            set_scaled(&mut next, space.discount, &old);
+            set_scaled(&mut next, compiled.discount, &old);
             work += sweep(
-                space,
+                compiled,
                 &rewards,
                 &next,
                 &mut self.action_values,
                 &mut self.values,
             );
-            let (mut least, mut most, mut size) = if space.leaks {
+            let (mut least, mut most, mut size) = if compiled.leaks {
                 (0.0, 0.0, 0.0)
             } else {
                 (f64::MAX, f64::MIN, 0.0_f64)
@@ -81,7 +81,7 @@ impl Relaxation {
             for ((new, old), _) in flat(&self.values)
                 .iter()
                 .zip(flat(&old))
-                .zip(&space.is_state)
+                .zip(&compiled.is_state)
                 .filter(|pair| *pair.1)
             {
                 (least, most, size) = (
@@ -104,7 +104,7 @@ impl Relaxation {
 
 /// Q(·,a) = r(·,a) + T_a·next and V = maxₐ Q(·,a)
 fn sweep(
-    space: &Space,
+    compiled: &CompiledModel,
     rewards: &[Pack],
     next: &[Pack],
     action_values: &mut [Pack],
@@ -113,11 +113,12 @@ fn sweep(
     action_values.copy_from_slice(rewards);
     let mut work = 3 * rewards.len();
     for (action, vector) in (0..).zip(action_values.chunks_exact_mut(values.len())) {
-        for class in 0..=space.class_of((crate::simd::LANES * values.len() - 1) as u32) {
+        for class in 0..=compiled.class_of((crate::numeric::simd::LANES * values.len() - 1) as u32)
+        {
             work += 10
-                + space
+                + compiled
                     .exit(class, action)
-                    .add_expectation(next, &mut vector[space.span(class)]);
+                    .add_expectation(next, &mut vector[compiled.span(class)]);
         }
     }
     values.copy_from_slice(&action_values[..values.len()]);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Controller;
-use super::chain::{Accuracy, Graph, Solver, Space};
+use super::chain::{Accuracy, ChainSolver, CompiledModel, PolicyGraph};
 use crate::Result;
 use crate::model::{Cost, Model};
 
@@ -47,17 +47,17 @@ impl Evaluation {
 /// Computes a controller's value and costs, to within rounding. On a team's model the controller
 /// stands for one agent that sees every observation and takes every action.
 pub fn evaluate(model: &Model, controller: &Controller) -> Result<Evaluation> {
-    let space = Space::checked(model)?;
+    let compiled = CompiledModel::checked(model)?;
     controller.check(model)?;
-    Solver::new(&space, Accuracy::Tight).exact(controller)
+    ChainSolver::new(&compiled, Accuracy::Tight).exact(controller)
 }
 
 /// The expected discounted number of visits to each node.
 pub fn node_visits(model: &Model, controller: &Controller) -> Result<Vec<f64>> {
-    let space = Space::whole(model)?;
+    let compiled = CompiledModel::whole(model)?;
     controller.check(model)?;
-    let point = Solver::new(&space, Accuracy::Tight)
-        .evaluate_exactly(Graph::from_controller(&space, controller))?;
+    let point = ChainSolver::new(&compiled, Accuracy::Tight)
+        .evaluate_exactly(PolicyGraph::from_controller(&compiled, controller))?;
     let mut visits = vec![0.0; controller.nodes().len()];
     for cell in &point.cells.cells {
         visits[cell.node as usize] += point.occupancy(cell).iter().sum::<f64>().max(0.0);
@@ -65,22 +65,28 @@ pub fn node_visits(model: &Model, controller: &Controller) -> Result<Vec<f64>> {
     Ok(visits)
 }
 
-impl Solver<'_> {
+impl ChainSolver<'_> {
     pub(crate) fn exact(&mut self, controller: &Controller) -> Result<Evaluation> {
-        let space = self.space;
-        let point = self.evaluate_exactly(Graph::from_controller(space, controller))?;
+        let compiled = self.compiled;
+        let point = self.evaluate_exactly(PolicyGraph::from_controller(compiled, controller))?;
         let cost = |(index, cost): (usize, &Cost)| CostValue {
             name: cost.name.clone(),
-            value: space
+            value: compiled
                 .costs
                 .iter()
                 .position(|&other| other == index)
-                .map_or(0.0, |k| point.total(space, 1 + k)),
+                .map_or(0.0, |k| point.total(compiled, 1 + k)),
             budget: cost.budget,
         };
         Ok(Evaluation {
-            value: space.model_value(point.totals.objective),
-            costs: space.model.costs().iter().enumerate().map(cost).collect(),
+            value: compiled.model_value(point.totals.objective),
+            costs: compiled
+                .model
+                .costs()
+                .iter()
+                .enumerate()
+                .map(cost)
+                .collect(),
         })
     }
 }

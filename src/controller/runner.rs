@@ -7,7 +7,7 @@ use rand::rngs::ChaCha8Rng;
 
 use super::{Choice, Controller, Node, check_steps};
 use crate::error::ensure;
-use crate::random::draw;
+use crate::numeric::random::draw;
 use crate::{Error, Result};
 
 impl Node {

@@ -2,8 +2,8 @@
 
 use super::chart::{Axis, Chart, Line, Stroke};
 use crate::Result;
+use crate::run::{Progress, Report, Status};
 use crate::search::bench::{Comparison, Timing};
-use crate::search::{Progress, Report, Status};
 use crate::task::AVOID;
 
 /// One row for each of a sweep's `points`, whose budgets differ in the cost at `over`.

@@ -6,7 +6,7 @@ use super::policy::{check_names, check_size, write_json};
 use super::{PolicyFile, SolvedFor, controller, graph_file, team_policy, text, write_text};
 use crate::controller::CostValue;
 use crate::model::{Model, Names};
-use crate::search::{CostReport, Solution};
+use crate::run::{CostReport, Solution};
 use crate::task::{AVOID, Policy, Task};
 use crate::{Error, Result};
 

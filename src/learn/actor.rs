@@ -7,7 +7,7 @@ use super::layer::softmax;
 use super::networks::{Networks, STATE, tanh};
 use super::task::Task;
 use crate::Result;
-use crate::random::draw;
+use crate::numeric::random::draw;
 
 /// An episode, with what the networks held before each of its steps.
 #[derive(Clone, Default)]

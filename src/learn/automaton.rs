@@ -2,7 +2,7 @@
 
 use super::episode::{Episode, Step};
 use super::task::Task;
-use crate::numbering::{Numbering, Shape};
+use crate::numeric::numbering::{Numbering, Shape};
 
 /// A deterministic automaton that begins in node 0.
 #[derive(Clone, Debug)]

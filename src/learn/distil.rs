@@ -7,7 +7,7 @@ use super::automaton::Compression;
 use super::training::Trained;
 use crate::Result;
 use crate::controller::{Choice, Node};
-use crate::numbering::Numbering;
+use crate::numeric::numbering::Numbering;
 use crate::team::{AgentPolicy, CommonState, Start, TeamPolicy};
 
 /// What an exploring episode counts for, beside one of the policy itself.

@@ -11,7 +11,7 @@ use super::automaton::Compression;
 use super::episode::Episode;
 use super::report::CompressionErrors;
 use super::statistics::Moments;
-use crate::numbering::intern;
+use crate::numeric::numbering::intern;
 
 /// A history counts once it has been seen this often.
 const OFTEN: f64 = 100.0;

@@ -13,8 +13,8 @@ use super::episode::Episode;
 use super::task::Task;
 use crate::Result;
 use crate::model::Model;
-use crate::numbering::{Numbering, Shape};
-use crate::sparse::matrix;
+use crate::numeric::numbering::{Numbering, Shape};
+use crate::numeric::sparse::matrix;
 
 /// Each mean reward also counts this many steps of the worst reward, so that a plan does not rest
 /// on a few lucky steps.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::report::{Learned, Report};
 use crate::model::Model;
-use crate::search::Status;
+use crate::run::Status;
 use crate::{Result, team};
 
 /// A [`Report`] with exact values beside its estimates. It serialises as the output of `pga learn`.

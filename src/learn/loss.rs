@@ -229,7 +229,7 @@ mod tests {
     use crate::learn::layer::Initialiser;
     use crate::learn::simulator::Setting;
     use crate::model::Agent;
-    use crate::random::generator;
+    use crate::numeric::random::generator;
 
     #[test]
     fn the_states_that_are_trained_are_those_that_act() {

@@ -11,8 +11,8 @@ use crate::Result;
 use crate::controller::Node;
 use crate::error::ensure;
 use crate::model::{Agent, Model, row};
-use crate::random::draw;
-use crate::sparse::nonzeros;
+use crate::numeric::random::draw;
+use crate::numeric::sparse::nonzeros;
 use crate::team::{AgentPolicy, CommonSignal, TeamPolicy};
 
 /// Learns from a model's episodes, without reading its probabilities.

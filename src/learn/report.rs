@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::search::{Status, Stop};
+use crate::run::{Status, Stop};
 use crate::team::TeamPolicy;
 
 /// The result of learning.

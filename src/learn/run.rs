@@ -18,7 +18,7 @@ use super::statistics::Totals;
 use super::task::Task;
 use super::training::train;
 use crate::Result;
-use crate::search::{Status, Stop};
+use crate::run::{Status, Stop};
 use crate::team::TeamPolicy;
 
 const fn share(episodes: f64, time: f64) -> Share {

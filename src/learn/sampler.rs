@@ -11,8 +11,8 @@ use super::report::{CurvePoint, Observer, Stage};
 use super::simulator::{Outcome, Simulator};
 use super::statistics::Totals;
 use super::task::Task;
-use crate::random::generator;
-use crate::search::Stop;
+use crate::numeric::random::generator;
+use crate::run::Stop;
 use crate::team::TeamPolicy;
 use crate::{Error, Result};
 

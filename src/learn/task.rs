@@ -4,7 +4,7 @@ use super::simulator::{Outcome, Setting};
 use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::{LARGEST_PAYOFF, Limit};
-use crate::numbering::Shape;
+use crate::numeric::numbering::Shape;
 
 const ACTIONS: Limit = Limit {
     what: "joint actions to learn from",

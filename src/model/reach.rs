@@ -1,7 +1,7 @@
 //! What can happen in a model, whatever the policy.
 
 use super::{Model, row};
-use crate::sparse::flood;
+use crate::numeric::sparse::flood;
 
 impl Model {
     /// The states that some action can lead to from `state`, with repeats.

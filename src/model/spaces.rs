@@ -3,7 +3,7 @@
 use super::{Names, limits};
 use crate::Result;
 use crate::error::ensure;
-use crate::numbering::Shape;
+use crate::numeric::numbering::Shape;
 
 /// One decision maker.
 #[derive(Clone, Debug, PartialEq)]

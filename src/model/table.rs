@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::probability::{check_probability, normalise};
 use super::{ALL, Select, limits};
 use crate::error::ensure;
-use crate::sparse::nonzeros;
+use crate::numeric::sparse::nonzeros;
 use crate::{Error, Result};
 
 /// What an entry writes into each of its rows.

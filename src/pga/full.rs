@@ -2,8 +2,8 @@
 
 use nalgebra_sparse::CooMatrix;
 
-use super::conic::Program;
 use super::qp::{Projected, Qp};
+use crate::numeric::conic::Program;
 
 /// An interior point is off by about the root of its gap where the solution is degenerate.
 const TOLERANCE: f64 = 1e-14;

@@ -14,7 +14,6 @@
 //! Nothing here knows of POMDPs. Implement [`Problem`] and hand it to [`Ascent::run`].
 
 mod ascent;
-pub(crate) mod conic;
 mod full;
 mod line_search;
 pub(crate) mod nonlinear;

@@ -12,8 +12,8 @@
 use nalgebra::{DMatrix, DVector};
 use nalgebra_sparse::CooMatrix;
 
-use super::conic::Program;
 use super::qp::{Projected, Qp};
+use crate::numeric::conic::Program;
 
 const NEWTON_STEPS: usize = 100;
 const LINE_STEPS: usize = 80;

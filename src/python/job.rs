@@ -9,7 +9,7 @@ use super::policy::Policy;
 use super::watch::watched;
 use super::{Error, from_json, own_threads, to_json, variant};
 use crate::format::{self, SavedPolicy};
-use crate::search::{Options, Progress, Report, Solution};
+use crate::run::{Options, Progress, Report, Solution};
 use crate::task;
 
 /// A solution that pickles: the policy, and the report and the history as JSON.

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
 use super::own_threads;
-use crate::search::{Observer, Progress, on_threads};
+use crate::run::{Observer, Progress, on_threads};
 
 /// How often Python's signal handlers get their turn.
 const TICK: Duration = Duration::from_millis(50);

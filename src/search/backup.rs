@@ -7,13 +7,13 @@
 
 use super::scatter::{gather, spread};
 use super::table::{Sheet, Table};
-use crate::controller::chain::{Arrival, Place, Space};
-use crate::simd::{STRIP, Strip, top_score};
+use crate::controller::chain::{ClassAtStep, CompiledModel, Prediction};
+use crate::numeric::simd::{STRIP, Strip, top_score};
 
 /// The workspace of backups, which holds the scores of the latest.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Backup {
-    pub arrival: Arrival,
+    pub arrival: Prediction,
     /// `[observation][strip]`, zero outside `seen`.
     pub sums: Vec<Strip>,
     pub stride: usize,
@@ -27,14 +27,14 @@ pub(super) struct Backup {
 }
 
 impl Backup {
-    fn reset(&mut self, space: &Space, table: &Table) {
+    fn reset(&mut self, compiled: &CompiledModel, table: &Table) {
         for observation in self.seen.drain(..) {
             self.sums[observation as usize * self.stride..][..self.stride].fill(Strip::default());
             self.chances[observation as usize] = 0.0;
         }
         self.stride = table.strips;
         self.chances
-            .resize(space.model.observations().next_multiple_of(STRIP), 0.0);
+            .resize(compiled.model.observations().next_multiple_of(STRIP), 0.0);
         self.sums.resize(
             self.sums.len().max(self.chances.len() * self.stride),
             Strip::default(),
@@ -45,40 +45,40 @@ impl Backup {
     /// `None` if the action can lead to a place that has no columns.
     pub fn action_value(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         table: &Table,
         step: u32,
         belief: &[(u32, f64)],
         action: u32,
     ) -> Option<f64> {
-        self.reset(space, table);
+        self.reset(compiled, table);
         let weights = table
             .weights
             .iter()
             .enumerate()
             .filter(|(_, weight)| **weight != 0.0);
         let reward: f64 = weights
-            .map(|(payoff, weight)| weight * space.expected(payoff, action, belief))
+            .map(|(payoff, weight)| weight * compiled.expected(payoff, action, belief))
             .sum();
         self.work += 30 + belief.len();
-        let Some(next) = space.next_step(step) else {
+        let Some(next) = compiled.next_step(step) else {
             return Some(reward);
         };
-        Some(reward + space.discount * spread(self, space, table, next, belief, action)?)
+        Some(reward + compiled.discount * spread(self, compiled, table, next, belief, action)?)
     }
 
     /// The best action and its value; the scores are left at that action's.
     pub fn best_action(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         table: &Table,
         step: u32,
         belief: &[(u32, f64)],
         spare: &mut Self,
     ) -> Option<(u32, f64)> {
         let mut best: Option<(u32, f64)> = None;
-        for action in 0..space.actions.len() as u32 {
-            let value = spare.action_value(space, table, step, belief, action);
+        for action in 0..compiled.actions.len() as u32 {
+            let value = spare.action_value(compiled, table, step, belief, action);
             if let Some(value) = value.filter(|value| best.is_none_or(|(_, top)| *value > top)) {
                 best = Some((action, value));
                 std::mem::swap(self, spare);
@@ -91,12 +91,12 @@ impl Backup {
     /// Scores the columns of `place` under the belief itself, as observation 0. Returns the best value.
     pub fn stay(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         table: &Table,
-        place: Place,
+        place: ClassAtStep,
         belief: &[(u32, f64)],
     ) -> f64 {
-        self.reset(space, table);
+        self.reset(compiled, table);
         self.seen.push(0);
         let sheet = table.sheet(place);
         if sheet.candidates.is_empty() {
@@ -124,18 +124,18 @@ impl Backup {
     /// gives it is taken to be as likely as any other.
     pub fn fallback(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         table: &Table,
-        place: Place,
+        place: ClassAtStep,
         action: u32,
         observation: u32,
         allowed: impl Fn(usize) -> bool,
     ) -> Option<usize> {
         self.stay(
-            space,
+            compiled,
             table,
             place,
-            space.actions[action as usize]
+            compiled.actions[action as usize]
                 .columns
                 .row(observation as usize),
         );

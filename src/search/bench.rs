@@ -9,16 +9,16 @@ use rand::RngExt;
 use serde::Serialize;
 
 use super::Options;
-use super::context::Context;
 use super::objective::Objective;
 use super::textbook::{dense_length, random_graph};
 use crate::controller::chain::gradient::{Metric, assign};
-use crate::controller::chain::{Accuracy, Graph, Point, Solver, Space};
+use crate::controller::chain::{Accuracy, ChainSolver, CompiledModel, EvaluatedGraph, PolicyGraph};
 use crate::error::ensure;
 use crate::model::{Model, Steps, limits};
+use crate::numeric::random::generator;
 use crate::pga::qp::{Qp, aim};
 use crate::pga::{Ascent, Problem, Projection, Settings, nonlinear};
-use crate::random::generator;
+use crate::run::Context;
 use crate::search::on_threads;
 use crate::{Error, Result};
 
@@ -87,16 +87,16 @@ pub fn compare(model: &Model, nodes: usize, seed: u64) -> Result<Comparison> {
     };
     options.check()?;
     on_threads(options.threads, || {
-        let space = Space::checked(model)?;
-        let variables = dense_length(&space, nodes)?;
-        let context = Context::new(&space, &options, &(), Instant::now());
+        let compiled = CompiledModel::checked(model)?;
+        let variables = dense_length(&compiled, nodes)?;
+        let context = Context::new(&compiled, &options, &(), Instant::now());
         let mut objective = Objective::new(
             &context,
             Metric::Euclidean,
             Accuracy::Rough(1e-9),
             generator(seed, 0),
         );
-        let graph = random_graph(&space, nodes, &mut objective.rng);
+        let graph = random_graph(&compiled, nodes, &mut objective.rng);
         let mut point = objective.evaluate(graph, None);
         let mut ascent = Ascent::new(Settings {
             least_gain: 0.0,
@@ -131,7 +131,7 @@ pub fn compare(model: &Model, nodes: usize, seed: u64) -> Result<Comparison> {
             .collect();
         Ok(Comparison {
             nodes,
-            budgets: space.budgets.len(),
+            budgets: compiled.budgets.len(),
             variables,
             projections,
             steps,
@@ -162,9 +162,9 @@ pub fn with_budgets(model: &Model, budgets: usize, seed: u64) -> Result<Model> {
             pairs.map(|steps| (steps, rng.random())),
         )?;
     }
-    let space = Space::checked(&model)?;
-    let controller = random_graph(&space, 2, &mut rng).to_controller(&space)?;
-    let spent = Solver::new(&space, Accuracy::Tight)
+    let compiled = CompiledModel::checked(&model)?;
+    let controller = random_graph(&compiled, 2, &mut rng).to_controller(&compiled)?;
+    let spent = ChainSolver::new(&compiled, Accuracy::Tight)
         .exact(&controller)?
         .costs;
     for cost in spent.iter().filter(|cost| names.contains(&cost.name)) {
@@ -177,7 +177,7 @@ pub fn with_budgets(model: &Model, budgets: usize, seed: u64) -> Result<Model> {
 fn measure(
     ascent: &mut Ascent,
     objective: &mut Objective,
-    point: &mut Point,
+    point: &mut EvaluatedGraph,
 ) -> Result<(Vec<Sample>, Vec<f64>)> {
     let stepper = &mut ascent.stepper;
     stepper.linearise(objective, point);
@@ -250,8 +250,8 @@ fn timing(samples: &[Vec<Sample>], index: usize) -> Timing {
 }
 
 /// The point's dense θ, with `theta` on its working set.
-fn dense(point: &Point, theta: Option<&[f64]>) -> Vec<f64> {
-    let mut graph: Graph = point.graph.clone();
+fn dense(point: &EvaluatedGraph, theta: Option<&[f64]>) -> Vec<f64> {
+    let mut graph: PolicyGraph = point.graph.clone();
     theta.inspect(|theta| assign(&mut graph, &point.layout, theta));
     graph.probabilities().collect()
 }

@@ -2,57 +2,58 @@
 
 use rustc_hash::FxHashMap;
 
-use super::context::Context;
-use super::standing::Standing;
 use crate::controller::chain::{
-    Accuracy, Branch, Cell, Edge, Graph, Place, Point, Seed, Solver, Space, Start,
+    Accuracy, ActionEntry, Cell, ChainSolver, ClassAtStep, CompiledModel, Edge, EvaluatedGraph,
+    PolicyGraph, Seed, StartBelief,
 };
-use crate::simd::flat;
+use crate::numeric::simd::flat;
+use crate::run::Context;
+use crate::run::Rank;
 
 /// The values of every blind controller at every place.
 pub(super) struct Blind {
     /// Node a repeats action a.
-    pub point: Point,
+    pub point: EvaluatedGraph,
 }
 
 impl Blind {
-    pub fn new(space: &Space) -> Self {
-        let (mut graph, mut seeds) = (Graph::default(), Vec::new());
-        for action in 0..space.actions.len() as u32 {
+    pub fn new(compiled: &CompiledModel) -> Self {
+        let (mut graph, mut seeds) = (PolicyGraph::default(), Vec::new());
+        for action in 0..compiled.actions.len() as u32 {
             let node = graph.push(
                 0,
-                vec![Branch {
+                vec![ActionEntry {
                     action,
                     probability: 1.0,
                     edges: Vec::new(),
                 }],
             );
-            for step in 0..space.steps() as u32 {
-                seeds.extend((0..space.classes.len() as u32).map(|class| Seed {
+            for step in 0..compiled.steps() as u32 {
+                seeds.extend((0..compiled.classes.len() as u32).map(|class| Seed {
                     node,
-                    place: Place { step, class },
+                    place: ClassAtStep { step, class },
                 }));
             }
         }
-        let mut solver = Solver::new(space, Accuracy::Rough(1e-7));
+        let mut solver = ChainSolver::new(compiled, Accuracy::Rough(1e-7));
         let mut point = solver.evaluate(graph, seeds, None);
         solver.solve_values(&mut point);
         Self { point }
     }
 
     /// One cell for each action.
-    pub fn cells(&self, place: Place) -> impl Iterator<Item = &Cell> {
+    pub fn cells(&self, place: ClassAtStep) -> impl Iterator<Item = &Cell> {
         (0..self.point.graph.nodes.len() as u32)
             .filter_map(move |action| self.point.cell(action, place))
     }
 
-    fn total(&self, space: &Space, action: u32, payoff: usize) -> f64 {
-        let of_start = |start: &Start| {
+    fn total(&self, compiled: &CompiledModel, action: u32, payoff: usize) -> f64 {
+        let of_start = |start: &StartBelief| {
             let values = flat(
                 self.point
                     .values(payoff, self.point.cell(action, start.place)?),
             );
-            let first = space.first_state(start.place.class);
+            let first = compiled.first_state(start.place.class);
             Some(
                 start
                     .belief
@@ -61,26 +62,27 @@ impl Blind {
                     .sum::<f64>(),
             )
         };
-        space.starts.iter().filter_map(of_start).sum()
+        compiled.starts.iter().filter_map(of_start).sum()
     }
 
     /// The blind controller that is closest to the budgets, and among those the best.
-    pub fn best_graph(&self, context: &Context) -> Graph {
-        let space = context.space;
-        let standing = |action: u32| {
+    pub fn best_graph(&self, context: &Context) -> PolicyGraph {
+        let compiled = context.compiled;
+        let rank = |action: u32| {
             let excess = |(i, budget): (usize, &f64)| {
-                ((self.total(space, action, 1 + i) - budget) / context.sizes[1 + i] - 1e-6).max(0.0)
+                ((self.total(compiled, action, 1 + i) - budget) / context.sizes[1 + i] - 1e-6)
+                    .max(0.0)
             };
-            let violation = space.budgets.iter().enumerate().map(excess).sum();
+            let violation = compiled.budgets.iter().enumerate().map(excess).sum();
             (
                 action,
-                Standing {
+                Rank {
                     violation,
-                    objective: self.total(space, action, 0),
+                    objective: self.total(compiled, action, 0),
                 },
             )
         };
-        let standings = (0..space.actions.len() as u32).map(standing);
+        let standings = (0..compiled.actions.len() as u32).map(rank);
         let best = standings.reduce(|best, next| {
             if next.1.beats(best.1, 0.0) {
                 next
@@ -88,9 +90,9 @@ impl Blind {
                 best
             }
         });
-        let mut graph = Graph::default();
-        let node = Planter::default().plant(space, &mut graph, 0, best.map_or(0, |best| best.0));
-        graph.starts = (0..space.starts.len() as u32)
+        let mut graph = PolicyGraph::default();
+        let node = Planter::default().plant(compiled, &mut graph, 0, best.map_or(0, |best| best.0));
+        graph.starts = (0..compiled.starts.len() as u32)
             .map(|start| Edge::new(start, node, 1.0))
             .collect();
         graph
@@ -106,13 +108,19 @@ pub(super) struct Planter {
 
 impl Planter {
     /// The node that repeats `action` from `step` on.
-    pub fn plant(&mut self, space: &Space, graph: &mut Graph, step: u32, action: u32) -> u32 {
-        let missing = (step..space.steps() as u32)
+    pub fn plant(
+        &mut self,
+        compiled: &CompiledModel,
+        graph: &mut PolicyGraph,
+        step: u32,
+        action: u32,
+    ) -> u32 {
+        let missing = (step..compiled.steps() as u32)
             .take_while(|&step| !self.planted.contains_key(&(step, action)))
             .count();
         for step in (step..step + missing as u32).rev() {
-            let possible = (0..space.model.observations() as u32)
-                .filter(|&o| space.class_after(action, o).is_some());
+            let possible = (0..compiled.model.observations() as u32)
+                .filter(|&o| compiled.class_after(action, o).is_some());
             let next = self.planted.get(&(step + 1, action));
             let edges = next
                 .map(|&next| possible.map(|o| Edge::new(o, next, 1.0)).collect())
@@ -121,7 +129,7 @@ impl Planter {
                 (step, action),
                 graph.push(
                     step,
-                    vec![Branch {
+                    vec![ActionEntry {
                         action,
                         probability: 1.0,
                         edges,

@@ -1,14 +1,14 @@
 //! The bound that follows a search, and the report that ends it.
 
-use super::context::Context;
+use super::certify::{Certified, Exact};
 use super::objective::Objective;
-use super::standing::{Certified, Exact};
 use super::{Report, Solution, Status, Stop};
 use crate::bound::{Prover, Task};
 use crate::controller::chain::gradient::Metric;
-use crate::controller::chain::{Accuracy, Place};
-use crate::random::generator;
-use crate::sparse::mass;
+use crate::controller::chain::{Accuracy, ClassAtStep};
+use crate::numeric::random::generator;
+use crate::numeric::sparse::mass;
+use crate::run::Context;
 
 /// The bound, and what it needs to follow the best controller.
 pub(super) struct Bounder<'a> {
@@ -25,24 +25,24 @@ impl<'a> Bounder<'a> {
                 Accuracy::Rough(1e-7),
                 generator(0, 0),
             ),
-            prover: Prover::new(context.space, context.options.gap),
+            prover: Prover::new(context.compiled, context.options.gap),
         }
     }
 
     /// Tightens the bound along the paths on which it is furthest above the values of `best`.
     pub fn improve(&mut self, best: &Certified, work: u64) {
-        let (context, space) = (self.objective.context, self.objective.context.space);
+        let (context, compiled) = (self.objective.context, self.objective.context.compiled);
         let task = Task {
             prices: &best.exact.prices,
-            reached: best.exact.standing.reached(),
+            reached: best.exact.rank.reached(),
             work,
         };
         let weights = self.prover.weights(&task);
         let table = self
             .objective
             .table(&mut best.point.clone(), weights, |_| true);
-        let mut floor = |place: Place, belief: &[(u32, f64)]| {
-            let known = self.objective.backup.stay(space, &table, place, belief);
+        let mut floor = |place: ClassAtStep, belief: &[(u32, f64)]| {
+            let known = self.objective.backup.stay(compiled, &table, place, belief);
             known.max(-table.unit * mass(belief))
         };
         self.prover
@@ -51,10 +51,8 @@ impl<'a> Bounder<'a> {
     }
 
     pub fn is_closed(&self, best: &Certified) -> bool {
-        self.prover.is_closed(
-            best.exact.standing.reached(),
-            self.objective.context.sizes[0],
-        )
+        self.prover
+            .is_closed(best.exact.rank.reached(), self.objective.context.sizes[0])
     }
 }
 
@@ -81,17 +79,17 @@ impl Finish {
         let Exact {
             controller,
             evaluation,
-            standing,
+            rank,
             prices,
         } = self.best;
         let report = Report {
-            status: Status::of(standing.is_feasible(), self.infeasible),
+            status: Status::of(rank.is_feasible(), self.infeasible),
             stop: self.stop,
             value: evaluation.value,
             bound: self.bound,
             nodes: controller.nodes().len(),
             seconds: context.seconds(),
-            costs: evaluation.priced(&context.space.cost_prices(&prices)),
+            costs: evaluation.priced(&context.compiled.cost_prices(&prices)),
         };
         Solution {
             policy: controller,

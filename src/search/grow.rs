@@ -4,15 +4,15 @@ use std::cmp::Ordering;
 
 use rustc_hash::FxHashMap;
 
-use super::blind::Planter;
-use super::guide::{Guide, LEAST_TOLL, Waypoint, successors};
+use super::blind::{Blind, Planter};
+use super::edge_scores::Usage;
 use super::objective::Objective;
 use super::roots::Roots;
-use super::survey::Usage;
+use super::sampler::{BeliefSampler, LEAST_TOLL, Waypoint, successors};
 use super::table::{Table, best_column, blend};
-use crate::controller::chain::{Branch, Edge, Graph, Place, Point, Seed};
+use crate::controller::chain::{ActionEntry, ClassAtStep, Edge, EvaluatedGraph, PolicyGraph, Seed};
+use crate::numeric::simd::{Pack, STRIP, add_scaled, flat, flat_mut, top_score};
 use crate::pga::Problem;
-use crate::simd::{Pack, STRIP, add_scaled, flat, flat_mut, top_score};
 
 /// The most blind plans that a place offers.
 const BLIND_PLANS: usize = 4;
@@ -22,19 +22,20 @@ const SHORTCUT: f64 = 0.3;
 /// A node that may be added. Its edges may lead to the graph or to earlier plans.
 #[derive(Clone, Debug)]
 struct Plan {
-    place: Place,
+    place: ClassAtStep,
     action: u32,
     /// `None` for a blind plan, which repeats its action for ever.
     edges: Option<Vec<Edge>>,
 }
 
 /// The plans of one round of growth. As candidates they are numbered after the graph's nodes.
-struct Nursery<'a, 'b> {
+struct CandidateNodes<'a, 'b> {
     objective: &'b mut Objective<'a>,
+    blind: &'b Blind,
     table: Table,
     plans: Vec<Plan>,
     first_plan: u32,
-    toll: f64,
+    node_penalty: f64,
     /// `[place]`: whether it has its blind plans, and whether all its successors have.
     stocked: Vec<[bool; 2]>,
     /// The column for an unexpected (step, action, observation).
@@ -57,53 +58,55 @@ impl Objective<'_> {
     /// The point with new nodes that nothing leads to yet; `None` if no backup gains.
     pub(super) fn grow(
         &mut self,
-        point: &mut Point,
+        point: &mut EvaluatedGraph,
         weights: Vec<f64>,
-        guide: &mut Guide,
+        blind: &Blind,
+        sampler: &mut BeliefSampler,
         allowance: Allowance,
-    ) -> Option<Point> {
-        let space = self.context.space;
-        self.solver.work += guide.aim(self.context, &weights);
+    ) -> Option<EvaluatedGraph> {
+        let compiled = self.context.compiled;
+        self.solver.work += sampler.aim(self.context, &weights);
         let (table, usage) = (self.table(point, weights, |_| true), self.usage(point));
         let end = self.work() + allowance.work;
-        let mut nursery = Nursery {
+        let mut candidates = CandidateNodes {
             stocked: vec![[false; 2]; table.len()],
-            toll: guide.toll() * table.unit,
+            node_penalty: sampler.node_penalty() * table.unit,
             table,
             plans: Vec::new(),
             first_plan: point.graph.nodes.len() as u32,
             fallbacks: FxHashMap::default(),
-            arrival: vec![Pack::ZERO; space.packs()],
+            arrival: vec![Pack::ZERO; compiled.packs()],
             values: Vec::new(),
+            blind,
             objective: self,
         };
-        let widest = nursery.table.strips + 1 + 6 * allowance.nodes / STRIP;
-        let mut roots = Roots::new(nursery.objective, &usage);
-        while nursery.objective.work() < end
-            && nursery.table.strips <= widest
-            && !nursery.objective.interrupted()
+        let widest = candidates.table.strips + 1 + 6 * allowance.nodes / STRIP;
+        let mut roots = Roots::new(candidates.objective, &usage);
+        while candidates.objective.work() < end
+            && candidates.table.strips <= widest
+            && !candidates.objective.interrupted()
         {
-            let (arm, before) = (guide.choose(), nursery.objective.work());
-            let root = roots.draw(nursery.objective, point, &usage);
-            let path = guide.walk(nursery.objective, arm, allowance.depth, root);
-            let context = nursery.objective.context;
+            let (arm, before) = (sampler.choose(), candidates.objective.work());
+            let root = roots.draw(candidates.objective, point, &usage);
+            let path = sampler.walk(candidates.objective, arm, allowance.depth, root);
+            let context = candidates.objective.context;
             let waypoints = path.iter().rev().take_while(|_| !context.must_stop(false));
-            let gain = waypoints.fold(0.0, |_, waypoint| nursery.back_up(waypoint));
-            guide.credit(arm, gain, nursery.objective.work() - before);
+            let gain = waypoints.fold(0.0, |_, waypoint| candidates.back_up(waypoint));
+            sampler.credit(arm, gain, candidates.objective.work() - before);
         }
-        let room = allowance.nodes * space.steps();
-        let chosen = nursery.select(point, &usage, room);
-        guide.adapt_toll(if nursery.table.strips > widest {
+        let room = allowance.nodes * compiled.steps();
+        let chosen = candidates.select(point, &usage, room);
+        sampler.adapt_toll(if candidates.table.strips > widest {
             Ordering::Greater
         } else {
             chosen.len().cmp(&room)
         });
-        let (graph, seeds) = nursery.plant(&point.graph, &chosen);
+        let (graph, seeds) = candidates.plant(&point.graph, &chosen);
         (!seeds.is_empty()).then(|| self.extend(point, graph, seeds))
     }
 }
 
-impl Nursery<'_, '_> {
+impl CandidateNodes<'_, '_> {
     fn add(&mut self, plan: Plan) {
         self.table.push(
             plan.place,
@@ -115,11 +118,11 @@ impl Nursery<'_, '_> {
     }
 
     /// Offers the blind plans that are best on average, so that no place is without a plan.
-    fn stock(&mut self, place: Place) {
+    fn stock(&mut self, place: ClassAtStep) {
         if std::mem::replace(&mut self.stocked[self.table.index(place)][0], true) {
             return;
         }
-        let (space, blind) = (self.objective.context.space, self.objective.context.blind());
+        let (compiled, blind) = (self.objective.context.compiled, self.blind);
         let (cells, blind) = (blind.cells(place), &blind.point);
         let total = |cell| {
             let sums = self
@@ -132,7 +135,7 @@ impl Nursery<'_, '_> {
         };
         let mut ranked: Vec<_> = cells.map(total).collect();
         self.objective.backup.work +=
-            8 * ranked.len() * self.table.weights.len() * space.span(place.class).len();
+            8 * ranked.len() * self.table.weights.len() * compiled.span(place.class).len();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         for (cell, _) in ranked.into_iter().take(BLIND_PLANS) {
             self.values.clear();
@@ -148,27 +151,27 @@ impl Nursery<'_, '_> {
 
     /// Adds the best plan for a belief if it beats all known ones, and returns by how much.
     fn back_up(&mut self, Waypoint { place, belief }: &Waypoint) -> f64 {
-        let space = self.objective.context.space;
+        let compiled = self.objective.context.compiled;
         if !std::mem::replace(&mut self.stocked[self.table.index(*place)][1], true) {
-            successors(space, *place)
+            successors(compiled, *place)
                 .chain([*place])
                 .for_each(|place| self.stock(place));
         }
         let Objective { backup, spare, .. } = self.objective;
-        let known = backup.stay(space, &self.table, *place, belief);
+        let known = backup.stay(compiled, &self.table, *place, belief);
         let Some((action, value)) =
-            backup.best_action(space, &self.table, place.step, belief, spare)
+            backup.best_action(compiled, &self.table, place.step, belief, spare)
         else {
             return 0.0;
         };
         let gain = value - known;
-        if gain <= self.toll {
+        if gain <= self.node_penalty {
             return 0.0;
         }
-        let edges = self.connect(*place, action, gain - self.toll);
+        let edges = self.connect(*place, action, gain - self.node_penalty);
         flat_mut(&mut self.values)
             .iter_mut()
-            .for_each(|value| *value -= self.toll);
+            .for_each(|value| *value -= self.node_penalty);
         self.add(Plan {
             place: *place,
             action,
@@ -181,38 +184,39 @@ impl Nursery<'_, '_> {
     ///
     /// An edge leads to another plan only where that earns a fair part of the `gain`: otherwise each
     /// plan would bring most of the others with it.
-    fn connect(&mut self, from: Place, action: u32, gain: f64) -> Vec<Edge> {
-        let space = self.objective.context.space;
-        let exit = space.exit(from.class, action);
+    fn connect(&mut self, from: ClassAtStep, action: u32, gain: f64) -> Vec<Edge> {
+        let compiled = self.objective.context.compiled;
+        let exit = compiled.exit(from.class, action);
         self.values.clear();
-        self.values.resize(space.span(from.class).len(), Pack::ZERO);
+        self.values
+            .resize(compiled.span(from.class).len(), Pack::ZERO);
         for (payoff, weight) in self.table.weights.iter().enumerate() {
             add_scaled(
                 &mut self.values,
                 *weight,
-                &space.payoff(payoff, action)[space.span(from.class)],
+                &compiled.payoff(payoff, action)[compiled.span(from.class)],
             );
         }
-        let Some(step) = space.next_step(from.step) else {
+        let Some(step) = compiled.next_step(from.step) else {
             return Vec::new();
         };
         exit.classes
             .iter()
-            .for_each(|&class| self.arrival[space.span(class)].fill(Pack::ZERO));
+            .for_each(|&class| self.arrival[compiled.span(class)].fill(Pack::ZERO));
         let mut spare_gain = (SHORTCUT * gain / self.table.unit) as f32;
         let mut edges = Vec::with_capacity(exit.observations.len());
         for &observation in &exit.observations {
-            let place = space.place_after(step, action, observation);
+            let place = compiled.place_after(step, action, observation);
             let column = self.choose_column(place, action, observation, &mut spare_gain);
             let sheet = self.table.sheet(place);
             edges.push(Edge::new(observation, sheet.candidates[column], 1.0));
             let (next, arrival) = (flat(sheet.vector(column)), flat_mut(&mut self.arrival));
-            let seen_in = space.actions[action as usize]
+            let seen_in = compiled.actions[action as usize]
                 .columns
                 .row(observation as usize);
             for &(state, probability) in seen_in {
                 arrival[state as usize] +=
-                    space.discount * probability * next[state as usize - sheet.first_state];
+                    compiled.discount * probability * next[state as usize - sheet.first_state];
             }
             self.objective.backup.work += 60 + seen_in.len();
         }
@@ -222,7 +226,7 @@ impl Nursery<'_, '_> {
 
     fn choose_column(
         &mut self,
-        place: Place,
+        place: ClassAtStep,
         action: u32,
         observation: u32,
         spare_gain: &mut f32,
@@ -237,7 +241,7 @@ impl Nursery<'_, '_> {
                     objective
                         .spare
                         .fallback(
-                            objective.context.space,
+                            objective.context.compiled,
                             &self.table,
                             place,
                             action,
@@ -262,12 +266,12 @@ impl Nursery<'_, '_> {
     }
 
     /// The plans to add, in order: those that gain most for each node that they bring.
-    fn select(&mut self, point: &Point, usage: &[Usage], room: usize) -> Vec<usize> {
+    fn select(&mut self, point: &EvaluatedGraph, usage: &[Usage], room: usize) -> Vec<usize> {
         let mut gains = vec![0.0; self.plans.len()];
-        let space = self.objective.context.space;
+        let compiled = self.objective.context.compiled;
         self.objective
             .backup
-            .survey(space, &self.table, point, usage, |block| {
+            .survey(compiled, &self.table, point, usage, |block| {
                 let (scores, own) = (block.scores(), block.sheet.own);
                 let known = best_column(&scores[..own]).map_or(f32::MAX, |column| scores[column]);
                 if top_score(block.strips) > known
@@ -318,7 +322,7 @@ impl Nursery<'_, '_> {
     }
 
     /// The graph with the chosen plans as nodes, and where each is meant to be used.
-    fn plant(&self, graph: &Graph, chosen: &[usize]) -> (Graph, Vec<Seed>) {
+    fn plant(&self, graph: &PolicyGraph, chosen: &[usize]) -> (PolicyGraph, Vec<Seed>) {
         let (mut graph, mut seeds) = (graph.clone(), Vec::new());
         let (mut nodes, mut blind) = (vec![0; self.plans.len()], Planter::default());
         for &index in chosen {
@@ -328,14 +332,19 @@ impl Nursery<'_, '_> {
                 ref edges,
             } = self.plans[index];
             nodes[index] = match edges.clone() {
-                None => blind.plant(self.objective.context.space, &mut graph, place.step, action),
+                None => blind.plant(
+                    self.objective.context.compiled,
+                    &mut graph,
+                    place.step,
+                    action,
+                ),
                 Some(mut edges) => {
                     for edge in edges.iter_mut().filter(|edge| edge.node >= self.first_plan) {
                         edge.node = nodes[(edge.node - self.first_plan) as usize];
                     }
                     graph.push(
                         place.step,
-                        vec![Branch {
+                        vec![ActionEntry {
                             action,
                             probability: 1.0,
                             edges,

@@ -8,44 +8,39 @@ mod backup;
 pub mod bench;
 mod blind;
 mod bounder;
-mod climber;
-mod context;
+mod certify;
+mod discount_continuation;
+mod edge_scores;
 mod grow;
-mod guide;
 mod objective;
-mod options;
+mod optimizer;
 mod periodic;
 mod prune;
-mod rehearsal;
-mod report;
 mod roots;
 mod rounding;
+mod sampler;
 mod scatter;
 mod schedule;
 mod simplify;
-mod standing;
-mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
 mod textbook;
-mod walker;
 mod widen;
+mod worker;
 
 use std::time::Instant;
 
-pub(crate) use options::on_threads;
-pub use options::{Method, Options};
-pub use report::{CostReport, Observer, Progress, Report, Solution, Status, Stop};
+use crate::run::{Context, on_threads};
+pub use crate::run::{
+    CostReport, Method, Observer, Options, Progress, Report, Solution, Status, Stop,
+};
 
 use crate::Result;
 use crate::controller::Controller;
-use crate::controller::chain::{Graph, Space};
+use crate::controller::chain::{CompiledModel, PolicyGraph};
 
 use crate::model::{Model, limits};
-pub(crate) use context::Context;
-
-pub(crate) use standing::Standing;
 
 /// Finds a controller that keeps the model's budgets and has a high value.
 ///
@@ -69,16 +64,17 @@ pub fn solve_with(
         model.horizon().unwrap_or(1),
     ])?;
     on_threads(options.threads, || {
-        let space = Space::checked(model)?;
+        let compiled = CompiledModel::checked(model)?;
         init.map_or(Ok(()), |controller| controller.check(model))?;
-        let context = Context::new(&space, options, observer, started);
-        let graph =
-            |controller: &Controller| Graph::from_controller(&space, controller).unrolled(&space);
+        let context = Context::new(&compiled, options, observer, started);
+        let graph = |controller: &Controller| {
+            PolicyGraph::from_controller(&compiled, controller).unrolled(&compiled)
+        };
         let finish = match options.method {
             Method::Search if periodic::suits(model, init) => periodic::search(&context, init)?,
             Method::Search if init.is_none() => schedule::search(
                 &context,
-                rehearsal::start(&context)?
+                discount_continuation::start(&context)?
                     .as_ref()
                     .map(graph)
                     .transpose()?,

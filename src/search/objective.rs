@@ -5,17 +5,19 @@ use std::sync::Arc;
 use rand::rngs::ChaCha8Rng;
 
 use super::backup::Backup;
-use super::context::Context;
-use super::survey::Usage;
+use super::edge_scores::Usage;
 use super::table::Table;
 use crate::controller::chain::gradient::{self, Gradient, Metric};
-use crate::controller::chain::{Accuracy, Belief, Cell, Graph, Point, Seed, Solver};
+use crate::controller::chain::{
+    Accuracy, Belief, Cell, ChainSolver, EvaluatedGraph, PolicyGraph, Seed,
+};
 use crate::pga::{Problem, Values, WorkingSet};
+use crate::run::Context;
 
 /// One thread's workspace for everything that evaluates, differentiates or backs up.
 pub(super) struct Objective<'a> {
     pub context: &'a Context<'a>,
-    pub solver: Solver<'a>,
+    pub solver: ChainSolver<'a>,
     pub backup: Backup,
     pub spare: Backup,
     /// For the backups that other threads may share in.
@@ -39,7 +41,7 @@ impl<'a> Objective<'a> {
     ) -> Self {
         Self {
             context,
-            solver: Solver::new(context.space, accuracy),
+            solver: ChainSolver::new(context.compiled, accuracy),
             backup: Backup::default(),
             spare: Backup::default(),
             pair: Default::default(),
@@ -57,12 +59,21 @@ impl<'a> Objective<'a> {
     }
 
     /// Evaluates a graph on the cells that its start leads to.
-    pub fn evaluate(&mut self, graph: Graph, near: Option<&Point>) -> Point {
+    pub fn evaluate(
+        &mut self,
+        graph: PolicyGraph,
+        near: Option<&EvaluatedGraph>,
+    ) -> EvaluatedGraph {
         self.solver.evaluate(graph, [], near)
     }
 
     /// Evaluates `graph`, which extends the point's, on the point's cells and at `seeds` too.
-    pub fn extend(&mut self, point: &Point, graph: Graph, seeds: Vec<Seed>) -> Point {
+    pub fn extend(
+        &mut self,
+        point: &EvaluatedGraph,
+        graph: PolicyGraph,
+        seeds: Vec<Seed>,
+    ) -> EvaluatedGraph {
         self.solver
             .evaluate(graph, point.cells.seeds().chain(seeds), Some(point))
     }
@@ -80,51 +91,56 @@ impl<'a> Objective<'a> {
         0.01 * self.noise()
     }
 
-    fn beliefs(&mut self, point: &Point) -> Vec<Belief> {
+    fn beliefs(&mut self, point: &EvaluatedGraph) -> Vec<Belief> {
         self.solver.work += 12 * point.cells.packs as u64;
-        point.beliefs(self.context.space, self.floor(), self.noise())
+        point.beliefs(self.context.compiled, self.floor(), self.noise())
     }
 
-    pub fn usage(&mut self, point: &Point) -> Vec<Usage> {
+    pub fn usage(&mut self, point: &EvaluatedGraph) -> Vec<Usage> {
         self.beliefs(point).into_iter().map(Usage::new).collect()
     }
 
     /// The values Σₖ weightsₖ Vₖ of the point's cells that are `wanted`.
     pub fn table(
         &mut self,
-        point: &mut Point,
+        point: &mut EvaluatedGraph,
         weights: Vec<f64>,
         wanted: impl Fn(&Cell) -> bool,
     ) -> Table {
         self.solver.solve_values(point);
-        let mut table = Table::empty(self.context.space, weights, &self.context.sizes)
+        let mut table = Table::empty(self.context.compiled, weights, &self.context.sizes)
             .with_cells(point, wanted);
         self.solver.work += std::mem::take(&mut table.work) as u64;
         table
     }
 
-    fn differentiate(&mut self, point: &mut Point, beliefs: &[Belief], set: &mut WorkingSet) {
+    fn differentiate(
+        &mut self,
+        point: &mut EvaluatedGraph,
+        beliefs: &[Belief],
+        set: &mut WorkingSet,
+    ) {
         self.solver.solve_values(point);
         let work = self
             .gradient
-            .fill(self.context.space, point, beliefs, self.metric, set);
+            .fill(self.context.compiled, point, beliefs, self.metric, set);
         self.solver.work +=
             (work + 100 * set.theta().len() * (1 + 3 * self.budgets().len())) as u64;
     }
 }
 
 impl Problem for Objective<'_> {
-    type Point = Point;
+    type Point = EvaluatedGraph;
 
     fn budgets(&self) -> &[f64] {
-        &self.context.space.budgets
+        &self.context.compiled.budgets
     }
 
-    fn values<'a>(&self, point: &'a Point) -> &'a Values {
+    fn values<'a>(&self, point: &'a EvaluatedGraph) -> &'a Values {
         &point.totals
     }
 
-    fn working_set(&mut self, point: &mut Point, prices: &[f64], set: &mut WorkingSet) {
+    fn working_set(&mut self, point: &mut EvaluatedGraph, prices: &[f64], set: &mut WorkingSet) {
         let beliefs = self.beliefs(point);
         let dense = self.metric == Metric::Euclidean;
         if !dense && self.widening {
@@ -137,12 +153,12 @@ impl Problem for Objective<'_> {
         self.differentiate(point, &beliefs, set);
     }
 
-    fn same_working_set(&mut self, point: &mut Point, _: &[f64], set: &mut WorkingSet) {
+    fn same_working_set(&mut self, point: &mut EvaluatedGraph, _: &[f64], set: &mut WorkingSet) {
         let beliefs = self.beliefs(point);
         self.differentiate(point, &beliefs, set);
     }
 
-    fn moved(&mut self, from: &Point, theta: &[f64]) -> Point {
+    fn moved(&mut self, from: &EvaluatedGraph, theta: &[f64]) -> EvaluatedGraph {
         let mut graph = from.graph.clone();
         gradient::assign(&mut graph, &from.layout, theta);
         let mut point = self.extend(from, graph, Vec::new());
@@ -151,15 +167,15 @@ impl Problem for Objective<'_> {
     }
 
     fn tolerance(&self, constraint: usize) -> f64 {
-        let space = self.context.space;
+        let compiled = self.context.compiled;
         match self.solver.accuracy {
             Accuracy::Rough(error) => {
                 error
-                    * (10.0 * space.budgets[constraint].abs()
+                    * (10.0 * compiled.budgets[constraint].abs()
                         + 0.01 * self.context.sizes[1 + constraint])
             }
             // Half, to leave room for the rounding of the final evaluation.
-            Accuracy::Tight => 0.5 * space.model.budget_tolerance(space.costs[constraint]),
+            Accuracy::Tight => 0.5 * compiled.model.budget_tolerance(compiled.costs[constraint]),
         }
     }
 

@@ -9,14 +9,14 @@
 use std::time::Instant;
 
 use super::bounder::Finish;
-use super::context::Context;
-use super::standing::Exact;
+use super::certify::Exact;
 use super::{Observer, Options, Progress, Report, Solution, Status, Stop, schedule, solve_with};
 use crate::Result;
 use crate::bound::{Prover, Task};
 use crate::controller::Controller;
-use crate::controller::chain::{Accuracy, Cells, Graph, Solver, discounted_steps};
+use crate::controller::chain::{Accuracy, Cells, ChainSolver, PolicyGraph, discounted_steps};
 use crate::model::Model;
+use crate::run::Context;
 
 /// The shortest horizon that is searched in this way.
 const LONG_HORIZON: usize = 40;
@@ -41,21 +41,21 @@ pub(super) fn suits(model: &Model, init: Option<&Controller>) -> bool {
 }
 
 pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) -> Result<Finish> {
-    let space = context.space;
-    let tail = space.discount.powi(space.steps() as i32);
+    let compiled = context.compiled;
+    let tail = compiled.discount.powi(compiled.steps() as i32);
     let mut run = Run::new(context, tail <= NO_TAIL, init)?;
     if tail <= NO_TAIL {
         return run.without_tail(tail);
     }
 
     let (mut best, _) = run.stage(Some(FIRST_PATIENCE), 0.4)?;
-    let graph = Graph::from_controller(space, &best.controller);
-    let bytes = space.search_bytes(graph.nodes.len(), Cells::timeless(space, &graph).packs);
-    if bytes <= LAYERED_BYTES / space.steps() && !context.must_stop(false) {
-        return schedule::search(context, Some(graph.unrolled(space)?));
+    let graph = PolicyGraph::from_controller(compiled, &best.controller);
+    let bytes = compiled.search_bytes(graph.nodes.len(), Cells::timeless(compiled, &graph).packs);
+    if bytes <= LAYERED_BYTES / compiled.steps() && !context.must_stop(false) {
+        return schedule::search(context, Some(graph.unrolled(compiled)?));
     }
     let (prover, mut stop) = (prove(context, &best), None);
-    let is_closed = |best: &Exact| prover.is_closed(best.standing.reached(), context.sizes[0]);
+    let is_closed = |best: &Exact| prover.is_closed(best.rank.reached(), context.sizes[0]);
     if !is_closed(&best) && !context.must_stop(false) {
         run.best = Some(best);
         let (better, report) = run.stage(None, 0.95)?;
@@ -73,10 +73,10 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) ->
 
 /// A bound on the real problem, at the prices of `best`.
 fn prove<'a>(context: &'a Context<'a>, best: &Exact) -> Prover<'a> {
-    let mut prover = Prover::new(context.space, context.options.gap);
+    let mut prover = Prover::new(context.compiled, context.options.gap);
     let task = Task {
         prices: &best.prices,
-        reached: best.standing.reached(),
+        reached: best.rank.reached(),
         work: BOUND_WORK,
     };
     let (began, share) = (
@@ -95,7 +95,7 @@ fn prove<'a>(context: &'a Context<'a>, best: &Exact) -> Prover<'a> {
 
 struct Run<'a> {
     context: &'a Context<'a>,
-    solver: Solver<'a>,
+    solver: ChainSolver<'a>,
     /// The endless problem, with its budgets as they have been moved.
     endless: Model,
     /// Where its next search starts.
@@ -110,16 +110,16 @@ impl<'a> Run<'a> {
         same_discount: bool,
         init: Option<&Controller>,
     ) -> Result<Self> {
-        let space = context.space;
-        let mut endless = space.model.with_horizon(None)?;
+        let compiled = context.compiled;
+        let mut endless = compiled.model.with_horizon(None)?;
         if !same_discount {
             endless = endless
-                .with_discount(1.0 - 1.0 / discounted_steps(space.discount, space.steps()))?;
+                .with_discount(1.0 - 1.0 / discounted_steps(compiled.discount, compiled.steps()))?;
         }
         let latest = init.map(|controller| controller.clone().with_horizon(None));
         let mut run = Self {
             context,
-            solver: Solver::new(space, Accuracy::Tight),
+            solver: ChainSolver::new(compiled, Accuracy::Tight),
             endless,
             latest,
             best: None,
@@ -129,7 +129,7 @@ impl<'a> Run<'a> {
                 && (init.is_deterministic() || !context.options.deterministic)
         };
         if let Some(init) = init.filter(allowed) {
-            run.best = Some(run.evaluate(init.clone(), vec![0.0; space.budgets.len()])?);
+            run.best = Some(run.evaluate(init.clone(), vec![0.0; compiled.budgets.len()])?);
         }
         Ok(run)
     }
@@ -168,7 +168,7 @@ impl<'a> Run<'a> {
                 .filter(|best| best.beats(&found, 0.0))
                 .unwrap_or(found);
             // Even an interrupted search goes on until it has something within the budgets.
-            if !moved || (best.standing.is_feasible() && context.is_hurried()) {
+            if !moved || (best.rank.is_feasible() && context.is_hurried()) {
                 return Ok((best, first));
             }
             (self.best, repair) = (Some(best), repair + 1);
@@ -192,7 +192,7 @@ impl<'a> Run<'a> {
 
     fn evaluate(&mut self, controller: Controller, prices: Vec<f64>) -> Result<Exact> {
         let (context, began) = (self.context, Instant::now());
-        let controller = controller.with_horizon(context.space.model.horizon());
+        let controller = controller.with_horizon(context.compiled.model.horizon());
         let exact = Exact::new(context, &mut self.solver, controller, prices)?;
         context.reserve(began.elapsed());
         context.announce(exact.summary(), None);
@@ -202,12 +202,12 @@ impl<'a> Run<'a> {
     /// Moves each endless budget by the distance of the real cost from its own, and a little further in
     /// with each `repair`. Tells whether a budget was exceeded, or had slack that is worth spending.
     fn move_budgets(&mut self, seen: &Report, found: &Exact, repair: i32) -> Result<bool> {
-        let (space, mut moved) = (self.context.space, false);
-        let trifle = 2e-5 * self.context.scale(found.standing.objective);
-        for (&index, price) in space.costs.iter().zip(&found.prices) {
+        let (compiled, mut moved) = (self.context.compiled, false);
+        let trifle = 2e-5 * self.context.scale(found.rank.objective);
+        for (&index, price) in compiled.costs.iter().zip(&found.prices) {
             let cost = &found.evaluation.costs[index];
             let slack = cost.budget - cost.value;
-            if slack < -space.model.budget_tolerance(index) || price * slack > trifle {
+            if slack < -compiled.model.budget_tolerance(index) || price * slack > trifle {
                 let margin = 0.01 * 2_f64.powi(repair) * slack.abs();
                 self.endless = self
                     .endless
@@ -221,7 +221,7 @@ impl<'a> Run<'a> {
 
 fn prices(context: &Context, report: &Report) -> Vec<f64> {
     let prices: Vec<f64> = report.costs.iter().map(|cost| cost.price).collect();
-    context.space.budget_prices(&prices)
+    context.compiled.budget_prices(&prices)
 }
 
 /// Lets the real solve's observer watch a search of the endless problem.

@@ -3,12 +3,12 @@
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
-use super::guide::Waypoint;
+use super::edge_scores::Usage;
 use super::objective::Objective;
-use super::survey::Usage;
-use crate::controller::chain::{Point, Split};
-use crate::random::{draw_position, draw_weighted};
-use crate::sparse::mass;
+use super::sampler::Waypoint;
+use crate::controller::chain::{BeliefUpdate, EvaluatedGraph};
+use crate::numeric::random::{draw_position, draw_weighted};
+use crate::numeric::sparse::mass;
 
 /// The share of paths that begin at the start.
 const FROM_START: f64 = 0.3;
@@ -17,7 +17,7 @@ const FROM_START: f64 = 0.3;
 pub(super) struct Roots {
     /// By a power of the visits, drawn for each round, that gives rarer nodes a chance too.
     nodes: Option<WeightedIndex<f64>>,
-    split: Split,
+    split: BeliefUpdate,
 }
 
 impl Roots {
@@ -26,19 +26,24 @@ impl Roots {
         let nodes = WeightedIndex::new(usage.iter().map(|usage| usage.visits.powf(power))).ok();
         Self {
             nodes,
-            split: Split::default(),
+            split: BeliefUpdate::default(),
         }
     }
 
-    pub fn draw(&mut self, objective: &mut Objective, point: &Point, usage: &[Usage]) -> Waypoint {
-        let space = objective.context.space;
+    pub fn draw(
+        &mut self,
+        objective: &mut Objective,
+        point: &EvaluatedGraph,
+        usage: &[Usage],
+    ) -> Waypoint {
+        let compiled = objective.context.compiled;
         if !objective.rng.random_bool(FROM_START)
             && let Some(root) = self.on_edge(objective, point, usage)
         {
             return root;
         }
-        let chances = space.starts.iter().map(|start| mass(&start.belief));
-        let start = &space.starts[draw_position(chances, &mut objective.rng)];
+        let chances = compiled.starts.iter().map(|start| mass(&start.belief));
+        let start = &compiled.starts[draw_position(chances, &mut objective.rng)];
         objective.backup.work += 100 + start.belief.len();
         Waypoint {
             place: start.place,
@@ -49,10 +54,10 @@ impl Roots {
     fn on_edge(
         &mut self,
         objective: &mut Objective,
-        point: &Point,
+        point: &EvaluatedGraph,
         usage: &[Usage],
     ) -> Option<Waypoint> {
-        let (space, rng) = (objective.context.space, &mut objective.rng);
+        let (compiled, rng) = (objective.context.compiled, &mut objective.rng);
         let node = rng.sample(self.nodes.as_ref()?);
         let vertex = &point.graph.nodes[node];
         let actions = vertex
@@ -62,15 +67,15 @@ impl Roots {
         objective.backup.work += 300
             + 2 * self
                 .split
-                .compute(space, &usage[node].belief, draw_weighted(actions, rng)?);
+                .compute(compiled, &usage[node].belief, draw_weighted(actions, rng)?);
         let chances = self
             .split
             .observations
             .iter()
             .map(|&o| (o, mass(self.split.after(o))));
         Waypoint::new(
-            space,
-            space.next_step(vertex.step)?,
+            compiled,
+            compiled.next_step(vertex.step)?,
             self.split.after(draw_weighted(chances, rng)?),
         )
     }

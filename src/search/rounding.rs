@@ -8,9 +8,9 @@ use rand::seq::IndexedRandom;
 use std::ops::Range;
 
 use super::objective::Objective;
-use super::standing::Standing;
-use crate::controller::chain::Point;
+use crate::controller::chain::EvaluatedGraph;
 use crate::pga::{Problem, WorkingSet};
+use crate::run::Rank;
 
 /// Switches that one call may make.
 const SWITCHES: usize = 8;
@@ -21,13 +21,17 @@ const TRIALS: usize = 4;
 struct Switch {
     block: Range<usize>,
     entry: usize,
-    predicted: Standing,
+    predicted: Rank,
     rank: f64,
 }
 
 impl Objective<'_> {
     /// A deterministic controller near `point`, within the budgets if a few switches can do that.
-    pub(super) fn make_deterministic(&mut self, mut point: Point, prices: &[f64]) -> Point {
+    pub(super) fn make_deterministic(
+        &mut self,
+        mut point: EvaluatedGraph,
+        prices: &[f64],
+    ) -> EvaluatedGraph {
         let mut set = WorkingSet::new(prices.len());
         for _ in 0..SWITCHES {
             set.clear();
@@ -46,7 +50,7 @@ impl Objective<'_> {
     }
 
     /// Draws one entry of each mixed block by its probability.
-    fn round(&mut self, point: &Point, set: &WorkingSet) -> Point {
+    fn round(&mut self, point: &EvaluatedGraph, set: &WorkingSet) -> EvaluatedGraph {
         let mut theta = vec![0.0; set.theta.len()];
         for (_, block) in set.blocks() {
             let entries: Vec<usize> = block.collect();
@@ -63,8 +67,13 @@ impl Objective<'_> {
     }
 
     /// The first of the most promising switches that really is an improvement.
-    fn switch(&mut self, point: &Point, set: &WorkingSet, prices: &[f64]) -> Option<Point> {
-        let standing = self.standing(&point.totals, prices);
+    fn switch(
+        &mut self,
+        point: &EvaluatedGraph,
+        set: &WorkingSet,
+        prices: &[f64],
+    ) -> Option<EvaluatedGraph> {
+        let rank = self.rank(&point.totals, prices);
         let margin = 10.0 * self.noise() * self.context.sizes[0];
         let mut switches = Vec::new();
         for (weight, block) in set.blocks() {
@@ -76,12 +85,12 @@ impl Objective<'_> {
                     .iter_mut()
                     .zip(set.slopes_of(entry))
                     .for_each(|(total, slope)| *total += weight * slope);
-                let predicted = self.standing(&totals, prices);
-                let gain = predicted.objective - standing.objective;
-                let rank = if standing.is_feasible() {
+                let predicted = self.rank(&totals, prices);
+                let gain = predicted.objective - rank.objective;
+                let rank = if rank.is_feasible() {
                     gain
                 } else {
-                    gain / (standing.violation - predicted.violation)
+                    gain / (rank.violation - predicted.violation)
                 };
                 switches.push(Switch {
                     block: block.clone(),
@@ -91,7 +100,7 @@ impl Objective<'_> {
                 });
             }
         }
-        switches.retain(|switch| switch.predicted.beats(standing, margin));
+        switches.retain(|switch| switch.predicted.beats(rank, margin));
         switches.sort_by(|a, b| b.rank.total_cmp(&a.rank));
         switches
             .into_iter()
@@ -101,8 +110,8 @@ impl Objective<'_> {
                 theta[block].fill(0.0);
                 theta[entry] = 1.0;
                 let trial = self.moved(point, &theta);
-                self.standing(&trial.totals, prices)
-                    .beats(standing, margin)
+                self.rank(&trial.totals, prices)
+                    .beats(rank, margin)
                     .then_some(trial)
             })
     }

@@ -2,8 +2,8 @@
 
 use super::backup::Backup;
 use super::table::{Sheet, Table};
-use crate::controller::chain::{Place, Space};
-use crate::simd::{STRIP, Strip, vectorised};
+use crate::controller::chain::{ClassAtStep, CompiledModel};
+use crate::numeric::simd::{STRIP, Strip, vectorised};
 
 /// sums += Σ share · row, over `W` strips that stay in registers.
 #[inline(always)]
@@ -11,12 +11,12 @@ fn scatter<const W: usize>(
     simd: impl pulp::Simd,
     row: &[Strip],
     share: f32,
-    sights: &[(u32, f64)],
+    observations: &[(u32, f64)],
     sums: &mut [Strip],
     stride: usize,
 ) {
     let row: [Strip; W] = std::array::from_fn(|k| row[k]);
-    for &(observation, probability) in sights {
+    for &(observation, probability) in observations {
         let weight = share * probability as f32;
         for (sum, strip) in sums[observation as usize * stride..][..W]
             .iter_mut()
@@ -33,22 +33,25 @@ fn scatter<const W: usize>(
 fn accumulate(
     simd: impl pulp::Simd,
     backup: &mut Backup,
-    space: &Space,
+    compiled: &CompiledModel,
     table: &Table,
     step: u32,
     action: u32,
 ) -> (f64, bool) {
-    let (sights, stride) = (&space.actions[action as usize].sights, backup.stride);
+    let (observations, stride) = (
+        &compiled.actions[action as usize].observations,
+        backup.stride,
+    );
     let (mut base, mut complete) = (0.0, true);
     for &(state, share) in &backup.arrival.belief {
-        let sheet = table.sheet(Place {
+        let sheet = table.sheet(ClassAtStep {
             step,
-            class: space.class_of(state),
+            class: compiled.class_of(state),
         });
-        let (local, strips, sights) = (
+        let (local, strips, observations) = (
             state as usize - sheet.first_state,
             sheet.strips(),
-            sights.row(state as usize),
+            observations.row(state as usize),
         );
         if strips == 0 {
             complete = false;
@@ -56,7 +59,7 @@ fn accumulate(
         }
         base += share * sheet.base[local];
         let share = share as f32;
-        for &(observation, probability) in sights {
+        for &(observation, probability) in observations {
             let chance = &mut backup.chances[observation as usize];
             if *chance == 0.0 {
                 backup.seen.push(observation);
@@ -67,13 +70,13 @@ fn accumulate(
         for first in (0..strips).step_by(4) {
             let (row, sums) = (&row[first..], &mut backup.sums[first..]);
             match row.len() {
-                1 => scatter::<1>(simd, row, share, sights, sums, stride),
-                2 => scatter::<2>(simd, row, share, sights, sums, stride),
-                3 => scatter::<3>(simd, row, share, sights, sums, stride),
-                _ => scatter::<4>(simd, row, share, sights, sums, stride),
+                1 => scatter::<1>(simd, row, share, observations, sums, stride),
+                2 => scatter::<2>(simd, row, share, observations, sums, stride),
+                3 => scatter::<3>(simd, row, share, observations, sums, stride),
+                _ => scatter::<4>(simd, row, share, observations, sums, stride),
             }
         }
-        backup.work += 4 + sights.len() * (2 + strips) / 3;
+        backup.work += 4 + observations.len() * (2 + strips) / 3;
     }
     (base, complete)
 }
@@ -114,7 +117,7 @@ fn accumulate_dense(
     simd: impl pulp::Simd,
     backup: &mut Backup,
     sheet: &Sheet,
-    sights: &[Strip],
+    observations: &[Strip],
 ) -> (f64, bool) {
     let (width, strips) = (backup.chances.len() / STRIP, sheet.strips());
     if strips == 0 {
@@ -138,7 +141,7 @@ fn accumulate_dense(
         let chances = backup.chances.as_chunks_mut::<STRIP>().0;
         for ((weight, sight), chance) in weights
             .iter_mut()
-            .zip(&sights[state as usize * width..])
+            .zip(&observations[state as usize * width..])
             .zip(chances)
         {
             *weight = Strip::default().plus_scaled(simd, share as f32, sight);
@@ -168,16 +171,16 @@ fn accumulate_dense(
 
 vectorised! {
     /// Σₒ maxₓ′ score(o, x′)
-    pub(super) fn spread(simd, backup: &mut Backup, space: &Space, table: &Table, step: u32, belief: &[(u32, f64)], action: u32) -> Option<f64> {
-        backup.work += backup.arrival.advance(space, belief, action);
-        let (base, complete) = match &space.actions[action as usize].dense_sights {
-            Some(sights) => accumulate_dense(simd, backup, table.sheet(Place { step, class: 0 }), sights),
-            None => accumulate(simd, backup, space, table, step, action),
+    pub(super) fn spread(simd, backup: &mut Backup, compiled: &CompiledModel, table: &Table, step: u32, belief: &[(u32, f64)], action: u32) -> Option<f64> {
+        backup.work += backup.arrival.advance(compiled, belief, action);
+        let (base, complete) = match &compiled.actions[action as usize].dense_observations {
+            Some(observations) => accumulate_dense(simd, backup, table.sheet(ClassAtStep { step, class: 0 }), observations),
+            None => accumulate(simd, backup, compiled, table, step, action),
         };
         let mut regret = 0.0;
         for &observation in &backup.seen {
-            let class = space.class_after(action, observation).unwrap_or_default();
-            regret += f64::from(Strip::top(simd, backup.strips(observation, table.sheet(Place { step, class }))));
+            let class = compiled.class_after(action, observation).unwrap_or_default();
+            regret += f64::from(Strip::top(simd, backup.strips(observation, table.sheet(ClassAtStep { step, class }))));
         }
         backup.work += 10 * backup.seen.len();
         complete.then_some(base + table.unit * regret)

@@ -6,13 +6,15 @@
 use rayon::prelude::*;
 
 use super::Stop;
+use super::blind::Blind;
 use super::bounder::{Bounder, Finish};
-use super::context::Context;
-use super::standing::{Certified, Standing};
+use super::certify::Certified;
+use crate::run::Context;
+use crate::run::Rank;
 
 use super::simplify::simplify;
-use super::walker::Walker;
-use crate::controller::chain::Graph;
+use super::worker::SearchWorker;
+use crate::controller::chain::PolicyGraph;
 use crate::{Error, Result};
 
 /// The walkers of a search with no time limit.
@@ -29,10 +31,10 @@ const LEAST_WORK: u64 = 500_000_000;
 const AMPLE_WORK: u64 = 4_000_000_000;
 
 /// When the search last made progress, in work and in rounds.
-struct Pulse {
+struct StallDetector {
     /// The share of the value that a gain must reach to count, until the work is ample.
     notable: f64,
-    standing: Standing,
+    rank: Rank,
     improved_at: u64,
     rounds: usize,
     gap: f64,
@@ -50,16 +52,16 @@ enum Phase {
     Spent,
 }
 
-impl Pulse {
-    fn phase(&mut self, best: Standing, bound: f64, scale: f64, work: u64, rounds: usize) -> Phase {
+impl StallDetector {
+    fn phase(&mut self, best: Rank, bound: f64, scale: f64, work: u64, rounds: usize) -> Phase {
         let notable = scale
             * if work < AMPLE_WORK {
                 self.notable
             } else {
                 5e-3 * (work / AMPLE_WORK) as f64
             };
-        if best.beats(self.standing, notable) {
-            (self.standing, self.improved_at, self.rounds) = (best, work, rounds);
+        if best.beats(self.rank, notable) {
+            (self.rank, self.improved_at, self.rounds) = (best, work, rounds);
         }
         let gap = bound - best.objective;
         if gap < 0.7 * self.gap {
@@ -83,15 +85,16 @@ impl Pulse {
     }
 }
 
-pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Result<Finish> {
+pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) -> Result<Finish> {
     let timed = context.options.time_limit.is_some();
-    let mut walkers = vec![Walker::new(context, init)?];
+    let blind = Blind::new(context.compiled);
+    let mut workers = vec![SearchWorker::new(context, &blind, init)?];
     let mut bounder = Bounder::new(context);
 
-    let mut best = leader(&walkers, None)?;
-    let mut pulse = Pulse {
+    let mut best = leader(&workers, None)?;
+    let mut stall = StallDetector {
         notable: context.options.notable_share(2e-5),
-        standing: Standing::WORST,
+        rank: Rank::WORST,
         improved_at: 0,
         rounds: 0,
         gap: f64::INFINITY,
@@ -99,50 +102,49 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Resul
     };
     let mut owed = 0.0;
     let stop = loop {
-        let work = bounder.prover.work + walkers.iter().map(|walker| walker.work()).sum::<u64>();
-        let rounds = walkers.iter().map(|walker| walker.rounds).sum();
-        let scale = context.scale(best.exact.standing.objective);
-        let phase = pulse.phase(
-            best.exact.standing,
-            bounder.prover.bound,
-            scale,
-            work,
-            rounds,
-        );
+        let work = bounder.prover.work + workers.iter().map(|worker| worker.work()).sum::<u64>();
+        let rounds = workers.iter().map(|worker| worker.rounds).sum();
+        let scale = context.scale(best.exact.rank.objective);
+        let phase = stall.phase(best.exact.rank, bounder.prover.bound, scale, work, rounds);
         if bounder.is_closed(&best) {
             break Stop::Gap;
         } else if let Some(stop) = context.stop(false) {
             break stop;
         } else if (!timed && phase == Phase::Spent)
-            || context.options.is_impatient_after(rounds - pulse.rounds)
+            || context.options.is_impatient_after(rounds - stall.rounds)
         {
             break Stop::Converged;
         }
-        while work > SOLO_WORK && walkers.len() < crew(timed, walkers[0].upkeep()) {
-            walkers.push(Walker::following(context, walkers.len() as u64, &best));
+        while work > SOLO_WORK && workers.len() < crew(timed, workers[0].upkeep()) {
+            workers.push(SearchWorker::following(
+                context,
+                &blind,
+                workers.len() as u64,
+                &best,
+            ));
         }
-        let quota = (work / 4 / walkers.len() as u64).clamp(FIRST_EPOCH, LONGEST_EPOCH);
+        let quota = (work / 4 / workers.len() as u64).clamp(FIRST_EPOCH, LONGEST_EPOCH);
         let share = match phase {
             Phase::Improving => 0.05,
             Phase::Proving => 2.0,
             Phase::Stalled | Phase::Spent => 0.15,
         };
-        owed += share * (quota * walkers.len() as u64) as f64;
+        owed += share * (quota * workers.len() as u64) as f64;
         let bound_work = if rounds > 0 {
             (owed as u64).saturating_sub(bounder.prover.work)
         } else {
             0
         };
         epoch(
-            &mut walkers,
+            &mut workers,
             quota,
             || bounder.improve(&best, bound_work),
             bound_work,
         )?;
-        best = leader(&walkers, Some(best))?;
+        best = leader(&workers, Some(best))?;
     };
-    walkers.par_iter_mut().try_for_each(Walker::certify)?;
-    best = leader(&walkers, Some(best))?;
+    workers.par_iter_mut().try_for_each(SearchWorker::certify)?;
+    best = leader(&workers, Some(best))?;
     if bounder.prover.bound.is_infinite() && !bounder.prover.infeasible {
         bounder.improve(&best, 0);
     }
@@ -164,36 +166,36 @@ fn crew(timed: bool, round_work: u64) -> usize {
 /// Advances every walker by `quota`. Beside several, the bound takes its work out of the last one's
 /// share, so that the threads finish together.
 fn epoch(
-    walkers: &mut [Walker],
+    workers: &mut [SearchWorker],
     quota: u64,
     bound: impl FnOnce() + Send,
     bound_work: u64,
 ) -> Result<()> {
-    let advance = |walker: &mut Walker, work: u64| walker.advance(walker.work() + work);
-    let (others, last) = walkers.split_at_mut(walkers.len().saturating_sub(1).max(1));
+    let advance = |worker: &mut SearchWorker, work: u64| worker.advance(worker.work() + work);
+    let (others, last) = workers.split_at_mut(workers.len().saturating_sub(1).max(1));
     let (first, second) = rayon::join(
         || {
             others
                 .par_iter_mut()
                 .with_max_len(1)
-                .try_for_each(|walker| advance(walker, quota))
+                .try_for_each(|worker| advance(worker, quota))
         },
         || {
             if bound_work > 0 {
                 bound();
             }
             last.iter_mut()
-                .try_for_each(|walker| advance(walker, quota.saturating_sub(bound_work)))
+                .try_for_each(|worker| advance(worker, quota.saturating_sub(bound_work)))
         },
     );
     first.and(second)
 }
 
 /// The best certified controller; of equals, the earliest.
-fn leader(walkers: &[Walker], mut best: Option<Certified>) -> Result<Certified> {
-    for found in walkers
+fn leader(workers: &[SearchWorker], mut best: Option<Certified>) -> Result<Certified> {
+    for found in workers
         .iter()
-        .filter_map(|walker| walker.certified.as_ref())
+        .filter_map(|worker| worker.certified.as_ref())
     {
         if best
             .as_ref()

@@ -1,11 +1,11 @@
 //! Makes the best controller as plain as it can be at next to no loss.
 
-use super::climber::Climber;
-use super::context::Context;
-use super::standing::Certified;
+use super::certify::Certified;
+use super::optimizer::LocalOptimizer;
 use crate::Result;
 use crate::controller::chain::Accuracy;
 use crate::pga::Problem;
+use crate::run::Context;
 
 /// The loss that is accepted for a plainer controller, as a share of its value.
 const LOSS: f64 = 1e-6;
@@ -15,34 +15,31 @@ const PATIENCE: u64 = 10_000_000;
 
 /// Removes nodes, and then needless lotteries.
 pub(super) fn simplify(context: &Context, best: Certified) -> Result<Certified> {
-    let mut climber = Climber::new(context, u64::MAX);
-    (climber.peak, climber.prices) = (best.exact.standing, best.exact.prices.clone());
-    climber.objective.solver.accuracy = Accuracy::Rough(0.01 * LOSS);
-    let allowed = -LOSS * context.scale(best.exact.standing.objective);
-    let smaller = shrink(&mut climber, best, allowed)?;
-    purify(&mut climber, smaller, allowed)
+    let mut optimizer = LocalOptimizer::new(context, u64::MAX);
+    (optimizer.peak, optimizer.prices) = (best.exact.rank, best.exact.prices.clone());
+    optimizer.objective.solver.accuracy = Accuracy::Rough(0.01 * LOSS);
+    let allowed = -LOSS * context.scale(best.exact.rank.objective);
+    let smaller = shrink(&mut optimizer, best, allowed)?;
+    purify(&mut optimizer, smaller, allowed)
 }
 
-fn shrink(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certified> {
+fn shrink(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Result<Certified> {
     let (mut point, mut failures) = (best.point.clone(), 0);
     let mut bite = point.graph.width().div_ceil(4);
-    while (failures < 3 || (failures < 12 && climber.objective.work() < PATIENCE))
+    while (failures < 3 || (failures < 12 && optimizer.objective.work() < PATIENCE))
         && point.graph.width() > 1
-        && !climber.objective.interrupted()
+        && !optimizer.objective.interrupted()
     {
-        climber.ascent.set_prices(&best.exact.prices);
+        optimizer.ascent.set_prices(&best.exact.prices);
         let limit = point.graph.width().saturating_sub(bite).max(1);
-        let mut smaller = climber.settle(point.clone(), limit);
+        let mut smaller = optimizer.settle(point.clone(), limit);
         let close =
-            climber.worth(&smaller.point.totals) > best.exact.standing.objective + 1e3 * allowed;
-        if close
-            && !smaller.standing.beats(best.exact.standing, allowed)
-            && !best.exact.prices.is_empty()
-        {
-            let stepped = climber.climb(smaller.point, 3);
-            smaller = climber.settle(stepped, limit);
+            optimizer.worth(&smaller.point.totals) > best.exact.rank.objective + 1e3 * allowed;
+        if close && !smaller.rank.beats(best.exact.rank, allowed) && !best.exact.prices.is_empty() {
+            let stepped = optimizer.climb(smaller.point, 3);
+            smaller = optimizer.settle(stepped, limit);
         }
-        if smaller.standing.beats(best.exact.standing, allowed) {
+        if smaller.rank.beats(best.exact.rank, allowed) {
             point = smaller.point;
         } else if bite > 1 {
             bite /= 2;
@@ -53,9 +50,9 @@ fn shrink(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certif
     if point.graph == best.point.graph {
         return Ok(best);
     }
-    let smaller = climber
+    let smaller = optimizer
         .objective
-        .certify(&climber.ascent, &point, &best.exact.prices)?;
+        .certify(&optimizer.ascent, &point, &best.exact.prices)?;
     Ok(if smaller.exact.beats(&best.exact, allowed) {
         smaller
     } else {
@@ -64,10 +61,10 @@ fn shrink(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certif
 }
 
 /// Drops the rarer entries of mixed blocks, and lets the blocks that stay mixed keep the budgets.
-fn purify(climber: &mut Climber, best: Certified, allowed: f64) -> Result<Certified> {
-    let Climber {
+fn purify(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Result<Certified> {
+    let LocalOptimizer {
         objective, ascent, ..
-    } = climber;
+    } = optimizer;
     objective.widening = false;
     let mut rare: Vec<f64> = best
         .point

@@ -1,7 +1,7 @@
 //! The values of many nodes side by side, so that one pass over a belief scores them all.
 
-use crate::controller::chain::{Cell, Place, Point, Space};
-use crate::simd::{LANES, Pack, STRIP, Strip, add_scaled, flat, raise};
+use crate::controller::chain::{Cell, ClassAtStep, CompiledModel, EvaluatedGraph};
+use crate::numeric::simd::{LANES, Pack, STRIP, Strip, add_scaled, flat, raise};
 
 /// Fills the columns past the last, so that they never win.
 const PADDING: f32 = -1e30;
@@ -99,20 +99,20 @@ pub(super) struct Table {
 
 impl Table {
     /// With no columns. `sizes` holds the largest total of each payoff.
-    pub fn empty(space: &Space, weights: Vec<f64>, sizes: &[f64]) -> Self {
+    pub fn empty(compiled: &CompiledModel, weights: Vec<f64>, sizes: &[f64]) -> Self {
         let sheet = |class: usize| Sheet {
-            first_state: space.first_state(class as u32),
-            packs: space.classes[class].len(),
+            first_state: compiled.first_state(class as u32),
+            packs: compiled.classes[class].len(),
             ..Sheet::default()
         };
-        let classes = space.classes.len();
+        let classes = compiled.classes.len();
         let unit: f64 = weights
             .iter()
             .zip(sizes)
             .map(|(weight, size)| weight.abs() * size)
             .sum();
         Self {
-            sheets: (0..space.steps() * classes)
+            sheets: (0..compiled.steps() * classes)
                 .map(|index| sheet(index % classes))
                 .collect(),
             classes,
@@ -124,7 +124,7 @@ impl Table {
     }
 
     /// Adds a column for each of the point's cells that is `wanted`.
-    pub fn with_cells(mut self, point: &Point, wanted: impl Fn(&Cell) -> bool) -> Self {
+    pub fn with_cells(mut self, point: &EvaluatedGraph, wanted: impl Fn(&Cell) -> bool) -> Self {
         let mut cells: Vec<&Cell> = point
             .cells
             .cells
@@ -146,13 +146,13 @@ impl Table {
     }
 
     /// Adds a column.
-    pub fn push(&mut self, place: Place, candidate: u32, values: &[Pack]) {
+    pub fn push(&mut self, place: ClassAtStep, candidate: u32, values: &[Pack]) {
         let index = self.index(place);
         self.sheets[index].add(candidate).copy_from_slice(values);
         self.score(place, self.sheets[index].candidates.len() - 1);
     }
 
-    fn score(&mut self, place: Place, first: usize) {
+    fn score(&mut self, place: ClassAtStep, first: usize) {
         let index = self.index(place);
         self.work += self.sheets[index].score(first, self.unit);
         self.strips = self.strips.max(self.sheets[index].strips());
@@ -163,18 +163,18 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn index(&self, place: Place) -> usize {
+    pub fn index(&self, place: ClassAtStep) -> usize {
         place.step as usize * self.classes + place.class as usize
     }
 
     #[inline(always)]
-    pub fn sheet(&self, place: Place) -> &Sheet {
+    pub fn sheet(&self, place: ClassAtStep) -> &Sheet {
         &self.sheets[self.index(place)]
     }
 }
 
 /// sum += Σₖ weightsₖ Vₖ(cell)
-pub(super) fn blend(point: &Point, cell: &Cell, weights: &[f64], sum: &mut [Pack]) {
+pub(super) fn blend(point: &EvaluatedGraph, cell: &Cell, weights: &[f64], sum: &mut [Pack]) {
     for (payoff, &weight) in weights
         .iter()
         .enumerate()

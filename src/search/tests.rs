@@ -5,14 +5,14 @@ use std::time::Instant;
 use rand::RngExt;
 
 use super::Options;
-use super::context::Context;
 use super::objective::Objective;
 use super::textbook::random_graph;
 use crate::controller::chain::gradient::Metric;
-use crate::controller::chain::{Accuracy, Space};
+use crate::controller::chain::{Accuracy, CompiledModel};
 use crate::model::generate::RandomModel;
+use crate::numeric::random::generator;
 use crate::pga::{Problem, WorkingSet};
-use crate::random::generator;
+use crate::run::Context;
 
 #[test]
 fn gradients_match_finite_differences() {
@@ -34,12 +34,12 @@ fn gradients_match_finite_differences() {
             .unwrap()
             .with_horizon((seed % 4 == 3).then_some(4))
             .unwrap();
-        let (space, options) = (Space::checked(&model).unwrap(), Options::default());
-        assert_eq!(space.classes.len() > 1, shape.rooms > 1);
-        let context = Context::new(&space, &options, &(), Instant::now());
+        let (compiled, options) = (CompiledModel::checked(&model).unwrap(), Options::default());
+        assert_eq!(compiled.classes.len() > 1, shape.rooms > 1);
+        let context = Context::new(&compiled, &options, &(), Instant::now());
         let metric = [Metric::Euclidean, Metric::Occupancy][seed as usize / 4 % 2];
         let mut objective = Objective::new(&context, metric, Accuracy::Tight, generator(seed, 0));
-        let graph = random_graph(&space, 3, &mut objective.rng);
+        let graph = random_graph(&compiled, 3, &mut objective.rng);
         let mut point = objective.evaluate(graph, None);
         let mut set = WorkingSet::new(shape.costs);
         objective.working_set(&mut point, &vec![1.0; shape.costs], &mut set);

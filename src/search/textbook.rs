@@ -4,14 +4,14 @@ use rand::rngs::ChaCha8Rng;
 
 use super::Stop;
 use super::bounder::{Bounder, Finish};
-use super::context::Context;
 use super::objective::Objective;
 use crate::Result;
 use crate::controller::chain::gradient::Metric;
-use crate::controller::chain::{Accuracy, Branch, Edge, Graph, Space};
+use crate::controller::chain::{Accuracy, ActionEntry, CompiledModel, Edge, PolicyGraph};
 use crate::model::limits;
+use crate::numeric::random::{generator, simplex_point};
 use crate::pga::{Ascent, LineSearch, Settings};
-use crate::random::{generator, simplex_point};
+use crate::run::Context;
 
 /// Steps between two exact evaluations.
 const STRETCH: usize = 10;
@@ -22,31 +22,35 @@ const LEAST_GAIN: f64 = 1e-4;
 const LEAST_BOUND_WORK: u64 = 20_000_000;
 
 /// The length of the dense θ with `nodes` nodes for each step.
-pub(super) fn dense_length(space: &Space, nodes: usize) -> Result<usize> {
-    let (actions, observations) = (space.actions.len(), space.model.observations());
-    let layers = space.model.horizon().map_or(1, |horizon| horizon - 1);
+pub(super) fn dense_length(compiled: &CompiledModel, nodes: usize) -> Result<usize> {
+    let (actions, observations) = (compiled.actions.len(), compiled.model.observations());
+    let layers = compiled.model.horizon().map_or(1, |horizon| horizon - 1);
     let edges =
         limits::DENSE_ENTRIES.check_product([layers, nodes, actions, observations, nodes])?;
-    Ok(edges + nodes * (space.starts.len() + space.steps() * actions))
+    Ok(edges + nodes * (compiled.starts.len() + compiled.steps() * actions))
 }
 
 /// Every entry of θ, each block drawn uniformly from its simplex.
-pub(super) fn random_graph(space: &Space, nodes: usize, rng: &mut ChaCha8Rng) -> Graph {
+pub(super) fn random_graph(
+    compiled: &CompiledModel,
+    nodes: usize,
+    rng: &mut ChaCha8Rng,
+) -> PolicyGraph {
     let mut simplex = |size| simplex_point(size, rng);
-    let mut graph = Graph::default();
-    for start in 0..space.starts.len() as u32 {
+    let mut graph = PolicyGraph::default();
+    for start in 0..compiled.starts.len() as u32 {
         graph.starts.extend(
             (0..)
                 .zip(simplex(nodes))
                 .map(|(node, p)| Edge::new(start, node, p)),
         );
     }
-    for step in (0..space.steps() * nodes).map(|node| (node / nodes) as u32) {
+    for step in (0..compiled.steps() * nodes).map(|node| (node / nodes) as u32) {
         let mut branches = Vec::new();
-        for (action, probability) in (0..).zip(simplex(space.actions.len())) {
+        for (action, probability) in (0..).zip(simplex(compiled.actions.len())) {
             let mut edges = Vec::new();
-            for next in space.next_step(step).into_iter() {
-                for observation in 0..space.model.observations() as u32 {
+            for next in compiled.next_step(step).into_iter() {
+                for observation in 0..compiled.model.observations() as u32 {
                     edges.extend(
                         (next * nodes as u32..)
                             .zip(simplex(nodes))
@@ -54,7 +58,7 @@ pub(super) fn random_graph(space: &Space, nodes: usize, rng: &mut ChaCha8Rng) ->
                     );
                 }
             }
-            branches.push(Branch {
+            branches.push(ActionEntry {
                 action,
                 probability,
                 edges,
@@ -66,7 +70,7 @@ pub(super) fn random_graph(space: &Space, nodes: usize, rng: &mut ChaCha8Rng) ->
 }
 
 /// The graph with every entry that it lacks added at probability 0.
-fn densified(space: &Space, mut graph: Graph) -> Graph {
+fn densified(compiled: &CompiledModel, mut graph: PolicyGraph) -> PolicyGraph {
     let steps: Vec<u32> = graph.nodes.iter().map(|node| node.step).collect();
     let fill = |edges: &mut Vec<Edge>, blocks: usize, step: u32| {
         for observation in 0..blocks as u32 {
@@ -80,36 +84,37 @@ fn densified(space: &Space, mut graph: Graph) -> Graph {
         }
         Edge::sort(edges);
     };
-    fill(&mut graph.starts, space.starts.len(), 0);
+    fill(&mut graph.starts, compiled.starts.len(), 0);
     for node in &mut graph.nodes {
-        for action in 0..space.actions.len() as u32 {
+        for action in 0..compiled.actions.len() as u32 {
             if node.branches.iter().all(|branch| branch.action != action) {
-                node.branches.push(Branch {
+                node.branches.push(ActionEntry {
                     action,
                     probability: 0.0,
                     edges: Vec::new(),
                 });
             }
         }
-        if let Some(next) = space.next_step(node.step) {
+        if let Some(next) = compiled.next_step(node.step) {
             node.branches
                 .iter_mut()
-                .for_each(|branch| fill(&mut branch.edges, space.model.observations(), next));
+                .for_each(|branch| fill(&mut branch.edges, compiled.model.observations(), next));
         }
     }
     graph
 }
 
-pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Result<Finish> {
-    let (space, options) = (context.space, context.options);
+pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) -> Result<Finish> {
+    let (compiled, options) = (context.compiled, context.options);
     dense_length(
-        space,
-        init.as_ref().map_or(options.node_limit(), Graph::width),
+        compiled,
+        init.as_ref()
+            .map_or(options.node_limit(), PolicyGraph::width),
     )?;
     let mut rng = generator(options.seed, 0);
     let graph = init.map_or_else(
-        || random_graph(space, options.node_limit(), &mut rng),
-        |graph| densified(space, graph),
+        || random_graph(compiled, options.node_limit(), &mut rng),
+        |graph| densified(compiled, graph),
     );
     let mut objective = Objective::new(context, Metric::Euclidean, Accuracy::Rough(1e-9), rng);
     let mut ascent = Ascent::new(Settings {
@@ -117,12 +122,12 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Result<F
         line_search: LineSearch::GoldenSection,
         least_gain: 1e-10 * context.sizes[0],
     });
-    ascent.set_prices(&vec![0.0; space.budgets.len()]);
+    ascent.set_prices(&vec![0.0; compiled.budgets.len()]);
     let mut point = objective.evaluate(graph, None);
     let mut best = objective.certify(&ascent, &point, ascent.prices())?;
     let mut bounder = Bounder::new(context);
     let stop = loop {
-        let before = objective.standing(&point.totals, ascent.prices());
+        let before = objective.rank(&point.totals, ascent.prices());
         let outcome = ascent.run(&mut objective, point, STRETCH);
         point = outcome.last;
         for candidate in outcome.best_feasible.iter().chain([&point]) {
@@ -137,7 +142,7 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<Graph>) -> Result<F
             (LEAST_BOUND_WORK + objective.work() / 20).saturating_sub(bounder.prover.work),
         );
         let change =
-            (objective.standing(&point.totals, ascent.prices()).objective - before.objective).abs();
+            (objective.rank(&point.totals, ascent.prices()).objective - before.objective).abs();
         let slow = options.time_limit.is_none()
             && change <= LEAST_GAIN * best.exact.evaluation.value.abs();
         if bounder.is_closed(&best) {

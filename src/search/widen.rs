@@ -4,12 +4,12 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::backup::Backup;
+use super::edge_scores::{Site, Usage};
 use super::objective::Objective;
-use super::survey::{Site, Usage};
 use super::table::{Table, best_column, lagrangian};
-use crate::controller::chain::{Branch, Edge, Graph, Point, Space};
+use crate::controller::chain::{ActionEntry, CompiledModel, Edge, EvaluatedGraph, PolicyGraph};
+use crate::numeric::simd::top_score;
 use crate::pga::Problem;
-use crate::simd::top_score;
 
 /// A candidate's score must be better by this share of the table's unit.
 const MARGIN: f32 = 1e-10;
@@ -23,7 +23,7 @@ const THREADS_PAY: usize = 1 << 14;
 impl Objective<'_> {
     /// Gives each block its best entry under the Lagrangian, at probability 0. With budgets it also
     /// gets the best under other prices, so that the step has a way to trade reward against cost.
-    pub(super) fn widen(&mut self, point: &mut Point, usage: &[Usage], prices: &[f64]) {
+    pub(super) fn widen(&mut self, point: &mut EvaluatedGraph, usage: &[Usage], prices: &[f64]) {
         point.graph.drop_candidates();
         let mut prices = prices.to_vec();
         for (price, anchor) in prices
@@ -53,7 +53,7 @@ impl Objective<'_> {
     }
 
     /// Higher prices for the budgets that are exceeded, lower for those with room, and either for the rest.
-    fn tilt(&mut self, point: &Point, prices: &[f64]) -> Option<Vec<f64>> {
+    fn tilt(&mut self, point: &EvaluatedGraph, prices: &[f64]) -> Option<Vec<f64>> {
         let mut tilted = prices.to_vec();
         for (i, price) in tilted.iter_mut().enumerate() {
             let excess = point.totals.constraints[i] - self.budgets()[i];
@@ -76,13 +76,13 @@ impl Objective<'_> {
 
     fn offer_edges(
         &mut self,
-        point: &Point,
+        point: &EvaluatedGraph,
         usage: &[Usage],
         table: &Table,
         offers: &mut Vec<(Site, u32)>,
     ) {
         self.backup
-            .survey(self.context.space, table, point, usage, |block| {
+            .survey(self.context.compiled, table, point, usage, |block| {
                 if top_score(block.strips) > block.current() + MARGIN * block.chance as f32 {
                     offers.extend(
                         best_column(block.scores())
@@ -95,11 +95,11 @@ impl Objective<'_> {
     /// For each node whose best action is not among its own, a branch for that action.
     fn offer_actions(
         &mut self,
-        point: &Point,
+        point: &EvaluatedGraph,
         usage: &[Usage],
         table: &Table,
-    ) -> Vec<(usize, Branch)> {
-        let (context, space) = (self.context, self.context.space);
+    ) -> Vec<(usize, ActionEntry)> {
+        let (context, compiled) = (self.context, self.context.compiled);
         let mut classes = vec![Vec::new(); usage.len()];
         point
             .cells
@@ -107,12 +107,12 @@ impl Objective<'_> {
             .iter()
             .for_each(|cell| classes[cell.node as usize].push(cell.place.class));
         let pairs =
-            space.actions.len() * usage.iter().map(|usage| usage.belief.len()).sum::<usize>();
+            compiled.actions.len() * usage.iter().map(|usage| usage.belief.len()).sum::<usize>();
         let run = (THREADS_PAY * usage.len()).div_ceil(pairs.max(1));
         let offer = |backups: &mut [Backup; 2], node: usize| {
             let branch = (!context.must_stop(false)).then(|| {
                 better_branch(
-                    space,
+                    compiled,
                     table,
                     backups,
                     &point.graph,
@@ -148,50 +148,50 @@ impl Objective<'_> {
 /// The best action under a node's belief, with the best next node for each observation that it can
 /// give from `classes`; `None` if the node takes that action already.
 fn better_branch(
-    space: &Space,
+    compiled: &CompiledModel,
     table: &Table,
     [backup, spare]: &mut [Backup; 2],
-    graph: &Graph,
+    graph: &PolicyGraph,
     node: usize,
     usage: &Usage,
     classes: &[u32],
-) -> Option<Branch> {
+) -> Option<ActionEntry> {
     // A node that serves several classes is better changed by growing a new one for one of them.
-    if space.class_of(usage.belief.first()?.0) != space.class_of(usage.belief.last()?.0) {
+    if compiled.class_of(usage.belief.first()?.0) != compiled.class_of(usage.belief.last()?.0) {
         return None;
     }
     let vertex = &graph.nodes[node];
-    let (action, _) = backup.best_action(space, table, vertex.step, &usage.belief, spare)?;
+    let (action, _) = backup.best_action(compiled, table, vertex.step, &usage.belief, spare)?;
     if vertex.branches.iter().any(|branch| branch.action == action) {
         return None;
     }
     let mut edges = Vec::new();
-    if let Some(step) = space.next_step(vertex.step) {
+    if let Some(step) = compiled.next_step(vertex.step) {
         let mut observations: Vec<u32> = classes
             .iter()
-            .flat_map(|&class| &space.exit(class, action).observations)
+            .flat_map(|&class| &compiled.exit(class, action).observations)
             .copied()
             .collect();
         observations.sort_unstable();
         observations.dedup();
         for observation in observations {
-            let place = space.place_after(step, action, observation);
+            let place = compiled.place_after(step, action, observation);
             let sheet = table.sheet(place);
             let column = match backup.chance(observation) > 0.0 {
                 true => best_column(backup.scores(observation, sheet)),
-                false => spare.fallback(space, table, place, action, observation, |_| true),
+                false => spare.fallback(compiled, table, place, action, observation, |_| true),
             };
             edges.push(Edge::new(observation, sheet.candidates[column?], 1.0));
         }
     }
-    Some(Branch {
+    Some(ActionEntry {
         action,
         probability: 0.0,
         edges,
     })
 }
 
-fn add_edges(graph: &mut Graph, mut offers: Vec<(Site, u32)>) {
+fn add_edges(graph: &mut PolicyGraph, mut offers: Vec<(Site, u32)>) {
     offers.sort_unstable();
     for group in offers.chunk_by(|a, b| a.0.branch == b.0.branch) {
         let list = group[0].0.list(graph);

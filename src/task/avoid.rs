@@ -6,9 +6,9 @@ use super::pairs::{self, Pairs};
 use crate::Result;
 use crate::controller::Controller;
 use crate::error::ensure;
-use crate::linear::fixed_point;
 use crate::model::{Model, unknown_name};
-use crate::sparse::{Rows, flood};
+use crate::numeric::linear::fixed_point;
+use crate::numeric::sparse::{Rows, flood};
 
 /// How the name of an [`Avoid`] begins.
 pub const AVOID: &str = "avoid:";

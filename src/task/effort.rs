@@ -1,6 +1,6 @@
 //! How long the many searches of a sweep or a repair go on without a gain.
 
-use crate::search::Options;
+use crate::run::Options;
 
 /// Its value is the [patience](Options::patience).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

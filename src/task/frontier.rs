@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Policy, Task};
 use crate::Result;
 use crate::bound::upper_bound;
-use crate::search::{Options, Report, Solution, Status, Stop, on_threads};
+use crate::run::{Options, Report, Solution, Status, Stop, on_threads};
 
 /// The work on the bound at each point's price.
 const BOUND_EFFORT: u64 = 100_000_000;

@@ -8,7 +8,7 @@ use super::surrogate::Surrogate;
 use super::{Policy, Task};
 use crate::Result;
 use crate::model::Model;
-use crate::search::{CostReport, Observer, Options, Progress, Report, Solution, Status, Stop};
+use crate::run::{CostReport, Observer, Options, Progress, Report, Solution, Status, Stop};
 
 const REPAIRS: i32 = 10;
 /// The share of the time left that each search may take.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::{Policy, Task, guard};
 use crate::model::limits::Limit;
-use crate::search::{Observer, Options, Solution, Status};
+use crate::run::{Observer, Options, Solution, Status};
 use crate::{Error, Result};
 
 pub(super) const JOBS: Limit = Limit {

@@ -40,7 +40,7 @@ use crate::Result;
 use crate::controller::{CostValue, Evaluation};
 use crate::error::ensure;
 use crate::model::{Model, unknown_name};
-use crate::search::{Observer, Options, Solution};
+use crate::run::{Observer, Options, Solution};
 
 /// A model, and limits on the probability of ever entering some of its states.
 ///

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::controller::Controller;
-use crate::linear::fixed_point;
 use crate::model::limits::Limit;
 use crate::model::{Model, Payoff, row};
-use crate::sparse::{Accumulator, NOTHING, Rows, mass, nonzeros};
+use crate::numeric::linear::fixed_point;
+use crate::numeric::sparse::{Accumulator, NOTHING, Rows, mass, nonzeros};
 
 const MOVES: Limit = Limit {
     what: "moves between pairs of a node and a state",

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use crate::controller::{self, Controller, Distribution, Evaluation};
 use crate::model::Model;
-use crate::search::{self, Observer, Options, Solution};
+use crate::run::{Observer, Options, Solution};
+use crate::search;
 use crate::team::{self, Start, TeamPolicy};
 use crate::{Error, Result};
 

@@ -12,8 +12,8 @@ use crate::controller::{Controller, Runner};
 use crate::error::ensure;
 use crate::model::limits::Limit;
 use crate::model::{Model, row};
-use crate::random::{draw, generator};
-use crate::search::Observer;
+use crate::numeric::random::{draw, generator};
+use crate::run::Observer;
 use crate::team::{AgentRunner, TeamPolicy};
 
 const TOTALS: Limit = Limit {

@@ -16,7 +16,7 @@ use super::effort::Effort;
 use super::{Avoid, Task};
 use crate::Result;
 use crate::model::{FirstObservation, Model, ModelBuilder, Payoff, row};
-use crate::search::Report;
+use crate::run::Report;
 
 /// (1 − γ′)/(1 − γ) at first, the factor on it while risks come too late for γ′, and its floor.
 const FIRST_LEAK: f64 = 1e-3;

@@ -11,7 +11,7 @@ use super::job::JOBS;
 use super::{Job, Policy, Task, frontier};
 use crate::Result;
 use crate::error::ensure;
-use crate::search::{Method, Options, Report, Solution, Status};
+use crate::run::{Method, Options, Report, Solution, Status};
 
 /// The solutions for several budgets of one cost. A larger budget never has a worse value.
 #[derive(Clone, Debug)]

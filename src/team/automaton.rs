@@ -7,7 +7,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::Limit;
 use crate::model::{Agent, Model};
-use crate::numbering::Numbering;
+use crate::numeric::numbering::Numbering;
 
 const ENTRIES: Limit = Limit {
     what: "entries in an agent's automaton",

@@ -2,7 +2,7 @@
 
 use super::dynamics::payoffs;
 use crate::model::Model;
-use crate::search::Standing;
+use crate::run::Rank;
 
 /// One finite budget.
 #[derive(Clone, Debug)]
@@ -53,12 +53,12 @@ impl Budgets {
     }
 
     /// How good a policy with these totals is.
-    pub fn standing(&self, totals: &[f64]) -> Standing {
+    pub fn standing(&self, totals: &[f64]) -> Rank {
         let violation = |budget: &Budget| match totals[budget.payoff] - budget.limit {
             excess if excess > budget.tolerance => excess / budget.size,
             _ => 0.0,
         };
-        Standing {
+        Rank {
             violation: self.list.iter().map(violation).sum(),
             objective: totals[0],
         }

@@ -9,8 +9,8 @@ use std::cell::OnceCell;
 use super::occupancy::Occupancy;
 use crate::Result;
 use crate::model::Model;
-use crate::numbering::Shape;
-use crate::sparse::mass;
+use crate::numeric::numbering::Shape;
+use crate::numeric::sparse::mass;
 
 /// Distances up to this are rounding.
 pub(super) const ROUNDING: f64 = 1e-10;

@@ -10,9 +10,10 @@ use crate::Result;
 use crate::controller::{Controller, Distribution, Node};
 use crate::model::limits::Limit;
 use crate::model::{Model, ModelBuilder, Names};
-use crate::numbering::Numbering;
-use crate::search::{self, Options};
-use crate::sparse::matrix;
+use crate::numeric::numbering::Numbering;
+use crate::numeric::sparse::matrix;
+use crate::run::Options;
+use crate::search;
 
 const PAIRS: Limit = Limit {
     what: "pairs of a state and a prescription in the coordinator's model",

@@ -7,8 +7,8 @@ use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::{self, Limit};
 use crate::model::{Agent, Model, ModelBuilder, Names, Steps, row};
-use crate::numbering::Numbering;
-use crate::sparse::{matrix, nonzeros};
+use crate::numeric::numbering::Numbering;
+use crate::numeric::sparse::{matrix, nonzeros};
 
 const DELAY: Limit = Limit {
     what: "steps of delay",

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::occupancy::{Belief, Occupancy, expectation};
 use super::signal::CommonSignal;
 use crate::model::{Model, Payoff, row};
-use crate::numbering::{Shape, intern};
-use crate::sparse::{Accumulator, Rows, nonzeros};
+use crate::numeric::numbering::{Shape, intern};
+use crate::numeric::sparse::{Accumulator, Rows, nonzeros};
 
 /// Merging states can make others alike, so it is repeated, at most this often.
 const MERGING_ROUNDS: usize = 4;

@@ -10,12 +10,12 @@ use super::occupancy::{Belief, expectation};
 use super::policy::TeamPolicy;
 use crate::Result;
 use crate::controller::{CostValue, Evaluation};
-use crate::linear::{Gmres, MOST_ENTRIES, PATIENCE, check_converged, eliminate};
 use crate::model::Model;
 use crate::model::limits::Limit;
-use crate::numbering::Shape;
-use crate::simd::{LANES, Pack, flat, flat_mut};
-use crate::sparse::{Rows, nonzeros};
+use crate::numeric::linear::{Gmres, MOST_ENTRIES, PATIENCE, check_converged, eliminate};
+use crate::numeric::numbering::Shape;
+use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
+use crate::numeric::sparse::{Rows, nonzeros};
 
 pub(super) const TABLE: Limit = Limit {
     what: "combinations of a state and the agents' private states",

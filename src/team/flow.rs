@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::budgets::Budgets;
 use super::compression::significant;
-use crate::pga::conic::Program;
+use crate::numeric::conic::Program;
 
 const TOLERANCE: f64 = 1e-11;
 /// An interior-point solution is nowhere zero. Branches with less than these amounts are dropped:

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::controller::{Choice, Controller, Distribution, Node};
 use crate::model::Model;
 use crate::model::limits::Limit;
-use crate::numbering::{Numbering, Shape};
+use crate::numeric::numbering::{Numbering, Shape};
 
 const EDGES: Limit = Limit {
     what: "edges in the joint controller",

@@ -1,7 +1,7 @@
 //! Sparse distributions over the state and the agents' private states.
 
-use crate::numbering::Shape;
-use crate::sparse::{Accumulator, mass};
+use crate::numeric::numbering::Shape;
+use crate::numeric::sparse::{Accumulator, mass};
 
 /// `(state, probability)` pairs. They need not sum to 1, and a state may occur twice.
 pub(crate) type Belief = [(usize, f64)];

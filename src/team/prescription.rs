@@ -1,6 +1,6 @@
 //! Prescriptions: an action for each private state of each agent.
 
-use crate::numbering::Shape;
+use crate::numeric::numbering::Shape;
 
 /// `[agent][private state]`: an action.
 pub(super) type Prescription = Vec<Vec<usize>>;

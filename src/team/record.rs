@@ -9,7 +9,7 @@ use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use crate::Result;
 use crate::bound::{Prover, Task};
 use crate::controller::Node;
-use crate::search::{Context, Report, Solution, Standing, Status, Stop};
+use crate::run::{Context, Rank, Report, Solution, Status, Stop};
 
 /// The bound waits for this much of the search's work, and then gets a share of it. The search
 /// counts about two units for each of the bound's.
@@ -55,7 +55,7 @@ impl<'a> Record<'a> {
             budgets,
             totals: Chain::new(dynamics, &best)?.totals()?,
             best: best.with_horizon(dynamics.horizon),
-            prover: Prover::new(context.space, context.options.gap),
+            prover: Prover::new(context.compiled, context.options.gap),
             prices: vec![0.0; budgets.list.len()],
         };
         record.announce();
@@ -72,13 +72,13 @@ impl<'a> Record<'a> {
             .map_or(u64::from(u32::MAX), |chain| chain.work() as u64)
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn standing(&self) -> Rank {
         self.budgets.standing(&self.totals)
     }
 
     /// Whether the best policy is better than `before` by enough to go on searching. After `ample`
     /// work that takes more.
-    pub fn has_gained_on(&self, before: Standing, ample: bool) -> bool {
+    pub fn has_gained_on(&self, before: Rank, ample: bool) -> bool {
         let scale = self.context.scale(self.objective());
         let share = self
             .context
@@ -124,12 +124,12 @@ impl<'a> Record<'a> {
     }
 
     fn value(&self) -> f64 {
-        self.context.space.model.sense().sign() * self.totals[0]
+        self.context.compiled.model.sense().sign() * self.totals[0]
     }
 
     /// The value on the scale of the bound, which is maximised and leaves out a constant.
     fn objective(&self) -> f64 {
-        self.context.space.objective(self.value())
+        self.context.compiled.objective(self.value())
     }
 
     /// The same, if the budgets are kept.
@@ -179,7 +179,7 @@ impl<'a> Record<'a> {
             stop = self.stop().filter(|&now| now == Stop::Gap).unwrap_or(stop);
         }
         let status = Status::of(self.standing().is_feasible(), self.prover.infeasible);
-        let evaluation = evaluation(&self.context.space.model, &self.totals);
+        let evaluation = evaluation(&self.context.compiled.model, &self.totals);
         let report = Report {
             status,
             stop,

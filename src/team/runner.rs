@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use super::policy::TeamPolicy;
 use crate::controller::check_steps;
 use crate::error::ensure;
-use crate::random::{draw, generator};
+use crate::numeric::random::{draw, generator};
 use crate::{Error, Result};
 
 /// One running agent. Call [`act`](Self::act) and [`observe`](Self::observe) in turn; neither allocates.

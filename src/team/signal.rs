@@ -4,7 +4,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use crate::model::Model;
-use crate::numbering::intern;
+use crate::numeric::numbering::intern;
 
 /// The finest function of the joint observation that each agent can compute alone.
 ///

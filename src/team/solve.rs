@@ -14,11 +14,11 @@ use super::pool::{Column, Pool};
 use super::record::Record;
 use super::search::{Effort, Plan, Search, Stopped, endless, planning_dynamics};
 use crate::Result;
-use crate::controller::chain::Space;
+use crate::controller::chain::CompiledModel;
 use crate::model::Model;
+use crate::numeric::random::generator;
 use crate::pga::{Ascent, LineSearch, Problem, Settings};
-use crate::random::generator;
-use crate::search::{Context, Method, Observer, Options, Solution, Stop, on_threads};
+use crate::run::{Context, Method, Observer, Options, Solution, Stop, on_threads};
 
 /// The islands of a search, unless a time limit lets it have one for each thread.
 const ISLANDS: usize = 4;
@@ -57,7 +57,7 @@ pub fn solve_with(
     options.check()?;
     init.map_or(Ok(()), |policy| policy.check(model))?;
     on_threads(options.threads, || {
-        let space = Space::checked(model)?;
+        let space = CompiledModel::checked(model)?;
         let context = Context::new(&space, options, observer, started);
         let (dynamics, budgets) = (Dynamics::new(model), Budgets::of(model));
         // Steps that cannot be interrupted take about as long as setting up did.

@@ -1,27 +1,32 @@
 //! Sparse beliefs, and what an action and an observation make of them.
 
-use super::Space;
-use crate::simd::LANES;
+use super::CompiledModel;
+use crate::numeric::simd::LANES;
 
 /// (state, weight) pairs. The weights need not sum to 1.
 pub(crate) type Belief = Vec<(u32, f64)>;
 
 /// A belief after an action and before the observation: Σₛ b(s) T(s′|s,a).
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Arrival {
+pub(crate) struct Prediction {
     /// All zero between calls.
     dense: Vec<f64>,
     states: Vec<u32>,
     pub belief: Belief,
 }
 
-impl Arrival {
+impl Prediction {
     /// Returns the number of entries of T that it read.
     #[inline(always)]
-    pub fn advance(&mut self, space: &Space, belief: &[(u32, f64)], action: u32) -> usize {
-        self.dense.resize(space.packs() * LANES, 0.0);
+    pub fn advance(
+        &mut self,
+        compiled: &CompiledModel,
+        belief: &[(u32, f64)],
+        action: u32,
+    ) -> usize {
+        self.dense.resize(compiled.packs() * LANES, 0.0);
         self.states.resize(self.dense.len() + 1, 0);
-        let moves = &space.actions[action as usize].moves;
+        let moves = &compiled.actions[action as usize].transitions;
         let (mut count, mut read) = (0, 0);
         for &(state, share) in belief {
             let row = moves.row(state as usize);
@@ -42,27 +47,32 @@ impl Arrival {
 
 /// The beliefs that follow an action, one for each observation, weighted by its probability.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Split {
-    arrival: Arrival,
+pub(crate) struct BeliefUpdate {
+    arrival: Prediction,
     /// The observations that can follow.
     pub observations: Vec<u32>,
     /// `[observation]`
     beliefs: Vec<Belief>,
 }
 
-impl Split {
+impl BeliefUpdate {
     /// Returns the number of entries of T and O that it read.
-    pub fn compute(&mut self, space: &Space, belief: &[(u32, f64)], action: u32) -> usize {
+    pub fn compute(
+        &mut self,
+        compiled: &CompiledModel,
+        belief: &[(u32, f64)],
+        action: u32,
+    ) -> usize {
         self.beliefs
-            .resize(space.model.observations(), Belief::new());
+            .resize(compiled.model.observations(), Belief::new());
         for observation in self.observations.drain(..) {
             self.beliefs[observation as usize].clear();
         }
-        let mut read = self.arrival.advance(space, belief, action);
-        let sights = &space.actions[action as usize].sights;
+        let mut read = self.arrival.advance(compiled, belief, action);
+        let observations = &compiled.actions[action as usize].observations;
         for &(state, share) in &self.arrival.belief {
-            read += sights.row(state as usize).len();
-            for &(observation, probability) in sights.row(state as usize) {
+            read += observations.row(state as usize).len();
+            for &(observation, probability) in observations.row(state as usize) {
                 let seen = &mut self.beliefs[observation as usize];
                 if seen.is_empty() {
                     self.observations.push(observation);

@@ -3,8 +3,8 @@
 use pulp::Simd;
 use rustc_hash::FxHashMap;
 
-use crate::simd::{LANES, Pack, flat_mut};
-use crate::sparse::Rows;
+use crate::numeric::simd::{LANES, Pack, flat_mut};
+use crate::numeric::sparse::Rows;
 
 /// A larger palette leaves the cache, and is worth that only if its blocks are well filled.
 const SMALL_PALETTE: usize = 1024;

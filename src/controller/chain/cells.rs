@@ -4,21 +4,21 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Branch, Edge, Graph, Place, Space};
-use crate::simd::{LANES, Pack, flat_mut};
+use super::{ActionEntry, ClassAtStep, CompiledModel, Edge, PolicyGraph};
+use crate::numeric::simd::{LANES, Pack, flat_mut};
 
 /// A node at a place.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Seed {
     pub node: u32,
-    pub place: Place,
+    pub place: ClassAtStep,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Cell {
     pub node: u32,
     pub identity: u32,
-    pub place: Place,
+    pub place: ClassAtStep,
     /// Its packs in a vector over all cells.
     pub packs: Range<usize>,
     pub(super) moves: Range<usize>,
@@ -58,7 +58,7 @@ pub(super) struct Component {
 #[derive(Debug, Default)]
 pub(crate) struct Cells {
     pub cells: Vec<Cell>,
-    index: FxHashMap<(u32, Place), usize>,
+    index: FxHashMap<(u32, ClassAtStep), usize>,
     pub(super) moves: Vec<Move>,
     pub(super) links: Vec<Link>,
     pub(super) weights: Vec<Pack>,
@@ -75,18 +75,22 @@ pub(crate) struct Cells {
 
 impl Cells {
     /// The cells that the start and the `seeds` lead to, through candidates too.
-    pub fn new(space: &Space, graph: &Graph, seeds: impl IntoIterator<Item = Seed>) -> Self {
-        Self::explore(space, graph, seeds, false)
+    pub fn new(
+        compiled: &CompiledModel,
+        graph: &PolicyGraph,
+        seeds: impl IntoIterator<Item = Seed>,
+    ) -> Self {
+        Self::explore(compiled, graph, seeds, false)
     }
 
     /// The cells that the start leads to, with all steps of a horizon taken as one.
-    pub fn timeless(space: &Space, graph: &Graph) -> Self {
-        Self::explore(space, graph, [], true)
+    pub fn timeless(compiled: &CompiledModel, graph: &PolicyGraph) -> Self {
+        Self::explore(compiled, graph, [], true)
     }
 
     fn explore(
-        space: &Space,
-        graph: &Graph,
+        compiled: &CompiledModel,
+        graph: &PolicyGraph,
         seeds: impl IntoIterator<Item = Seed>,
         timeless: bool,
     ) -> Self {
@@ -98,7 +102,7 @@ impl Cells {
             cells.intern(
                 graph,
                 edge.node,
-                space.starts[edge.observation as usize].place,
+                compiled.starts[edge.observation as usize].place,
             );
         }
         for seed in seeds {
@@ -109,9 +113,9 @@ impl Cells {
         while let Some(&Cell { node, place, .. }) = cells.cells.get(next) {
             let (first_move, first_link) = (cells.moves.len(), cells.links.len());
             for branch in &graph.nodes[node as usize].branches {
-                cells.follow(space, graph, Seed { node, place }, branch, &mut routes);
+                cells.follow(compiled, graph, Seed { node, place }, branch, &mut routes);
                 if branch.probability > 0.0 {
-                    cells.link(space, branch, &routes, &mut link_to);
+                    cells.link(compiled, branch, &routes, &mut link_to);
                 }
             }
             cells.cells[next].moves = first_move..cells.moves.len();
@@ -119,11 +123,11 @@ impl Cells {
             next += 1;
         }
         cells.find_components();
-        cells.lay_out(space);
+        cells.lay_out(compiled);
         cells
     }
 
-    pub fn find(&self, identity: u32, place: Place) -> Option<&Cell> {
+    pub fn find(&self, identity: u32, place: ClassAtStep) -> Option<&Cell> {
         self.index
             .get(&(identity, place))
             .map(|&cell| &self.cells[cell])
@@ -154,7 +158,7 @@ impl Cells {
         cyclic.map(|component| component.packs.len()).sum()
     }
 
-    fn intern(&mut self, graph: &Graph, node: u32, place: Place) -> usize {
+    fn intern(&mut self, graph: &PolicyGraph, node: u32, place: ClassAtStep) -> usize {
         let identity = graph.nodes[node as usize].identity;
         *self.index.entry((identity, place)).or_insert_with(|| {
             self.cells.push(Cell {
@@ -172,29 +176,29 @@ impl Cells {
     /// Makes the cells that a branch leads to, and lists its edges of positive probability.
     fn follow(
         &mut self,
-        space: &Space,
-        graph: &Graph,
+        compiled: &CompiledModel,
+        graph: &PolicyGraph,
         from: Seed,
-        branch: &Branch,
+        branch: &ActionEntry,
         routes: &mut Vec<(Edge, usize)>,
     ) {
         routes.clear();
         let next_step = if self.timeless {
             Some(0)
         } else {
-            space.next_step(from.place.step)
+            compiled.next_step(from.place.step)
         };
         let Some(step) = next_step else {
             return;
         };
-        for &observation in &space.exit(from.place.class, branch.action).observations {
-            let class = space
+        for &observation in &compiled.exit(from.place.class, branch.action).observations {
+            let class = compiled
                 .class_after(branch.action, observation)
                 .unwrap_or_default();
             let stay = [Edge::new(observation, from.node, 1.0)];
             let block = Edge::block(&branch.edges, observation);
             for edge in if block.is_empty() { &stay } else { block } {
-                let cell = self.intern(graph, edge.node, Place { step, class });
+                let cell = self.intern(graph, edge.node, ClassAtStep { step, class });
                 if edge.probability > 0.0 {
                     routes.push((*edge, cell));
                 }
@@ -205,12 +209,12 @@ impl Cells {
     /// Adds a move with one link for each next cell. `link_to` remembers each cell's latest link.
     fn link(
         &mut self,
-        space: &Space,
-        branch: &Branch,
+        compiled: &CompiledModel,
+        branch: &ActionEntry,
         routes: &[(Edge, usize)],
         link_to: &mut Vec<Option<usize>>,
     ) {
-        let columns = &space.actions[branch.action as usize].columns;
+        let columns = &compiled.actions[branch.action as usize].columns;
         let first = self.links.len();
         link_to.resize(self.cells.len(), None);
         for &(edge, cell) in routes {
@@ -238,7 +242,7 @@ impl Cells {
         for &(edge, cell) in routes {
             let link = &self.links[link_to[cell].unwrap_or(first)];
             let weights = flat_mut(&mut self.weights[link.weights..]);
-            let factor = space.discount * branch.probability * edge.probability;
+            let factor = compiled.discount * branch.probability * edge.probability;
             let column = columns.row(edge.observation as usize);
             for &(state, probability) in column {
                 weights[state as usize - link.states.start * LANES] += factor * probability;
@@ -299,19 +303,20 @@ impl Cells {
         }
     }
 
-    fn lay_out(&mut self, space: &Space) {
+    fn lay_out(&mut self, compiled: &CompiledModel) {
         for component in &mut self.components {
             let first = self.packs;
             for &member in &self.order[component.members.clone()] {
                 let cell = &mut self.cells[member];
-                cell.packs = self.packs..self.packs + space.span(cell.place.class).len();
+                cell.packs = self.packs..self.packs + compiled.span(cell.place.class).len();
                 self.packs = cell.packs.end;
             }
             component.packs = first..self.packs;
         }
         for link in &mut self.links {
             let cell = &self.cells[link.cell];
-            link.target = cell.packs.start + link.states.start - space.span(cell.place.class).start;
+            link.target =
+                cell.packs.start + link.states.start - compiled.span(cell.place.class).start;
         }
     }
 }

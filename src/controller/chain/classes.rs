@@ -3,7 +3,7 @@
 use petgraph::unionfind::UnionFind;
 
 use crate::model::{Model, row};
-use crate::sparse::flood;
+use crate::numeric::sparse::flood;
 
 /// Below this many states one class serves best: every node is then valued in every state, and can
 /// stand in for any other.

@@ -1,19 +1,19 @@
 //! One component of a chain as a matrix over single states, for when sweeps make no headway on it.
 
 use super::cells::Cell;
-use super::sweep::Part;
-use crate::simd::{LANES, Pack, flat};
-use crate::sparse::Rows;
+use super::gauss_seidel::Part;
+use crate::numeric::simd::{LANES, Pack, flat};
+use crate::numeric::sparse::Rows;
 
 impl Part<'_> {
     /// At least the number of entries of its matrix.
     pub fn entries(self) -> usize {
         let of_cell = |cell: &Cell| {
-            let span = self.space.span(cell.place.class);
+            let span = self.compiled.span(cell.place.class);
             self.cells.moves[cell.moves.clone()]
                 .iter()
                 .map(move |taken| {
-                    let moves = &self.space.actions[taken.action as usize].moves;
+                    let moves = &self.compiled.actions[taken.action as usize].transitions;
                     moves.rows(span.start * LANES, span.end * LANES).len() * taken.links.len()
                 })
         };
@@ -35,7 +35,7 @@ impl Part<'_> {
         let of_state = |(cell, state): (&Cell, usize)| {
             let choices = self.cells.moves[cell.moves.clone()].iter();
             let paid = choices.map(|taken| {
-                taken.probability * flat(self.space.payoff(payoff, taken.action))[state]
+                taken.probability * flat(self.compiled.payoff(payoff, taken.action))[state]
             });
             let moves = self.moves(cell, state);
             let later =
@@ -48,18 +48,20 @@ impl Part<'_> {
     /// Each cell with each state of its class, in the order of a vector over the component.
     fn states(&self) -> impl Iterator<Item = (&Cell, usize)> {
         self.members().flat_map(|cell| {
-            let span = self.space.span(cell.place.class);
+            let span = self.compiled.span(cell.place.class);
             (span.start * LANES..span.end * LANES).map(move |state| (cell, state))
         })
     }
 
     /// Where a state of a cell leads, as positions in a vector over all cells, with their weights.
     fn moves(self, cell: &Cell, state: usize) -> impl Iterator<Item = (usize, f64)> {
-        let (space, cells) = (self.space, self.cells);
+        let (compiled, cells) = (self.compiled, self.cells);
         cells.moves[cell.moves.clone()]
             .iter()
             .flat_map(move |taken| {
-                let arrivals = space.actions[taken.action as usize].moves.row(state);
+                let arrivals = compiled.actions[taken.action as usize]
+                    .transitions
+                    .row(state);
                 cells.links[taken.links.clone()]
                     .iter()
                     .flat_map(move |link| {

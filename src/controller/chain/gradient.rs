@@ -12,10 +12,13 @@
 
 use std::ops::Range;
 
-use super::{Belief, Branch, Edge, Graph, Place, Point, Space, Split};
+use super::{
+    ActionEntry, Belief, BeliefUpdate, ClassAtStep, CompiledModel, Edge, EvaluatedGraph,
+    PolicyGraph,
+};
+use crate::numeric::simd::flat;
+use crate::numeric::sparse::mass;
 use crate::pga::WorkingSet;
-use crate::simd::flat;
-use crate::sparse::mass;
 
 /// The metric W of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +47,7 @@ pub(crate) enum Block {
 
 /// The blocks that can move, of the start and the nodes that are `wanted`. Those of one node are
 /// adjacent, and its Ψ block comes first.
-pub(crate) fn layout(graph: &Graph, wanted: impl Fn(usize) -> bool) -> Vec<Block> {
+pub(crate) fn layout(graph: &PolicyGraph, wanted: impl Fn(usize) -> bool) -> Vec<Block> {
     let mut blocks: Vec<Block> = mixed(&graph.starts)
         .map(|edges| Block::Start { edges })
         .collect();
@@ -77,7 +80,7 @@ fn mixed(edges: &[Edge]) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Writes `theta`, in the order of `layout`, into the graph.
-pub(crate) fn assign(graph: &mut Graph, layout: &[Block], theta: &[f64]) {
+pub(crate) fn assign(graph: &mut PolicyGraph, layout: &[Block], theta: &[f64]) {
     let mut theta = theta.iter();
     let mut set = |probability: &mut f64| *probability = theta.next().copied().unwrap_or_default();
     for block in layout {
@@ -104,7 +107,7 @@ pub(crate) fn assign(graph: &mut Graph, layout: &[Block], theta: &[f64]) {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Gradient {
     /// `[branch]`, of the node at hand.
-    splits: Vec<Split>,
+    splits: Vec<BeliefUpdate>,
     /// `[payoff]`
     sums: Vec<f64>,
     work: usize,
@@ -115,8 +118,8 @@ impl Gradient {
     /// Returns the work done.
     pub fn fill(
         &mut self,
-        space: &Space,
-        point: &Point,
+        compiled: &CompiledModel,
+        point: &EvaluatedGraph,
         beliefs: &[Belief],
         metric: Metric,
         set: &mut WorkingSet,
@@ -126,12 +129,12 @@ impl Gradient {
             match *block {
                 Block::Start { ref edges } => {
                     let edges = &point.graph.starts[edges.clone()];
-                    let start = &space.starts[edges[0].observation as usize];
+                    let start = &compiled.starts[edges[0].observation as usize];
                     let mut entries = Entries::begin(set, metric, 1.0, mass(&start.belief));
                     for edge in edges {
-                        self.reset(space);
+                        self.reset(compiled);
                         add_values(
-                            space,
+                            compiled,
                             point,
                             edge.node,
                             start.place,
@@ -143,10 +146,10 @@ impl Gradient {
                     }
                 }
                 Block::Action { node } => {
-                    self.split(space, point, node, beliefs, &mut split_for);
+                    self.split(compiled, point, node, beliefs, &mut split_for);
                     let mut entries = Entries::begin(set, metric, 1.0, mass(&beliefs[node]));
                     for (index, branch) in point.graph.nodes[node].branches.iter().enumerate() {
-                        self.value_branch(space, point, node, index, branch, &beliefs[node]);
+                        self.value_branch(compiled, point, node, index, branch, &beliefs[node]);
                         entries.push(branch.probability, &mut self.sums);
                     }
                 }
@@ -155,19 +158,23 @@ impl Gradient {
                     branch,
                     ref edges,
                 } => {
-                    self.split(space, point, node, beliefs, &mut split_for);
+                    self.split(compiled, point, node, beliefs, &mut split_for);
                     let vertex = &point.graph.nodes[node];
                     let (taken, step) = (
                         &vertex.branches[branch],
-                        space.next_step(vertex.step).unwrap_or_default(),
+                        compiled.next_step(vertex.step).unwrap_or_default(),
                     );
                     let edges = &taken.edges[edges.clone()];
                     let arriving = mass(self.splits[branch].after(edges[0].observation));
-                    let mut entries =
-                        Entries::begin(set, metric, space.discount * taken.probability, arriving);
+                    let mut entries = Entries::begin(
+                        set,
+                        metric,
+                        compiled.discount * taken.probability,
+                        arriving,
+                    );
                     for edge in edges {
-                        self.reset(space);
-                        self.add_edge(space, point, branch, step, edge, 1.0);
+                        self.reset(compiled);
+                        self.add_edge(compiled, point, branch, step, edge, 1.0);
                         entries.push(edge.probability, &mut self.sums);
                     }
                 }
@@ -176,16 +183,16 @@ impl Gradient {
         std::mem::take(&mut self.work)
     }
 
-    fn reset(&mut self, space: &Space) {
+    fn reset(&mut self, compiled: &CompiledModel) {
         self.sums.clear();
-        self.sums.resize(1 + space.budgets.len(), 0.0);
+        self.sums.resize(1 + compiled.budgets.len(), 0.0);
     }
 
     /// Splits a node's belief along each of its branches, unless it is the node `done` last.
     fn split(
         &mut self,
-        space: &Space,
-        point: &Point,
+        compiled: &CompiledModel,
+        point: &EvaluatedGraph,
         node: usize,
         beliefs: &[Belief],
         done: &mut Option<usize>,
@@ -195,27 +202,28 @@ impl Gradient {
         }
         let branches = &point.graph.nodes[node].branches;
         self.splits
-            .resize_with(self.splits.len().max(branches.len()), Split::default);
+            .resize_with(self.splits.len().max(branches.len()), BeliefUpdate::default);
         for (split, branch) in self.splits.iter_mut().zip(branches) {
-            self.work += 2 * split.compute(space, &beliefs[node], branch.action);
+            self.work += 2 * split.compute(compiled, &beliefs[node], branch.action);
         }
     }
 
     /// Sets the sums to Σₛ d(x,s) Q(x,s,a).
     fn value_branch(
         &mut self,
-        space: &Space,
-        point: &Point,
+        compiled: &CompiledModel,
+        point: &EvaluatedGraph,
         node: usize,
         index: usize,
-        branch: &Branch,
+        branch: &ActionEntry,
         belief: &Belief,
     ) {
         self.sums.clear();
         self.sums.extend(
-            (0..=space.budgets.len()).map(|payoff| space.expected(payoff, branch.action, belief)),
+            (0..=compiled.budgets.len())
+                .map(|payoff| compiled.expected(payoff, branch.action, belief)),
         );
-        let Some(step) = space.next_step(point.graph.nodes[node].step) else {
+        let Some(step) = compiled.next_step(point.graph.nodes[node].step) else {
             return;
         };
         for seen in 0..self.splits[index].observations.len() {
@@ -227,12 +235,12 @@ impl Gradient {
                 .filter(|edge| edge.probability > 0.0)
             {
                 self.add_edge(
-                    space,
+                    compiled,
                     point,
                     index,
                     step,
                     edge,
-                    space.discount * edge.probability,
+                    compiled.discount * edge.probability,
                 );
             }
         }
@@ -240,8 +248,8 @@ impl Gradient {
 
     fn add_edge(
         &mut self,
-        space: &Space,
-        point: &Point,
+        compiled: &CompiledModel,
+        point: &EvaluatedGraph,
         branch: usize,
         step: u32,
         edge: &Edge,
@@ -249,12 +257,12 @@ impl Gradient {
     ) {
         let belief = self.splits[branch].after(edge.observation);
         if let Some(&(state, _)) = belief.first() {
-            let place = Place {
+            let place = ClassAtStep {
                 step,
-                class: space.class_of(state),
+                class: compiled.class_of(state),
             };
             add_values(
-                space,
+                compiled,
                 point,
                 edge.node,
                 place,
@@ -269,10 +277,10 @@ impl Gradient {
 
 /// sumsₖ += factor · Σₛ b(s) Vₖ(node, s)
 fn add_values(
-    space: &Space,
-    point: &Point,
+    compiled: &CompiledModel,
+    point: &EvaluatedGraph,
     node: u32,
-    place: Place,
+    place: ClassAtStep,
     belief: &[(u32, f64)],
     factor: f64,
     sums: &mut [f64],
@@ -280,7 +288,7 @@ fn add_values(
     let Some(cell) = point.cell(node, place) else {
         return;
     };
-    let first = space.first_state(place.class);
+    let first = compiled.first_state(place.class);
     for (payoff, sum) in sums.iter_mut().enumerate() {
         let values = flat(point.values(payoff, cell));
         *sum += factor

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Space;
+use super::CompiledModel;
 use crate::controller::{Choice, Controller, Node};
 use crate::model::limits;
 
@@ -50,7 +50,7 @@ impl Edge {
 
 /// One entry of Ψ with its η blocks. After an observation that has no edge the node stays.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Branch {
+pub(crate) struct ActionEntry {
     pub action: u32,
     pub probability: f64,
     /// Sorted by observation.
@@ -59,27 +59,27 @@ pub(crate) struct Branch {
 
 /// A node.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Vertex {
+pub(crate) struct GraphNode {
     /// Never reused and never renumbered, so that solutions can be carried from graph to graph.
     pub identity: u32,
     /// The one step at which the node is used, in a graph that is being optimised.
     pub step: u32,
-    pub branches: Vec<Branch>,
+    pub branches: Vec<ActionEntry>,
 }
 
 /// A controller under construction. Entries of probability 0 are candidates for the next step.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Graph {
+pub(crate) struct PolicyGraph {
     /// Sorted by start.
     pub starts: Vec<Edge>,
-    pub nodes: Vec<Vertex>,
+    pub nodes: Vec<GraphNode>,
     identities: u32,
 }
 
-impl Graph {
+impl PolicyGraph {
     /// Adds a node and returns its index.
-    pub fn push(&mut self, step: u32, branches: Vec<Branch>) -> u32 {
-        self.nodes.push(Vertex {
+    pub fn push(&mut self, step: u32, branches: Vec<ActionEntry>) -> u32 {
+        self.nodes.push(GraphNode {
             identity: self.identities,
             step,
             branches,
@@ -174,16 +174,16 @@ impl Graph {
             branches
                 .iter_mut()
                 .for_each(|branch| visit(&mut branch.edges, &mut order));
-            kept.push(Vertex { branches, ..*node });
+            kept.push(GraphNode { branches, ..*node });
         }
         self.nodes = kept;
         order
     }
 
     /// The controller's θ, less the edges of observations that its actions never give.
-    pub fn from_controller(space: &Space, controller: &Controller) -> Self {
+    pub fn from_controller(compiled: &CompiledModel, controller: &Controller) -> Self {
         let mut graph = Self::default();
-        for start in 0..space.starts.len() {
+        for start in 0..compiled.starts.len() {
             let nodes = &controller.starts()[start.min(controller.starts().len() - 1)];
             graph.starts.extend(
                 nodes
@@ -195,12 +195,12 @@ impl Graph {
             let action = choice.action as u32;
             let blocks = (0..)
                 .zip(&choice.next)
-                .filter(|(o, _)| space.class_after(action, *o).is_some());
+                .filter(|(o, _)| compiled.class_after(action, *o).is_some());
             let edges = blocks.flat_map(|(o, next)| {
                 next.iter()
                     .map(move |&(node, p)| Edge::new(o, node as u32, p))
             });
-            Branch {
+            ActionEntry {
                 action,
                 probability: choice.probability,
                 edges: edges.collect(),
@@ -213,7 +213,7 @@ impl Graph {
     }
 
     /// The same behaviour with a copy of each node for each step at which it is used.
-    pub fn unrolled(&self, space: &Space) -> crate::Result<Self> {
+    pub fn unrolled(&self, compiled: &CompiledModel) -> crate::Result<Self> {
         let mut graph = Self {
             starts: self.starts.clone(),
             ..Self::default()
@@ -229,15 +229,15 @@ impl Graph {
         };
         relink(&mut graph.starts, 0, &mut originals);
         while let Some(&(original, step)) = originals.get(graph.nodes.len()) {
-            if space.model.horizon().is_some() {
+            if compiled.model.horizon().is_some() {
                 limits::UNROLLED_BYTES.check_product([
                     originals.len().saturating_sub(self.nodes.len()),
-                    space.node_bytes(),
+                    compiled.node_bytes(),
                 ])?;
             }
             let mut branches = self.nodes[original as usize].branches.clone();
-            for Branch { edges, .. } in &mut branches {
-                match space.next_step(step) {
+            for ActionEntry { edges, .. } in &mut branches {
+                match compiled.next_step(step) {
                     Some(next) => relink(edges, next, &mut originals),
                     None => edges.clear(),
                 }
@@ -248,7 +248,7 @@ impl Graph {
     }
 
     /// The controller, without candidates and unreachable nodes.
-    pub fn to_controller(&self, space: &Space) -> crate::Result<Controller> {
+    pub fn to_controller(&self, compiled: &CompiledModel) -> crate::Result<Controller> {
         let mut graph = self.clone();
         graph.drop_candidates();
         graph.keep_reachable();
@@ -258,14 +258,14 @@ impl Graph {
                 .map(|edge| (edge.node as usize, edge.probability))
                 .collect()
         };
-        let choice = |node: usize, branch: &Branch| {
+        let choice = |node: usize, branch: &ActionEntry| {
             // With a horizon a missing edge is never taken, and must not lead back to this step.
             let onward = branch
                 .edges
                 .first()
-                .filter(|_| space.model.horizon().is_some());
+                .filter(|_| compiled.model.horizon().is_some());
             let missing = vec![(onward.map_or(node, |edge| edge.node as usize), 1.0)];
-            let mut next = vec![missing; space.model.observations()];
+            let mut next = vec![missing; compiled.model.observations()];
             for block in Edge::blocks(&branch.edges) {
                 next[block[0].observation as usize] = distribution(block);
             }
@@ -283,7 +283,7 @@ impl Graph {
                 .collect(),
         });
         let starts = Edge::blocks(&graph.starts).map(distribution).collect();
-        Ok(Controller::new(starts, nodes.collect())?.with_horizon(space.model.horizon()))
+        Ok(Controller::new(starts, nodes.collect())?.with_horizon(compiled.model.horizon()))
     }
 
     /// The most nodes that any one step has.

@@ -1,8 +1,8 @@
 //! The Markov chain that a controller makes of a model, and its linear systems.
 //!
-//! A [`Space`] is the model laid out for speed, with its states cut into classes that the
-//! observations tell apart. A [`Graph`] is θ. A *cell* is one node on one class at one step, and
-//! holds a dense vector over that class; only the cells that can be reached exist. [`Point`] ties
+//! A [`CompiledModel`] is the model laid out for speed, with its states cut into classes that the
+//! observations tell apart. A [`PolicyGraph`] is θ. A *cell* is one node on one class at one step, and
+//! holds a dense vector over that class; only the cells that can be reached exist. [`EvaluatedGraph`] ties
 //! these to the occupancy d = Z⁻ᵀβ and the values V = Z⁻¹r, where Z = I − γT_θ.
 
 mod belief;
@@ -15,12 +15,12 @@ mod graph;
 mod order;
 mod point;
 
-mod space;
-mod sweep;
-mod sweeper;
+mod compiled;
+mod gauss_seidel;
+mod linear_solver;
 
-pub(crate) use belief::{Arrival, Belief, Split};
+pub(crate) use belief::{Belief, BeliefUpdate, Prediction};
 pub(crate) use cells::{Cell, Cells, Seed};
-pub(crate) use graph::{Branch, Edge, Graph};
-pub(crate) use point::{Accuracy, Point, Solver};
-pub(crate) use space::{Place, Space, Start, discounted_steps};
+pub(crate) use compiled::{ClassAtStep, CompiledModel, StartBelief, discounted_steps};
+pub(crate) use graph::{ActionEntry, Edge, PolicyGraph};
+pub(crate) use point::{Accuracy, ChainSolver, EvaluatedGraph};

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::belief::Belief;
 
-use super::space::{Action, Place, Start};
+use super::compiled::{ActionDynamics, ClassAtStep, StartBelief};
 use crate::model::{Model, row};
-use crate::simd::{LANES, STRIP, Strip};
-use crate::sparse::Rows;
+use crate::numeric::simd::{LANES, STRIP, Strip};
+use crate::numeric::sparse::Rows;
 
 /// No state, or no class.
 pub(super) const NONE: u32 = u32::MAX;
@@ -42,7 +42,7 @@ impl Order {
         order
     }
 
-    pub fn action(&self, model: &Model, action: usize, arrives: &[bool]) -> Action {
+    pub fn action(&self, model: &Model, action: usize, arrives: &[bool]) -> ActionDynamics {
         let states = || {
             self.origin
                 .iter()
@@ -56,31 +56,31 @@ impl Order {
                 .map(|(next, p)| (self.position[next], p))
                 .filter(|entry| entry.0 != NONE)
         }));
-        let sights = Rows::from_iter(states().map(|state| {
+        let observations = Rows::from_iter(states().map(|state| {
             let arrival = state.into_iter().filter(|&state| arrives[state]);
             arrival
                 .flat_map(|state| row(model.observation(action), state))
                 .map(|(o, p)| (o as u32, p))
         }));
-        let columns = sights.transpose(model.observations());
+        let columns = observations.transpose(model.observations());
         let class = |o: u32| {
             columns
                 .row(o as usize)
                 .first()
                 .map_or(NONE, |entry| self.class_of_pack[entry.0 as usize / LANES])
         };
-        Action {
+        ActionDynamics {
             classes: (0..model.observations() as u32).map(class).collect(),
             columns,
-            dense_sights: (self.classes.len() == 1)
-                .then(|| dense(&sights, model.observations()))
+            dense_observations: (self.classes.len() == 1)
+                .then(|| dense(&observations, model.observations()))
                 .flatten(),
-            moves,
-            sights,
+            transitions: moves,
+            observations,
         }
     }
 
-    pub fn starts(&mut self, model: &Model) -> Vec<Start> {
+    pub fn starts(&mut self, model: &Model) -> Vec<StartBelief> {
         let start = |states: Vec<usize>| {
             let mut belief: Belief = states
                 .into_iter()
@@ -96,8 +96,8 @@ impl Order {
                     .push(self.classes[class as usize].start..self.classes[last as usize].end);
                 class = self.classes.len() as u32 - 1;
             }
-            Start {
-                place: Place { step: 0, class },
+            StartBelief {
+                place: ClassAtStep { step: 0, class },
                 belief,
             }
         };

@@ -16,7 +16,7 @@ pub use corridor::Corridor;
 pub use random::RandomModel;
 pub use rocks::RockSample;
 
-use crate::sparse;
+use crate::numeric::sparse;
 use nalgebra_sparse::CsrMatrix;
 
 /// The matrix whose rows are the (column, probability) pairs that `row` gives. Repeated columns add up.

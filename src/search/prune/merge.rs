@@ -1,7 +1,7 @@
 //! Merging two nodes that take the same action.
 
 use super::network::{Fate, Network};
-use crate::simd::{Strip, vectorised};
+use crate::numeric::simd::{Strip, vectorised};
 
 /// A merged node is harder to improve afterwards, so its loss counts for more than that of a drop.
 const MARKUP: f32 = 1.5;

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::objective::Objective;
 use super::table::lagrangian;
-use crate::controller::chain::{Cell, Point};
+use crate::controller::chain::{Cell, EvaluatedGraph};
 use network::{Fate, Network};
 
 /// What one pruning is to do.
@@ -33,7 +33,7 @@ pub(super) struct Cut<'a> {
 
 /// The result of a pruning.
 pub(super) struct Pruned {
-    pub point: Point,
+    pub point: EvaluatedGraph,
     /// The nodes that were in use and are gone, as numbered before.
     pub removed: Vec<usize>,
     /// The first-order loss of the Lagrangian.
@@ -42,7 +42,7 @@ pub(super) struct Pruned {
 
 impl Objective<'_> {
     /// Removes the unused nodes and makes the cut. `None` if that changes nothing.
-    pub(super) fn prune(&mut self, point: &mut Point, cut: &Cut) -> Option<Pruned> {
+    pub(super) fn prune(&mut self, point: &mut EvaluatedGraph, cut: &Cut) -> Option<Pruned> {
         point.graph.drop_candidates();
         let usage = self.usage(point);
         let in_use = |cell: &&Cell| {
@@ -80,7 +80,7 @@ fn remove(network: &mut Network, objective: &mut Objective, cut: &Cut) -> (Vec<u
         .iter()
         .map(|node| node.step as usize)
         .collect();
-    let mut excess = vec![0_usize; objective.context.space.steps()];
+    let mut excess = vec![0_usize; objective.context.compiled.steps()];
     network.kept().for_each(|node| excess[steps[node]] += 1);
     for nodes in &mut excess {
         *nodes = (nodes.saturating_sub(cut.limit) as f64 * cut.pace).ceil() as usize;

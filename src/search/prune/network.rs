@@ -4,16 +4,16 @@ use std::ops::Range;
 
 use rand::RngExt;
 
-use crate::controller::chain::{Cell, Graph, Place, Point};
+use crate::controller::chain::{Cell, ClassAtStep, EvaluatedGraph, PolicyGraph};
+use crate::numeric::simd::Strip;
+use crate::search::edge_scores::{EdgeScores, Site, Usage};
 use crate::search::objective::Objective;
-use crate::search::survey::{Site, Survey, Usage};
 use crate::search::table::{Table, best_column};
-use crate::simd::Strip;
 
 /// A block of edges that is in use.
 pub(super) struct Flow {
     pub site: Site,
-    pub place: Place,
+    pub place: ClassAtStep,
     /// Its scores, weighted by how often the block is used.
     pub strips: Range<usize>,
     pub strands: Range<usize>,
@@ -50,7 +50,7 @@ pub(super) enum Fate {
 
 /// Losses are in the units of the table.
 pub(super) struct Network<'a> {
-    pub graph: Graph,
+    pub graph: PolicyGraph,
     pub table: &'a Table,
     pub flows: Vec<Flow>,
     pub strands: Vec<Strand>,
@@ -74,7 +74,7 @@ pub(super) struct Network<'a> {
 impl<'a> Network<'a> {
     pub fn new(
         objective: &mut Objective,
-        point: &Point,
+        point: &EvaluatedGraph,
         usage: &[Usage],
         table: &'a Table,
         live: &[Cell],
@@ -96,15 +96,17 @@ impl<'a> Network<'a> {
         };
         live.iter()
             .for_each(|cell| network.fates[cell.node as usize] = Fate::Kept);
-        let space = objective.context.space;
+        let compiled = objective.context.compiled;
         objective
             .backup
-            .survey(space, table, point, usage, |block| network.add_flow(&block));
+            .survey(compiled, table, point, usage, |block| {
+                network.add_flow(&block)
+            });
         (0..network.strands.len()).for_each(|strand| network.find_substitute(strand));
         network
     }
 
-    fn add_flow(&mut self, block: &Survey) {
+    fn add_flow(&mut self, block: &EdgeScores) {
         let (flow, first) = (self.flows.len(), self.strands.len());
         for (node, probability) in block.targets() {
             // An edge into a cell that is all but unused goes to the best that is in use.
@@ -142,13 +144,13 @@ impl<'a> Network<'a> {
     pub fn add_costs(
         &mut self,
         objective: &mut Objective,
-        point: &Point,
+        point: &EvaluatedGraph,
         usage: &[Usage],
         costs: &Table,
     ) {
         objective
             .backup
-            .survey(objective.context.space, costs, point, usage, |block| {
+            .survey(objective.context.compiled, costs, point, usage, |block| {
                 append_scaled(
                     &mut self.cost_scores,
                     block.strips,

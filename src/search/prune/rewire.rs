@@ -3,20 +3,20 @@
 use rustc_hash::FxHashSet;
 
 use super::network::{Fate, Network};
-use crate::controller::chain::{Cell, Edge, Graph, Place};
+use crate::controller::chain::{Cell, ClassAtStep, Edge, PolicyGraph};
 use crate::search::blind::Planter;
+use crate::search::edge_scores::Site;
 use crate::search::objective::Objective;
-use crate::search::survey::Site;
 
 impl Network<'_> {
     /// Edges in use go where their strands lead. The others that a `live` cell could take keep
     /// their next node if it is still used at their place, and otherwise get the best that is.
-    pub fn rewire(&self, objective: &mut Objective, live: &[Cell]) -> Graph {
-        let space = objective.context.space;
+    pub fn rewire(&self, objective: &mut Objective, live: &[Cell]) -> PolicyGraph {
+        let compiled = objective.context.compiled;
         let mut graph = self.graph.clone();
         graph.edge_lists().for_each(Vec::clear);
         let mut wired = FxHashSet::default();
-        let (mut planter, layered) = (Planter::default(), space.model.horizon().is_some());
+        let (mut planter, layered) = (Planter::default(), compiled.model.horizon().is_some());
         // The site in the new graph, unless its node is gone or it has its edges already.
         let mut open = |site: Site| {
             let site = Site {
@@ -40,18 +40,18 @@ impl Network<'_> {
         }
         for cell in live {
             let vertex = &self.graph.nodes[cell.node as usize];
-            let Some(step) = space.next_step(vertex.step) else {
+            let Some(step) = compiled.next_step(vertex.step) else {
                 continue;
             };
             for (index, branch) in (0..).zip(&vertex.branches) {
-                for &observation in &space.exit(cell.place.class, branch.action).observations {
+                for &observation in &compiled.exit(cell.place.class, branch.action).observations {
                     let Some(site) = open(Site {
                         branch: Some((cell.node, index)),
                         observation,
                     }) else {
                         continue;
                     };
-                    let place = space.place_after(step, branch.action, observation);
+                    let place = compiled.place_after(step, branch.action, observation);
                     let old = Edge::block(&branch.edges, observation)
                         .first()
                         .map(|edge| edge.node);
@@ -61,7 +61,7 @@ impl Network<'_> {
                     let target = target.or_else(|| {
                         layered.then(|| {
                             self.any_at(step)
-                                .unwrap_or_else(|| planter.plant(space, &mut graph, step, 0))
+                                .unwrap_or_else(|| planter.plant(compiled, &mut graph, step, 0))
                         })
                     });
                     site.list(&mut graph)
@@ -85,7 +85,7 @@ impl Network<'_> {
     fn spare_target(
         &self,
         objective: &mut Objective,
-        place: Place,
+        place: ClassAtStep,
         action: u32,
         observation: u32,
         old: Option<u32>,
@@ -97,7 +97,7 @@ impl Network<'_> {
             objective
                 .spare
                 .fallback(
-                    objective.context.space,
+                    objective.context.compiled,
                     self.table,
                     place,
                     action,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exact_game::best_prescription;
 use super::state::{Domain, payoff_table};
-use crate::sparse::{Accumulator, mass};
+use crate::numeric::sparse::{Accumulator, mass};
 use crate::team::compression::ROUNDING;
 use crate::team::dynamics::{Dynamics, Outcomes};
 use crate::team::occupancy::{Occupancy, expectation};

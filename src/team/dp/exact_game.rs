@@ -4,7 +4,7 @@
 //! is still open take its best actions, while the remaining agent answers each of its private states
 //! with one action. Once nothing is open, the bound is the value.
 
-use crate::numbering::Shape;
+use crate::numeric::numbering::Shape;
 use crate::team::occupancy::{Occupancy, first_best};
 use crate::team::prescription::Prescription;
 

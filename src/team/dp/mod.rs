@@ -31,8 +31,8 @@ use crate::bound::upper_bound;
 use crate::controller::{Distribution, Node};
 use crate::error::ensure;
 use crate::model::Model;
-use crate::numbering::Numbering;
-use crate::search::{CostReport, Status};
+use crate::numeric::numbering::Numbering;
+use crate::run::{CostReport, Status};
 use crate::{Error, Result};
 use graph::{Choice, Graph};
 

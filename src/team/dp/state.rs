@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::sparse::Accumulator;
+use crate::numeric::sparse::Accumulator;
 use crate::team::compression::{Memory, significant};
 use crate::team::dynamics::Dynamics;
 use crate::team::occupancy::{Occupancy, Row, expectation};

@@ -1,6 +1,6 @@
 //! The distributions that a team's policy consists of.
 
-use crate::sparse::nonzeros;
+use crate::numeric::sparse::nonzeros;
 use crate::team::policy::TeamPolicy;
 
 /// One of an agent's nodes.

@@ -16,9 +16,9 @@ use std::collections::BTreeMap;
 
 use super::blocks::{Block, Place};
 use super::{Factored, Point};
-use crate::linear::{Gmres, PATIENCE};
-use crate::simd::{LANES, Pack, flat, flat_mut};
-use crate::sparse::mass;
+use crate::numeric::linear::{Gmres, PATIENCE};
+use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
+use crate::numeric::sparse::mass;
 use crate::team::dynamics::{Outcomes, Sighting};
 use crate::team::evaluate::{Chain, RESIDUAL};
 use crate::team::joint::JointChoice;

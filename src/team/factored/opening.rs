@@ -6,8 +6,8 @@ use super::CELLS;
 use crate::Result;
 use crate::controller::{Choice, Distribution, Node};
 use crate::model::limits::{DENSE_ENTRIES, Limit};
-use crate::numbering::Numbering;
-use crate::random::simplex_point;
+use crate::numeric::numbering::Numbering;
+use crate::numeric::random::simplex_point;
 use crate::team::dynamics::{Dynamics, Effect};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 

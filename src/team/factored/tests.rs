@@ -3,7 +3,7 @@ use rand::RngExt;
 
 use super::*;
 use crate::model::Model;
-use crate::random::generator;
+use crate::numeric::random::generator;
 use crate::team::random::{Sizes, random_team};
 
 /// Compares the gradient with central differences, along a random direction inside each block.

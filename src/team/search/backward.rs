@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::plan::{Layer, Rules, Stage};
 use super::planner::Planner;
 use super::response::Response;
-use crate::random::draw_position;
+use crate::numeric::random::draw_position;
 use crate::team::occupancy::{Belief, Occupancy};
 
 /// Rounds of best responses at one stage.

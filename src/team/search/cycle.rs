@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::plan::{Layer, Plan, Stage, Values, worth};
 use super::planner::Planner;
-use crate::linear::{Gmres, PATIENCE};
-use crate::simd::{LANES, Pack, flat, flat_mut};
+use crate::numeric::linear::{Gmres, PATIENCE};
+use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 
 const RESIDUAL: f64 = 1e-13;
 

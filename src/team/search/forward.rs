@@ -6,8 +6,8 @@ use rand::RngExt;
 
 use super::plan::{Layer, Rules, Stage};
 use super::planner::Planner;
-use crate::random::draw_position;
-use crate::sparse::mass;
+use crate::numeric::random::draw_position;
+use crate::numeric::sparse::mass;
 use crate::team::occupancy::Occupancy;
 
 /// How often a probe goes on from an earlier probe.

@@ -2,8 +2,8 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use crate::numbering::Shape;
-use crate::random::draw_position;
+use crate::numeric::numbering::Shape;
+use crate::numeric::random::draw_position;
 use crate::team::occupancy::{Occupancy, first_best};
 use crate::team::prescription::prescribed;
 

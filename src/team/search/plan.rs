@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::controller::Node;
-use crate::numbering::{Numbering, Shape};
+use crate::numeric::numbering::{Numbering, Shape};
 use crate::team::dynamics::Dynamics;
 use crate::team::occupancy::{Belief, Occupancy};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};

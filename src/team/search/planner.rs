@@ -9,7 +9,7 @@ use super::Stopped;
 use super::game::{Game, Listed};
 use super::plan::{Stage, Values};
 use super::room::Room;
-use crate::sparse::{Accumulator, mass};
+use crate::numeric::sparse::{Accumulator, mass};
 use crate::team::dynamics::{Dynamics, Outcomes};
 use crate::team::occupancy::{Belief, Occupancy, first_best};
 

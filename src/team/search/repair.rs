@@ -10,7 +10,7 @@ use rand::RngExt;
 use super::plan::Plan;
 use super::planner::Planner;
 use super::room::Extent;
-use crate::search::Standing;
+use crate::run::Rank;
 use crate::team::budgets::Budgets;
 use crate::team::dynamics::Dynamics;
 use crate::team::evaluate::Chain;
@@ -31,7 +31,7 @@ pub(super) struct Repair<'a> {
     /// The price of passing a budget, in multiples of its own.
     strictness: f64,
     idle: usize,
-    best: Option<(Plan, Standing)>,
+    best: Option<(Plan, Rank)>,
     /// The best plan, if it is new since the last report.
     pub found: Option<Plan>,
 }
@@ -160,7 +160,7 @@ impl<'a> Repair<'a> {
         self.planner.charge(chain.work());
         let totals = chain.totals().ok()?;
         let standing = self.budgets.standing(&totals);
-        let beaten = |best: &(Plan, Standing)| standing.beats(best.1, self.planner.objective.tie);
+        let beaten = |best: &(Plan, Rank)| standing.beats(best.1, self.planner.objective.tie);
         if policy.width() <= self.extent.nodes && self.best.as_ref().is_none_or(beaten) {
             let plan = plan.outline();
             self.found = Some(plan.clone());

@@ -12,7 +12,7 @@
 
 use super::plan::{Rules, Stage};
 use super::planner::Planner;
-use crate::sparse::mass;
+use crate::numeric::sparse::mass;
 use crate::team::occupancy::{expectation, first_best};
 
 /// The terms of Q for each node of one agent.

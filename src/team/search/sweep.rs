@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::plan::{Layer, Plan, Stage, is_linked, worth};
 use super::planner::Planner;
-use crate::random::draw_position;
+use crate::numeric::random::draw_position;
 use crate::team::occupancy::Occupancy;
 
 /// The most sweeps in one trial.

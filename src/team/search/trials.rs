@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::plan::{Plan, Stage};
 use super::planner::Planner;
 use super::sweep::{Shake, Trial};
-use crate::random::draw_position;
+use crate::numeric::random::draw_position;
 
 /// The power of the discount by which later steps are tried less often.
 const LEANING: f64 = 0.7;

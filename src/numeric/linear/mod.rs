@@ -12,8 +12,8 @@ pub(crate) use gmres::{Gmres, Run};
 
 use crate::Result;
 use crate::error::ensure;
-use crate::simd::{flat, flat_mut, packed};
-use crate::sparse::Rows;
+use crate::numeric::simd::{flat, flat_mut, packed};
+use crate::numeric::sparse::Rows;
 
 /// The relative residual of a solve that goes on until rounding stops it.
 pub(crate) const EXACT: f64 = 1e-15;

@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use rand::RngExt;
 
-use super::climber::{Climber, Position};
-use super::context::Context;
+use super::blind::Blind;
+use super::certify::Certified;
 use super::grow::Allowance;
-use super::guide::Guide;
-use super::standing::{Certified, Standing};
+use super::optimizer::{LocalOptimizer, Position};
+use super::sampler::BeliefSampler;
 use super::table::lagrangian;
 use crate::Result;
-use crate::controller::chain::{Graph, Point};
+use crate::controller::chain::{EvaluatedGraph, PolicyGraph};
+use crate::run::Context;
+use crate::run::Rank;
 
 /// The search works this many times as long as it took to certify, before it certifies again.
 const CERTIFYING_PAUSE: u64 = 15;
@@ -32,17 +34,18 @@ const PRICE_JITTER: f64 = 0.2;
 /// The mean loss that a round may have and still be taken, as a share of the typical change.
 const TEMPERATURE: f64 = 0.7;
 
-pub(super) struct Walker<'a> {
+pub(super) struct SearchWorker<'a> {
     context: &'a Context<'a>,
-    climber: Climber<'a>,
-    guide: Guide,
+    blind: &'a Blind,
+    optimizer: LocalOptimizer<'a>,
+    sampler: BeliefSampler,
     /// Where the next round starts.
-    current: Point,
+    current: EvaluatedGraph,
     /// The best since the last restart.
-    peak: Point,
+    peak: EvaluatedGraph,
     /// The best of all, until it has been certified.
     pending: Option<Position>,
-    record: Standing,
+    record: Rank,
     pub certified: Option<Certified>,
     next_certificate: u64,
     life: Life,
@@ -69,48 +72,58 @@ impl Life {
     }
 }
 
-impl<'a> Walker<'a> {
+impl<'a> SearchWorker<'a> {
     /// Starts from `graph`, or else from the best blind controller. One that is within the limits
     /// counts as it is, so that the result is never worse.
-    pub fn new(context: &'a Context<'a>, graph: Option<Graph>) -> Result<Self> {
-        let (mut climber, limit) = (Climber::new(context, 0), context.node_limit());
-        // Made here, before any other thread could wait for it.
-        let blind = context.blind();
-        let point = climber
+    pub fn new(
+        context: &'a Context<'a>,
+        blind: &'a Blind,
+        graph: Option<PolicyGraph>,
+    ) -> Result<Self> {
+        let (mut optimizer, limit) = (LocalOptimizer::new(context, 0), context.node_limit());
+        let point = optimizer
             .objective
             .evaluate(graph.unwrap_or_else(|| blind.best_graph(context)), None);
-        let mut first = climber.position(point, limit);
-        if first.standing == Standing::WORST {
-            first = climber.settle(first.point, limit);
+        let mut first = optimizer.position(point, limit);
+        if first.rank == Rank::WORST {
+            first = optimizer.settle(first.point, limit);
         }
-        if first.standing == Standing::WORST {
-            let point = climber.objective.evaluate(blind.best_graph(context), None);
-            first = climber.position(point, limit);
+        if first.rank == Rank::WORST {
+            let point = optimizer
+                .objective
+                .evaluate(blind.best_graph(context), None);
+            first = optimizer.position(point, limit);
         }
-        let mut walker = Self::at(climber, &first.point);
-        walker.judge(first);
-        walker.certify()?;
-        Ok(walker)
+        let mut worker = Self::at(blind, optimizer, &first.point);
+        worker.judge(first);
+        worker.certify()?;
+        Ok(worker)
     }
 
     /// Goes on from another walker's best, with random numbers of its own.
-    pub fn following(context: &'a Context<'a>, stream: u64, best: &Certified) -> Self {
-        let mut walker = Self::at(Climber::new(context, stream), &best.point);
-        walker.climber.prices.clone_from(&best.exact.prices);
-        (walker.climber.peak, walker.record) = (best.exact.standing, best.exact.standing);
-        walker
+    pub fn following(
+        context: &'a Context<'a>,
+        blind: &'a Blind,
+        stream: u64,
+        best: &Certified,
+    ) -> Self {
+        let mut worker = Self::at(blind, LocalOptimizer::new(context, stream), &best.point);
+        worker.optimizer.prices.clone_from(&best.exact.prices);
+        (worker.optimizer.peak, worker.record) = (best.exact.rank, best.exact.rank);
+        worker
     }
 
-    fn at(climber: Climber<'a>, point: &Point) -> Self {
-        let context = climber.objective.context;
+    fn at(blind: &'a Blind, optimizer: LocalOptimizer<'a>, point: &EvaluatedGraph) -> Self {
+        let context = optimizer.objective.context;
         Self {
             context,
-            climber,
-            guide: Guide::new(context.space, &context.sizes),
+            blind,
+            optimizer,
+            sampler: BeliefSampler::new(context.compiled, &context.sizes),
             current: point.clone(),
             peak: point.clone(),
             pending: None,
-            record: Standing::WORST,
+            record: Rank::WORST,
             certified: None,
             next_certificate: 0,
             life: Life::default(),
@@ -120,7 +133,7 @@ impl<'a> Walker<'a> {
     }
 
     pub fn work(&self) -> u64 {
-        self.climber.objective.work()
+        self.optimizer.objective.work()
     }
 
     /// The work of the latest round, outside growth.
@@ -138,10 +151,9 @@ impl<'a> Walker<'a> {
             self.round();
             // A round cannot stop at once, and a twelfth of it, tripled, covers its longest part.
             self.context.reserve(began.elapsed() / 12);
-            let value = |best: &Position| self.context.space.model_value(best.standing.objective);
-            let on_target = |best: &Position| {
-                best.standing.is_feasible() && self.context.is_on_target(value(best))
-            };
+            let value = |best: &Position| self.context.compiled.model_value(best.rank.objective);
+            let on_target =
+                |best: &Position| best.rank.is_feasible() && self.context.is_on_target(value(best));
             if self.work() >= self.next_certificate || self.pending.as_ref().is_some_and(on_target)
             {
                 self.certify()?;
@@ -159,21 +171,21 @@ impl<'a> Walker<'a> {
             return;
         }
         let before = self.work();
-        self.climber.ascent.set_prices(&self.climber.prices);
+        self.optimizer.ascent.set_prices(&self.optimizer.prices);
         let point = self
-            .climber
+            .optimizer
             .climb(grown.unwrap_or_else(|| self.current.clone()), 2);
-        let position = self.climber.settle(point, self.context.node_limit());
+        let position = self.optimizer.settle(point, self.context.node_limit());
         self.life.upkeep = self.work() - before;
         self.judge(position);
     }
 
     /// Grows by a random amount at prices near the steady ones, and looks longer after idle rounds.
-    fn grow(&mut self) -> Option<Point> {
+    fn grow(&mut self) -> Option<EvaluatedGraph> {
         let (limit, width) = (self.context.node_limit(), self.current.graph.width());
-        let Climber {
+        let LocalOptimizer {
             objective, prices, ..
-        } = &mut self.climber;
+        } = &mut self.optimizer;
         let jitter =
             |price: &f64| price * (objective.rng.random_range(-1.0..1.0) * PRICE_JITTER).exp();
         let weights = lagrangian(prices.iter().map(jitter));
@@ -189,15 +201,21 @@ impl<'a> Walker<'a> {
                 .max(room)
                 .max(2),
         };
-        objective.grow(&mut self.current, weights, &mut self.guide, allowance)
+        objective.grow(
+            &mut self.current,
+            weights,
+            self.blind,
+            &mut self.sampler,
+            allowance,
+        )
     }
 
     /// Keeps the records, and moves to the new position unless it is clearly worse.
     fn judge(&mut self, position: Position) {
-        let (new, peak) = (position.standing, self.climber.peak);
-        let trifle = self.climber.trifle(self.current.totals.objective);
-        let change =
-            self.climber.worth(&position.point.totals) - self.climber.worth(&self.current.totals);
+        let (new, peak) = (position.rank, self.optimizer.peak);
+        let trifle = self.optimizer.trifle(self.current.totals.objective);
+        let change = self.optimizer.worth(&position.point.totals)
+            - self.optimizer.worth(&self.current.totals);
         self.life.idle = if change.abs() <= trifle && peak.is_feasible() {
             self.life.idle + 1
         } else {
@@ -210,13 +228,18 @@ impl<'a> Walker<'a> {
             self.life.raised_at = self.life.rounds;
         }
         if new.beats(peak, 0.0) {
-            (self.climber.peak, self.peak) = (new, position.point.clone());
+            (self.optimizer.peak, self.peak) = (new, position.point.clone());
         }
-        let luck = -self.climber.objective.rng.random_range(1e-9..1.0_f64).ln();
+        let luck = -self
+            .optimizer
+            .objective
+            .rng
+            .random_range(1e-9..1.0_f64)
+            .ln();
         let acceptable = !peak.is_feasible()
             || new.beats(peak, 0.0)
             || change > -trifle - TEMPERATURE * luck * self.unrest;
-        if acceptable && new != Standing::WORST {
+        if acceptable && new != Rank::WORST {
             self.current = position.point.clone();
         }
         if new.beats(self.record, trifle) {
@@ -226,18 +249,18 @@ impl<'a> Walker<'a> {
 
     /// Starts again, from nothing or from a part of the peak.
     fn restart(&mut self) {
-        let objective = &mut self.climber.objective;
+        let objective = &mut self.optimizer.objective;
         let kept = (self.peak.graph.width() as f64 * objective.rng.random_range(0.2..0.8)) as usize;
         let position = if objective.rng.random_bool(FRESH_STARTS) {
-            let blind = objective.evaluate(self.context.blind().best_graph(self.context), None);
-            self.climber.position(blind, 1)
+            let blind = objective.evaluate(self.blind.best_graph(self.context), None);
+            self.optimizer.position(blind, 1)
         } else {
-            self.climber.settle(self.peak.clone(), kept.max(1))
+            self.optimizer.settle(self.peak.clone(), kept.max(1))
         };
-        self.climber.peak = Standing::WORST;
+        self.optimizer.peak = Rank::WORST;
         self.judge(position);
         self.life = Life::default();
-        self.guide.restart();
+        self.sampler.restart();
     }
 
     /// Makes the best controller exact, if that has not been done.
@@ -247,10 +270,10 @@ impl<'a> Walker<'a> {
         };
         let (
             before,
-            Climber {
+            LocalOptimizer {
                 objective, ascent, ..
             },
-        ) = (self.work(), &mut self.climber);
+        ) = (self.work(), &mut self.optimizer);
         let found = objective.certify(ascent, &best.point, &best.prices)?;
         self.next_certificate = before + CERTIFYING_PAUSE * (self.work() - before);
         self.context.announce(found.exact.summary(), None);
@@ -259,7 +282,7 @@ impl<'a> Walker<'a> {
             .take()
             .filter(|old| !found.exact.beats(&old.exact, 0.0))
             .unwrap_or(found);
-        self.record = kept.exact.standing;
+        self.record = kept.exact.rank;
         self.certified = Some(kept);
         Ok(())
     }

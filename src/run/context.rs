@@ -1,22 +1,20 @@
 //! What all the threads of one solve share: the model, the clock and the record of progress.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::blind::Blind;
 use super::{Observer, Options, Progress, Stop};
 
-use crate::controller::chain::Space;
+use crate::controller::chain::CompiledModel;
 use crate::model::limits;
 
 pub(crate) struct Context<'a> {
-    pub space: &'a Space,
+    pub compiled: &'a CompiledModel,
     pub options: &'a Options,
     observer: &'a dyn Observer,
     /// `[payoff]`: the order of magnitude that its total can have.
     pub sizes: Vec<f64>,
-    blind: OnceLock<Blind>,
     pub started: Instant,
     /// Nanoseconds kept back from the time limit for the last exact evaluation.
     reserve: AtomicU64,
@@ -26,18 +24,17 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(
-        space: &'a Space,
+        compiled: &'a CompiledModel,
         options: &'a Options,
         observer: &'a dyn Observer,
         started: Instant,
     ) -> Self {
-        let size = |payoff| space.magnitude(payoff) * space.model.effective_horizon();
+        let size = |payoff| compiled.magnitude(payoff) * compiled.model.effective_horizon();
         Self {
-            space,
+            compiled,
             options,
             observer,
-            sizes: (0..=space.budgets.len()).map(size).collect(),
-            blind: OnceLock::new(),
+            sizes: (0..=compiled.budgets.len()).map(size).collect(),
             started,
             reserve: AtomicU64::new(0),
             target_reached: AtomicBool::new(false),
@@ -102,7 +99,7 @@ impl<'a> Context<'a> {
     pub fn is_on_target(&self, value: f64) -> bool {
         self.options
             .target
-            .is_some_and(|target| self.space.model.sense().sign() * (value - target) >= 0.0)
+            .is_some_and(|target| self.compiled.model.sense().sign() * (value - target) >= 0.0)
     }
 
     /// Records a feasible policy's exact value and its nodes, or a bound, if it is an improvement.
@@ -114,7 +111,7 @@ impl<'a> Context<'a> {
             bound: None,
             nodes: 0,
         });
-        let (mut now, sign) = (last, self.space.model.sense().sign());
+        let (mut now, sign) = (last, self.compiled.model.sense().sign());
         if let Some((value, nodes)) =
             policy.filter(|(value, _)| last.value.is_none_or(|best| sign * (value - best) > 0.0))
         {
@@ -145,10 +142,10 @@ impl<'a> Context<'a> {
 
     /// The most nodes for each step: the user's limit, or fewer if a long horizon would need too much memory.
     pub fn node_limit(&self) -> usize {
-        let (space, limit) = (self.space, self.options.node_limit());
-        match space.model.horizon() {
+        let (compiled, limit) = (self.compiled, self.options.node_limit());
+        match compiled.model.horizon() {
             Some(steps) => {
-                limit.min((limits::UNROLLED_BYTES.most / steps / space.node_bytes()).max(2))
+                limit.min((limits::UNROLLED_BYTES.most / steps / compiled.node_bytes()).max(2))
             }
             None => limit,
         }
@@ -157,10 +154,6 @@ impl<'a> Context<'a> {
     /// The size against which a change of this objective is large or small.
     pub fn scale(&self, objective: f64) -> f64 {
         objective.abs().max(1e-3 * self.sizes[0])
-    }
-
-    pub(super) fn blind(&self) -> &Blind {
-        self.blind.get_or_init(|| Blind::new(self.space))
     }
 }
 

@@ -15,8 +15,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, Run};
-use crate::simd::{Pack, dot, flat, flat_mut, packed};
-use crate::sparse::Rows;
+use crate::numeric::simd::{Pack, dot, flat, flat_mut, packed};
+use crate::numeric::sparse::Rows;
 
 /// The shares of a row below which its entries are dropped. Each is tried until one fits and converges.
 const THRESHOLDS: [f64; 4] = [1e-3, 1e-14, 1e-2, 0.1];

@@ -4,15 +4,15 @@ use std::cmp::Ordering;
 
 use rand::RngExt;
 
-use super::context::Context;
 use super::objective::Objective;
 use super::table::{Table, best_column};
 use crate::bound::Relaxation;
-use crate::controller::chain::{Belief, Place, Space, Split};
+use crate::controller::chain::{Belief, BeliefUpdate, ClassAtStep, CompiledModel};
+use crate::numeric::random::draw_weighted;
+use crate::numeric::simd::flat;
+use crate::numeric::sparse::mass;
 use crate::pga::Problem;
-use crate::random::draw_weighted;
-use crate::simd::flat;
-use crate::sparse::mass;
+use crate::run::Context;
 
 /// The toll of a search that has just begun.
 const FIRST_TOLL: f64 = 5e-4;
@@ -26,7 +26,7 @@ const DETOURS: f64 = 3.0;
 /// A normalised belief at a place.
 #[derive(Clone, Debug)]
 pub(super) struct Waypoint {
-    pub place: Place,
+    pub place: ClassAtStep,
     pub belief: Belief,
 }
 
@@ -34,9 +34,9 @@ pub(super) struct Waypoint {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Style {
     /// As if a sampled true state were known.
-    Clairvoyant,
+    Fsvi,
     /// By the upper bound of the belief itself.
-    Optimistic,
+    Qmdp,
     /// By the upper bound after one more observation, which values what an action reveals.
     Curious,
     /// Clairvoyant or curious, by a coin at each step: it looks before it leaps, but does leap.
@@ -56,21 +56,21 @@ struct Arm {
 
 /// Walks paths, and shifts its effort towards the styles and depths that gain.
 #[derive(Clone, Debug)]
-pub(super) struct Guide {
+pub(super) struct BeliefSampler {
     /// The fully observable problem.
     relaxation: Relaxation,
     /// Its action values, by place as they are needed.
     table: Table,
     arms: Vec<Arm>,
-    split: Split,
+    split: BeliefUpdate,
     /// What each use of a new node is charged, as a share of the table's unit. It is raised while
     /// growth proposes too many nodes and lowered while it proposes too few.
-    toll: f64,
+    node_penalty: f64,
 }
 
-impl Guide {
-    pub fn new(space: &Space, sizes: &[f64]) -> Self {
-        let longest = (3.0 * space.model.effective_horizon()).clamp(2.0, 300.0) as usize;
+impl BeliefSampler {
+    pub fn new(compiled: &CompiledModel, sizes: &[f64]) -> Self {
+        let longest = (3.0 * compiled.model.effective_horizon()).clamp(2.0, 300.0) as usize;
         let mut arms = vec![Arm {
             style: Style::Random,
             depth: 0,
@@ -82,8 +82,8 @@ impl Guide {
             .filter(|&depth| depth / 2 <= longest)
         {
             for style in [
-                Style::Clairvoyant,
-                Style::Optimistic,
+                Style::Fsvi,
+                Style::Qmdp,
                 Style::Curious,
                 Style::Prudent,
                 Style::Random,
@@ -100,11 +100,11 @@ impl Guide {
         }
         arms.reverse();
         Self {
-            relaxation: Relaxation::new(space),
-            table: Table::empty(space, Vec::new(), sizes),
+            relaxation: Relaxation::new(compiled),
+            table: Table::empty(compiled, Vec::new(), sizes),
             arms,
-            split: Split::default(),
-            toll: FIRST_TOLL,
+            split: BeliefUpdate::default(),
+            node_penalty: FIRST_TOLL,
         }
     }
 
@@ -118,9 +118,9 @@ impl Guide {
         if !self.table.weights.is_empty() && !weights.iter().zip(&self.table.weights).any(far) {
             return 0;
         }
-        self.table = Table::empty(context.space, weights.to_vec(), &context.sizes);
+        self.table = Table::empty(context.compiled, weights.to_vec(), &context.sizes);
         self.relaxation
-            .solve(context.space, weights, 1e-3, 300, &|| {
+            .solve(context.compiled, weights, 1e-3, 300, &|| {
                 context.must_stop(false)
             })
     }
@@ -150,8 +150,8 @@ impl Guide {
             .unwrap_or(0)
     }
 
-    pub fn toll(&self) -> f64 {
-        self.toll
+    pub fn node_penalty(&self) -> f64 {
+        self.node_penalty
     }
 
     /// Adapts the toll to how the nodes that growth proposed compare with the room for them.
@@ -161,11 +161,11 @@ impl Guide {
             Ordering::Equal => 1.2,
             Ordering::Greater => 2.0,
         };
-        self.toll = (self.toll * factor).clamp(LEAST_TOLL, 1e-2);
+        self.node_penalty = (self.node_penalty * factor).clamp(LEAST_TOLL, 1e-2);
     }
 
     pub fn restart(&mut self) {
-        self.toll = self.toll.max(FIRST_TOLL);
+        self.node_penalty = self.node_penalty.max(FIRST_TOLL);
     }
 
     pub fn credit(&mut self, arm: usize, gain: f64, work: u64) {
@@ -181,7 +181,7 @@ impl Guide {
         longest: usize,
         root: Waypoint,
     ) -> Vec<Waypoint> {
-        let (space, Arm { style, depth, .. }) = (objective.context.space, self.arms[arm]);
+        let (compiled, Arm { style, depth, .. }) = (objective.context.compiled, self.arms[arm]);
         let (rng, depth) = (&mut objective.rng, depth.min(longest));
         let (depth, wander) = (
             rng.random_range(depth / 2..=depth),
@@ -190,7 +190,7 @@ impl Guide {
         let mut state = draw_weighted(root.belief.iter().copied(), rng);
         let mut path = vec![root];
         while let Some((here, hidden)) = path.last().zip(state).filter(|_| path.len() <= depth) {
-            let Some(step) = space
+            let Some(step) = compiled
                 .next_step(here.place.step)
                 .filter(|_| !objective.interrupted())
             else {
@@ -202,21 +202,21 @@ impl Guide {
                 style
             };
             let action = self.act(objective, style, here, hidden);
-            let rows = &space.actions[action as usize];
+            let rows = &compiled.actions[action as usize];
             state = draw_weighted(
-                rows.moves.row(hidden as usize).iter().copied(),
+                rows.transitions.row(hidden as usize).iter().copied(),
                 &mut objective.rng,
             );
             let Some(observation) = state.and_then(|state| {
                 draw_weighted(
-                    rows.sights.row(state as usize).iter().copied(),
+                    rows.observations.row(state as usize).iter().copied(),
                     &mut objective.rng,
                 )
             }) else {
                 break;
             };
-            objective.backup.work += 100 + 2 * self.split.compute(space, &here.belief, action);
-            match Waypoint::new(space, step, self.split.after(observation)) {
+            objective.backup.work += 100 + 2 * self.split.compute(compiled, &here.belief, action);
+            match Waypoint::new(compiled, step, self.split.after(observation)) {
                 Some(next) => path.push(next),
                 None => break,
             }
@@ -232,9 +232,9 @@ impl Guide {
         here: &Waypoint,
         hidden: u32,
     ) -> u32 {
-        let (space, actions) = (
-            objective.context.space,
-            objective.context.space.actions.len() as u32,
+        let (compiled, actions) = (
+            objective.context.compiled,
+            objective.context.compiled.actions.len() as u32,
         );
         let chosen = match style {
             Style::Random => None,
@@ -242,11 +242,11 @@ impl Guide {
                 let style = if objective.rng.random_bool(0.4) {
                     Style::Curious
                 } else {
-                    Style::Clairvoyant
+                    Style::Fsvi
                 };
                 Some(self.act(objective, style, here, hidden))
             }
-            Style::Clairvoyant => {
+            Style::Fsvi => {
                 let value = |action: u32| {
                     flat(self.relaxation.action_values(here.place.step, action))[hidden as usize]
                 };
@@ -255,61 +255,65 @@ impl Guide {
                     .chain(0..first)
                     .max_by(|&a, &b| value(a).total_cmp(&value(b)))
             }
-            Style::Optimistic => {
-                self.prepare(space, here.place);
+            Style::Qmdp => {
+                self.prepare(compiled, here.place);
                 objective
                     .backup
-                    .stay(space, &self.table, here.place, &here.belief);
+                    .stay(compiled, &self.table, here.place, &here.belief);
                 best_column(objective.backup.scores(0, self.table.sheet(here.place)))
                     .map(|column| column as u32)
             }
             Style::Curious => {
-                successors(space, here.place).for_each(|place| self.prepare(space, place));
+                successors(compiled, here.place).for_each(|place| self.prepare(compiled, place));
                 let Objective { backup, spare, .. } = objective;
                 backup
-                    .best_action(space, &self.table, here.place.step, &here.belief, spare)
+                    .best_action(compiled, &self.table, here.place.step, &here.belief, spare)
                     .map(|best| best.0)
             }
         };
         chosen.unwrap_or_else(|| objective.rng.random_range(0..actions))
     }
 
-    fn prepare(&mut self, space: &Space, place: Place) {
-        for action in self.table.sheet(place).candidates.len() as u32..space.actions.len() as u32 {
+    fn prepare(&mut self, compiled: &CompiledModel, place: ClassAtStep) {
+        for action in self.table.sheet(place).candidates.len() as u32..compiled.actions.len() as u32
+        {
             let values = self.relaxation.action_values(place.step, action);
             self.table
-                .push(place, action, &values[space.span(place.class)]);
+                .push(place, action, &values[compiled.span(place.class)]);
         }
     }
 }
 
 impl Waypoint {
     /// Normalises a belief within one class, and drops its negligible states.
-    pub fn new(space: &Space, step: u32, weights: &[(u32, f64)]) -> Option<Self> {
+    pub fn new(compiled: &CompiledModel, step: u32, weights: &[(u32, f64)]) -> Option<Self> {
         let total = mass(weights);
         let belief: Belief = weights
             .iter()
             .filter(|entry| entry.1 > 1e-5 * total / weights.len() as f64)
             .map(|&(state, weight)| (state, weight / total))
             .collect();
-        let class = space.class_of(belief.first()?.0);
+        let class = compiled.class_of(belief.first()?.0);
         Some(Self {
-            place: Place { step, class },
+            place: ClassAtStep { step, class },
             belief,
         })
     }
 }
 
 /// The places that some action leads to, with repeats.
-pub(super) fn successors(space: &Space, from: Place) -> impl Iterator<Item = Place> {
-    space
+pub(super) fn successors(
+    compiled: &CompiledModel,
+    from: ClassAtStep,
+) -> impl Iterator<Item = ClassAtStep> {
+    compiled
         .next_step(from.step)
         .into_iter()
         .flat_map(move |step| {
-            let exits =
-                (0..space.actions.len() as u32).map(move |action| space.exit(from.class, action));
+            let exits = (0..compiled.actions.len() as u32)
+                .map(move |action| compiled.exit(from.class, action));
             exits
                 .flat_map(|exit| &exit.classes)
-                .map(move |&class| Place { step, class })
+                .map(move |&class| ClassAtStep { step, class })
         })
 }

@@ -1,8 +1,8 @@
 //! Gauss–Seidel sweeps over the cells of one component, for the values and for the occupancy.
 
 use super::cells::{Cell, Cells, Component, Link, Move};
-use super::space::{Exit, Space};
-use crate::simd::{Pack, flat, vectorised};
+use super::compiled::{ClassTransition, CompiledModel};
+use crate::numeric::simd::{Pack, flat, vectorised};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scratch {
@@ -17,7 +17,7 @@ pub(super) struct Scratch {
 /// One component of a chain.
 #[derive(Clone, Copy)]
 pub(super) struct Part<'a> {
-    pub space: &'a Space,
+    pub compiled: &'a CompiledModel,
     pub cells: &'a Cells,
     pub component: &'a Component,
 }
@@ -32,23 +32,23 @@ impl<'a> Part<'a> {
 }
 
 impl Scratch {
-    pub fn fit(&mut self, space: &Space) {
-        self.arrival.resize(space.packs(), Pack::ZERO);
-        self.own.resize(space.packs(), Pack::ZERO);
+    pub fn fit(&mut self, compiled: &CompiledModel) {
+        self.arrival.resize(compiled.packs(), Pack::ZERO);
+        self.own.resize(compiled.packs(), Pack::ZERO);
     }
 
     /// The exit of a move and its links, with the arrival vector cleared wherever it can lead.
     #[inline(always)]
     fn open<'a>(
         &mut self,
-        space: &'a Space,
+        compiled: &'a CompiledModel,
         cells: &'a Cells,
         cell: &Cell,
         taken: &Move,
-    ) -> (&'a Exit, &'a [Link]) {
-        let exit = space.exit(cell.place.class, taken.action);
+    ) -> (&'a ClassTransition, &'a [Link]) {
+        let exit = compiled.exit(cell.place.class, taken.action);
         for &class in &exit.classes {
-            self.arrival[space.span(class)].fill(Pack::ZERO);
+            self.arrival[compiled.span(class)].fill(Pack::ZERO);
         }
         let links = &cells.links[taken.links.clone()];
         let linking: usize = links.iter().map(|link| 4 + link.states.len()).sum();
@@ -75,7 +75,7 @@ vectorised! {
             scratch.own[..length].fill(Pack::ZERO);
             for taken in &part.cells.moves[cell.moves.clone()] {
                 if let Some((payoff, _)) = known {
-                    let rewards = &part.space.payoff(payoff, taken.action)[part.space.span(cell.place.class)];
+                    let rewards = &part.compiled.payoff(payoff, taken.action)[part.compiled.span(cell.place.class)];
                     for (sum, reward) in scratch.own.iter_mut().zip(rewards) {
                         *sum = sum.plus_scaled(simd, taken.probability, reward);
                     }
@@ -83,7 +83,7 @@ vectorised! {
                 if taken.links.is_empty() {
                     continue;
                 }
-                let (exit, links) = scratch.open(part.space, part.cells, cell, taken);
+                let (exit, links) = scratch.open(part.compiled, part.cells, cell, taken);
                 for link in links {
                     let next = match (link.target.checked_sub(base), known) {
                         (Some(inside), _) => &values[inside..],
@@ -137,7 +137,7 @@ vectorised! {
                 }
             }
             for taken in part.cells.moves[cell.moves.clone()].iter().filter(|taken| !taken.links.is_empty()) {
-                let (exit, links) = scratch.open(part.space, part.cells, cell, taken);
+                let (exit, links) = scratch.open(part.compiled, part.cells, cell, taken);
                 exit.backward.add_product(simd, flat(&scratch.own), &mut scratch.arrival);
                 for link in links {
                     let next = match (link.target.checked_sub(base), &mut mode) {
@@ -154,10 +154,10 @@ vectorised! {
 
 vectorised! {
     /// One step of the chain from the `active` cells: next(x′,·) += w ∘ T_aᵀ now(x,·).
-    pub(super) fn carry(simd, space: &Space, cells: &Cells, active: &[usize], now: &[Pack], next: &mut [Pack], scratch: &mut Scratch) {
+    pub(super) fn carry(simd, compiled: &CompiledModel, cells: &Cells, active: &[usize], now: &[Pack], next: &mut [Pack], scratch: &mut Scratch) {
         for cell in active.iter().map(|&cell| &cells.cells[cell]) {
             for taken in &cells.moves[cell.moves.clone()] {
-                let (exit, links) = scratch.open(space, cells, cell, taken);
+                let (exit, links) = scratch.open(compiled, cells, cell, taken);
                 exit.backward.add_product(simd, flat(&now[cell.packs.clone()]), &mut scratch.arrival);
                 for link in links {
                     add_product(simd, &mut next[link.target..], &cells.weights[link.weights..], &scratch.arrival[link.states.clone()]);
@@ -167,11 +167,11 @@ vectorised! {
     }
 }
 
-impl Exit {
+impl ClassTransition {
     /// values ← values + T · arrival, where `values` is over the exit's class.
     pub fn add_expectation(&self, arrival: &[Pack], values: &mut [Pack]) -> usize {
         vectorised! {
-            fn product(simd, exit: &Exit, arrival: &[Pack], values: &mut [Pack]) {
+            fn product(simd, exit: &ClassTransition, arrival: &[Pack], values: &mut [Pack]) {
                 exit.forward.add_product(simd, flat(arrival), values);
             }
         }

@@ -3,10 +3,10 @@
 //! Near 1, a controller that gets stuck spends nearly all its discounted time stuck, and an early gain
 //! is lost in that. Under the milder discount the way to the rewards shows.
 
-use super::context::Context;
 use super::solve_with;
 use crate::Result;
 use crate::controller::Controller;
+use crate::run::Context;
 
 /// The effective horizon above which there is a rehearsal, and the one that it has.
 const LONG: f64 = 2000.0;
@@ -16,12 +16,12 @@ const TIME_SHARE: f64 = 0.4;
 
 /// A controller to start from, if the model calls for a rehearsal.
 pub(super) fn start(context: &Context) -> Result<Option<Controller>> {
-    let (space, steps) = (context.space, context.space.model.effective_horizon());
-    if space.model.horizon().is_some() || steps <= LONG {
+    let (compiled, steps) = (context.compiled, context.compiled.model.effective_horizon());
+    if compiled.model.horizon().is_some() || steps <= LONG {
         return Ok(None);
     }
-    let mut model = space.model.with_discount(1.0 - 1.0 / SHORT)?;
-    for cost in space.model.costs() {
+    let mut model = compiled.model.with_discount(1.0 - 1.0 / SHORT)?;
+    for cost in compiled.model.costs() {
         // A budget that the short run could not use up must be for a cost that recurs.
         if cost.budget.abs() > cost.payoff.largest() * SHORT {
             model = model.with_budget(&cost.name, cost.budget * SHORT / steps)?;

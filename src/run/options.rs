@@ -106,7 +106,7 @@ impl Options {
         }
     }
 
-    pub(super) fn node_limit(&self) -> usize {
+    pub(crate) fn node_limit(&self) -> usize {
         self.nodes.unwrap_or(if self.method == Method::Textbook {
             10
         } else {

@@ -1,6 +1,6 @@
 //! GMRES for the fixed point of an affine map.
 
-use crate::simd::{Pack, add_scaled, dot, set_scaled};
+use crate::numeric::simd::{Pack, add_scaled, dot, set_scaled};
 
 /// The first restart length. It doubles after each cycle that gains less than a digit.
 const FIRST_CYCLE: usize = 12;
@@ -157,7 +157,7 @@ impl Gmres {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::{LANES, flat, flat_mut};
+    use crate::numeric::simd::{LANES, flat, flat_mut};
 
     /// A long cycle with a discount near 1 is the worst case for short restarts.
     #[test]

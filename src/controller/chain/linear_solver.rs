@@ -1,18 +1,18 @@
 //! The linear solves of a chain, one component at a time.
 
 use super::cells::Cells;
-use super::space::{Space, discounted_steps};
-use super::sweep::{Part, Push, Scratch, carry, pull, push};
-use crate::linear::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, eliminate};
-use crate::simd::{Pack, add_scaled, flat, flat_mut};
-use crate::sparse::{NOTHING, Rows};
+use super::compiled::{CompiledModel, discounted_steps};
+use super::gauss_seidel::{Part, Push, Scratch, carry, pull, push};
+use crate::numeric::linear::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, eliminate};
+use crate::numeric::simd::{Pack, add_scaled, flat, flat_mut};
+use crate::numeric::sparse::{NOTHING, Rows};
 
 /// Steps of a horizon between two looks at whether the distribution has settled.
 const LOOK: usize = 32;
 
 /// The workspace of the linear solves.
 #[derive(Clone, Debug)]
-pub(super) struct Sweeper {
+pub(super) struct LinearSolver {
     gmres: Gmres,
     scratch: Scratch,
     unknown: Vec<Pack>,
@@ -21,7 +21,7 @@ pub(super) struct Sweeper {
     work: usize,
 }
 
-impl Default for Sweeper {
+impl Default for LinearSolver {
     fn default() -> Self {
         Self {
             gmres: Gmres::default(),
@@ -33,7 +33,7 @@ impl Default for Sweeper {
     }
 }
 
-impl Sweeper {
+impl LinearSolver {
     /// The work done since the last call.
     pub fn take_work(&mut self) -> u64 {
         (std::mem::take(&mut self.work) + std::mem::take(&mut self.scratch.work)) as u64
@@ -42,16 +42,16 @@ impl Sweeper {
     /// Solves ZV = r for one payoff, from the guess in `values`.
     pub fn values(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         cells: &Cells,
         payoff: usize,
         values: &mut [Pack],
         tolerance: f64,
     ) {
-        self.scratch.fit(space);
+        self.scratch.fit(compiled);
         for component in &cells.components {
             let part = Part {
-                space,
+                compiled,
                 cells,
                 component,
             };
@@ -76,17 +76,17 @@ impl Sweeper {
     /// already passed is left over for the next sweep, and that remainder is the unknown.
     pub fn occupancy(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         cells: &Cells,
         guess: Option<&[Pack]>,
         occupancy: &mut [Pack],
         tolerance: f64,
     ) -> bool {
-        self.scratch.fit(space);
+        self.scratch.fit(compiled);
         let (mut converged, mut remainder) = (true, std::mem::take(&mut self.unknown));
         for component in cells.components.iter().rev() {
             let part = Part {
-                space,
+                compiled,
                 cells,
                 component,
             };
@@ -173,24 +173,30 @@ impl Sweeper {
 
     /// The occupancy of [timeless](Cells::timeless) cells over so many `steps`, which it follows one by
     /// one until the distribution only shrinks by the discount. `occupancy` holds β on entry.
-    pub fn unfold(&mut self, space: &Space, cells: &Cells, steps: usize, occupancy: &mut [Pack]) {
-        self.scratch.fit(space);
+    pub fn unfold(
+        &mut self,
+        compiled: &CompiledModel,
+        cells: &Cells,
+        steps: usize,
+        occupancy: &mut [Pack],
+    ) {
+        self.scratch.fit(compiled);
         let packs = |cell: &usize| cells.cells[*cell].packs.clone();
         let (mut now, mut next) = (occupancy.to_vec(), vec![Pack::ZERO; cells.packs]);
         let started = |cell: &usize| flat(&now[packs(cell)]).iter().any(|&share| share > 0.0);
         let mut active: Vec<usize> = (0..cells.cells.len()).filter(started).collect();
         let (mut following, mut listed_at) = (Vec::new(), vec![0; cells.cells.len()]);
         for step in 1..steps {
-            carry(space, cells, &active, &now, &mut next, &mut self.scratch);
+            carry(compiled, cells, &active, &now, &mut next, &mut self.scratch);
             let links = active
                 .iter()
                 .flat_map(|&cell| &cells.links[cells.cells[cell].links.clone()]);
             let unlisted = |cell: &usize| std::mem::replace(&mut listed_at[*cell], step) != step;
             following.extend(links.map(|link| link.cell).filter(unlisted));
             let both = active.iter().chain(&following).map(packs);
-            let settled = step % LOOK == 0 && has_settled(space.discount, both, &now, &mut next);
+            let settled = step % LOOK == 0 && has_settled(compiled.discount, both, &now, &mut next);
             let weight = if settled {
-                discounted_steps(space.discount, steps - step)
+                discounted_steps(compiled.discount, steps - step)
             } else {
                 1.0
             };

@@ -3,51 +3,20 @@
 use std::time::Instant;
 
 use super::Method;
-use super::context::Context;
 use super::objective::Objective;
 use crate::Result;
-use crate::controller::chain::{Accuracy, Point, Solver};
+use crate::controller::chain::{Accuracy, ChainSolver, EvaluatedGraph};
 use crate::controller::{Controller, Evaluation};
 use crate::pga::{Ascent, Problem, Projection, Values};
-
-/// How good a controller is: first by how far it is over the budgets, then by its objective.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Standing {
-    /// The sum of the excesses, each relative to the largest total of its cost; 0 if feasible.
-    pub violation: f64,
-    pub objective: f64,
-}
-
-impl Standing {
-    pub const WORST: Self = Self {
-        violation: f64::INFINITY,
-        objective: f64::NEG_INFINITY,
-    };
-
-    pub fn is_feasible(self) -> bool {
-        self.violation == 0.0
-    }
-
-    /// The objective, if the budgets are kept.
-    pub fn reached(self) -> Option<f64> {
-        self.is_feasible().then_some(self.objective)
-    }
-
-    /// Whether this is closer to the budgets, or as close and better by more than `margin`.
-    pub fn beats(self, other: Self, margin: f64) -> bool {
-        if self.violation < other.violation * (1.0 - 1e-6) {
-            return true;
-        }
-        self.violation <= other.violation && self.objective > other.objective + margin
-    }
-}
+use crate::run::Context;
+use crate::run::Rank;
 
 /// A controller with its exact figures.
 #[derive(Clone, Debug)]
 pub(super) struct Exact {
     pub controller: Controller,
     pub evaluation: Evaluation,
-    pub standing: Standing,
+    pub rank: Rank,
     /// `[budget]`
     pub prices: Vec<f64>,
 }
@@ -56,48 +25,48 @@ pub(super) struct Exact {
 #[derive(Clone, Debug)]
 pub(super) struct Certified {
     pub exact: Exact,
-    pub point: Point,
+    pub point: EvaluatedGraph,
 }
 
 impl Exact {
     pub fn new(
         context: &Context,
-        solver: &mut Solver,
+        solver: &mut ChainSolver,
         controller: Controller,
         prices: Vec<f64>,
     ) -> Result<Self> {
-        let (space, evaluation) = (context.space, solver.exact(&controller)?);
+        let (compiled, evaluation) = (context.compiled, solver.exact(&controller)?);
         let excess = |(i, &cost): (usize, &usize)| {
             let excess = evaluation.costs[cost].value - evaluation.costs[cost].budget;
-            if excess > space.model.budget_tolerance(cost) {
+            if excess > compiled.model.budget_tolerance(cost) {
                 excess / context.sizes[1 + i].max(excess)
             } else {
                 0.0
             }
         };
-        let standing = Standing {
-            violation: space.costs[..prices.len()]
+        let rank = Rank {
+            violation: compiled.costs[..prices.len()]
                 .iter()
                 .enumerate()
                 .map(excess)
                 .sum(),
-            objective: space.objective(evaluation.value),
+            objective: compiled.objective(evaluation.value),
         };
         Ok(Self {
             controller,
             evaluation,
-            standing,
+            rank,
             prices,
         })
     }
 
     pub fn beats(&self, other: &Self, margin: f64) -> bool {
-        self.standing.beats(other.standing, margin)
+        self.rank.beats(other.rank, margin)
     }
 
     /// The value and the number of nodes, if the budgets are kept.
     pub fn summary(&self) -> Option<(f64, usize)> {
-        self.standing
+        self.rank
             .is_feasible()
             .then(|| (self.evaluation.value, self.controller.nodes().len()))
     }
@@ -106,27 +75,27 @@ impl Exact {
 impl Objective<'_> {
     /// Within the tolerance, a cost's distance from its budget is settled at its price, so that
     /// nothing is gained by using the tolerance up.
-    pub(super) fn standing(&self, totals: &Values, prices: &[f64]) -> Standing {
-        let mut standing = Standing {
+    pub(super) fn rank(&self, totals: &Values, prices: &[f64]) -> Rank {
+        let mut rank = Rank {
             violation: 0.0,
             objective: totals.objective,
         };
         for (i, (total, budget)) in totals.constraints.iter().zip(self.budgets()).enumerate() {
             let (excess, tolerance) = (total - budget, self.tolerance(i));
             if excess > tolerance {
-                standing.violation += excess / self.context.sizes[1 + i].max(excess);
+                rank.violation += excess / self.context.sizes[1 + i].max(excess);
             } else if excess > -tolerance && !self.context.options.deterministic {
-                standing.objective -= excess * prices[i].min(10.0 * self.context.natural_price(i));
+                rank.objective -= excess * prices[i].min(10.0 * self.context.natural_price(i));
             }
         }
-        standing
+        rank
     }
 
     /// Brings a controller within the budgets at full precision, and evaluates the policy as saved.
     pub(super) fn certify(
         &mut self,
         ascent: &Ascent,
-        point: &Point,
+        point: &EvaluatedGraph,
         prices: &[f64],
     ) -> Result<Certified> {
         let (context, began) = (self.context, Instant::now());
@@ -151,7 +120,7 @@ impl Objective<'_> {
             point = match ascent.restore(self, exact) {
                 Ok(feasible)
                     if context
-                        .is_on_target(context.space.model_value(feasible.totals.objective)) =>
+                        .is_on_target(context.compiled.model_value(feasible.totals.objective)) =>
                 {
                     feasible
                 }
@@ -161,7 +130,7 @@ impl Objective<'_> {
             prices = ascent.prices().to_vec();
         }
         self.solver.accuracy = rough;
-        let controller = point.graph.to_controller(context.space)?;
+        let controller = point.graph.to_controller(context.compiled)?;
         let exact = Exact::new(context, &mut self.solver, controller, prices)?;
         context.reserve(began.elapsed());
         Ok(Certified { exact, point })

@@ -2,9 +2,11 @@
 
 use super::backup::Backup;
 use super::table::{Sheet, Table};
-use crate::controller::chain::{Belief, Edge, Graph, Place, Point, Space};
-use crate::simd::Strip;
-use crate::sparse::mass;
+use crate::controller::chain::{
+    Belief, ClassAtStep, CompiledModel, Edge, EvaluatedGraph, PolicyGraph,
+};
+use crate::numeric::simd::Strip;
+use crate::numeric::sparse::mass;
 
 /// How often a node is visited, and in which states.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +34,7 @@ pub(super) struct Site {
 
 impl Site {
     /// The list that holds the block.
-    pub fn list(self, graph: &mut Graph) -> &mut Vec<Edge> {
+    pub fn list(self, graph: &mut PolicyGraph) -> &mut Vec<Edge> {
         match self.branch {
             Some((node, branch)) => &mut graph.nodes[node as usize].branches[branch as usize].edges,
             None => &mut graph.starts,
@@ -41,11 +43,11 @@ impl Site {
 }
 
 /// One block of edges, with the score of every node that it could lead to.
-pub(super) struct Survey<'a> {
+pub(super) struct EdgeScores<'a> {
     pub site: Site,
     /// Empty if the node stays.
     pub edges: &'a [Edge],
-    pub place: Place,
+    pub place: ClassAtStep,
     pub sheet: &'a Sheet,
     pub strips: &'a [Strip],
     /// What one unit of score is worth in the whole objective.
@@ -54,7 +56,7 @@ pub(super) struct Survey<'a> {
     pub chance: f64,
 }
 
-impl Survey<'_> {
+impl EdgeScores<'_> {
     pub fn scores(&self) -> &[f32] {
         &bytemuck::cast_slice(self.strips)[..self.sheet.candidates.len()]
     }
@@ -89,17 +91,17 @@ impl Backup {
     /// Scores every block of edges that is in use, given each node's usage.
     pub fn survey(
         &mut self,
-        space: &Space,
+        compiled: &CompiledModel,
         table: &Table,
-        point: &Point,
+        point: &EvaluatedGraph,
         usage: &[Usage],
-        mut visit: impl FnMut(Survey),
+        mut visit: impl FnMut(EdgeScores),
     ) {
-        for (index, start) in space.starts.iter().enumerate() {
+        for (index, start) in compiled.starts.iter().enumerate() {
             let start_usage = Usage::new(start.belief.clone());
-            self.stay(space, table, start.place, &start_usage.belief);
+            self.stay(compiled, table, start.place, &start_usage.belief);
             let sheet = table.sheet(start.place);
-            visit(Survey {
+            visit(EdgeScores {
                 site: Site {
                     branch: None,
                     observation: index as u32,
@@ -113,15 +115,18 @@ impl Backup {
             });
         }
         for (node, (vertex, usage)) in point.graph.nodes.iter().zip(usage).enumerate() {
-            let Some(step) = space.next_step(vertex.step).filter(|_| usage.visits > 0.0) else {
+            let Some(step) = compiled
+                .next_step(vertex.step)
+                .filter(|_| usage.visits > 0.0)
+            else {
                 continue;
             };
             for (index, branch) in vertex.branches.iter().enumerate() {
-                self.action_value(space, table, vertex.step, &usage.belief, branch.action);
+                self.action_value(compiled, table, vertex.step, &usage.belief, branch.action);
                 for &observation in &self.seen {
-                    let place = space.place_after(step, branch.action, observation);
+                    let place = compiled.place_after(step, branch.action, observation);
                     let sheet = table.sheet(place);
-                    visit(Survey {
+                    visit(EdgeScores {
                         site: Site {
                             branch: Some((node as u32, index as u32)),
                             observation,
@@ -130,7 +135,7 @@ impl Backup {
                         place,
                         sheet,
                         strips: self.strips(observation, sheet),
-                        worth: usage.visits * branch.probability * space.discount * table.unit,
+                        worth: usage.visits * branch.probability * compiled.discount * table.unit,
                         chance: self.chance(observation),
                     });
                 }

@@ -12,42 +12,42 @@ use super::order::{NONE, Order};
 
 use crate::Result;
 use crate::model::{Model, limits, row};
-use crate::simd::{LANES, Pack, Strip, flat, flat_mut};
-use crate::sparse::Rows;
+use crate::numeric::simd::{LANES, Pack, Strip, flat, flat_mut};
+use crate::numeric::sparse::Rows;
 
 /// A class of states at one step. With an infinite horizon the step is always 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Place {
+pub(crate) struct ClassAtStep {
     pub step: u32,
     pub class: u32,
 }
 
 /// The states in which one start distribution of the controller is used.
 #[derive(Debug)]
-pub(crate) struct Start {
-    pub place: Place,
+pub(crate) struct StartBelief {
+    pub place: ClassAtStep,
     /// Not normalised: its mass is the probability of this start.
     pub belief: Belief,
 }
 
 /// What one action does, whatever the class.
 #[derive(Debug)]
-pub(crate) struct Action {
+pub(crate) struct ActionDynamics {
     /// T: row s, column s′.
-    pub moves: Rows,
+    pub transitions: Rows,
     /// O: row s′, column o.
-    pub sights: Rows,
+    pub observations: Rows,
     /// O: row o, column s′.
     pub columns: Rows,
     /// `[o]`: the class in which it is seen.
     pub(super) classes: Vec<u32>,
     /// O again, `[s′][o]`, if there is one class and it is dense enough to gain from that.
-    pub dense_sights: Option<Vec<Strip>>,
+    pub dense_observations: Option<Vec<Strip>>,
 }
 
 /// What one action does from one class.
 #[derive(Debug)]
-pub(crate) struct Exit {
+pub(crate) struct ClassTransition {
     /// T, from all states to those of the class.
     pub(super) forward: Blocks,
     /// Tᵀ, from the states of the class to all.
@@ -63,22 +63,22 @@ pub(crate) struct Exit {
 /// Payoff 0 is the objective, turned to be maximised and less a constant. The costs that have a
 /// budget come next, then those that are only tracked.
 #[derive(Debug)]
-pub(crate) struct Space {
+pub(crate) struct CompiledModel {
     pub model: Model,
     pub discount: f64,
     /// The packs of each class. A start that spans several classes adds one that covers them.
     pub classes: Vec<Range<usize>>,
     /// `[pack]`
     class_of_pack: Vec<u32>,
-    pub actions: Vec<Action>,
+    pub actions: Vec<ActionDynamics>,
     /// `[class][action]`
-    exits: Vec<OnceLock<Exit>>,
+    exits: Vec<OnceLock<ClassTransition>>,
     /// `[payoff][action][pack]`
     payoffs: Vec<Pack>,
     /// The model's index of each cost, in the order of the payoffs.
     pub costs: Vec<usize>,
     pub budgets: Vec<f64>,
-    pub starts: Vec<Start>,
+    pub starts: Vec<StartBelief>,
     /// `[state]`: false for the padding between classes.
     pub is_state: Vec<bool>,
     /// Whether probability can leave the live states.
@@ -87,7 +87,7 @@ pub(crate) struct Space {
     baseline: f64,
 }
 
-impl Space {
+impl CompiledModel {
     /// Keeps only the states that can change a total.
     pub fn checked(model: &Model) -> Result<Self> {
         Self::build(model, false)
@@ -134,9 +134,10 @@ impl Space {
             }
         }
         let threads_pay = 1 + (1 << 16) / order.origin.len();
-        let actions: Vec<Action> = (arrivals.par_iter().enumerate().with_min_len(threads_pay))
-            .map(|(action, arrives)| order.action(model, action, arrives))
-            .collect();
+        let actions: Vec<ActionDynamics> =
+            (arrivals.par_iter().enumerate().with_min_len(threads_pay))
+                .map(|(action, arrives)| order.action(model, action, arrives))
+                .collect();
         let leaves = |state: usize| {
             (0..model.actions())
                 .any(|a| row(model.transition(a), state).any(|(next, _)| !live[next]))
@@ -219,8 +220,8 @@ impl Space {
     }
 
     /// Where a controller is at `step` after a possible `observation`.
-    pub fn place_after(&self, step: u32, action: u32, observation: u32) -> Place {
-        Place {
+    pub fn place_after(&self, step: u32, action: u32, observation: u32) -> ClassAtStep {
+        ClassAtStep {
             step,
             class: self.class_after(action, observation).unwrap_or_default(),
         }
@@ -246,7 +247,7 @@ impl Space {
     pub fn blend(&self, weights: &[f64]) -> Vec<Pack> {
         let mut sum = vec![Pack::ZERO; self.actions.len() * self.packs()];
         for (weight, payoff) in weights.iter().zip(self.payoffs.chunks_exact(sum.len())) {
-            crate::simd::add_scaled(&mut sum, *weight, payoff);
+            crate::numeric::simd::add_scaled(&mut sum, *weight, payoff);
         }
         sum
     }
@@ -300,9 +301,13 @@ impl Space {
         self.baseline + self.model.sense().sign() * objective
     }
 
-    pub fn exit(&self, class: u32, action: u32) -> &Exit {
+    pub fn exit(&self, class: u32, action: u32) -> &ClassTransition {
         self.exits[class as usize * self.actions.len() + action as usize].get_or_init(|| {
-            let Action { moves, sights, .. } = &self.actions[action as usize];
+            let ActionDynamics {
+                transitions: moves,
+                observations,
+                ..
+            } = &self.actions[action as usize];
             let (first, end) = (
                 self.first_state(class) as u32,
                 (self.span(class).end * LANES) as u32,
@@ -316,11 +321,11 @@ impl Space {
                 })
                 .collect();
             let arrivals = distinct(entries.iter().map(|entry| entry.1));
-            Exit {
+            ClassTransition {
                 observations: distinct(
                     arrivals
                         .iter()
-                        .flat_map(|&next| sights.row(next as usize))
+                        .flat_map(|&next| observations.row(next as usize))
                         .map(|sight| sight.0),
                 ),
                 classes: distinct(arrivals.iter().map(|&next| self.class_of(next))),

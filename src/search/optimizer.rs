@@ -2,14 +2,14 @@
 
 use rand::RngExt;
 
-use super::context::Context;
 use super::objective::Objective;
 use super::prune::Cut;
-use super::standing::Standing;
 use crate::controller::chain::gradient::Metric;
-use crate::controller::chain::{Accuracy, Point};
+use crate::controller::chain::{Accuracy, EvaluatedGraph};
+use crate::numeric::random::generator;
 use crate::pga::{Ascent, Problem, Settings, Values};
-use crate::random::generator;
+use crate::run::Context;
+use crate::run::Rank;
 
 /// The most steps of one climb.
 const STEPS: usize = 6;
@@ -29,24 +29,24 @@ const CREDIT: f64 = 0.4;
 /// A controller within the node limit.
 #[derive(Clone, Debug)]
 pub(super) struct Position {
-    pub point: Point,
-    pub standing: Standing,
+    pub point: EvaluatedGraph,
+    pub rank: Rank,
     pub prices: Vec<f64>,
 }
 
-pub(super) struct Climber<'a> {
+pub(super) struct LocalOptimizer<'a> {
     pub objective: Objective<'a>,
     pub ascent: Ascent,
     /// The steps' multipliers, smoothed: a single step's may be 0, or pay for a correction.
     pub prices: Vec<f64>,
     /// The best standing since the last restart.
-    pub peak: Standing,
+    pub peak: Rank,
 }
 
-impl<'a> Climber<'a> {
+impl<'a> LocalOptimizer<'a> {
     pub fn new(context: &'a Context<'a>, stream: u64) -> Self {
         let rng = generator(context.options.seed, stream);
-        let prices = vec![0.0; context.space.budgets.len()];
+        let prices = vec![0.0; context.compiled.budgets.len()];
         let mut ascent = Ascent::new(Settings {
             projection: context.options.chosen_projection(),
             least_gain: 1e-10 * context.sizes[0].max(1e-200),
@@ -58,7 +58,7 @@ impl<'a> Climber<'a> {
             objective,
             ascent,
             prices,
-            peak: Standing::WORST,
+            peak: Rank::WORST,
         }
     }
 
@@ -85,7 +85,7 @@ impl<'a> Climber<'a> {
     }
 
     /// Takes steps for as long as each matters beside the distance from the peak.
-    pub fn climb(&mut self, mut point: Point, least_steps: usize) -> Point {
+    pub fn climb(&mut self, mut point: EvaluatedGraph, least_steps: usize) -> EvaluatedGraph {
         let settled = self.peak.is_feasible();
         self.objective.anchor = if settled {
             self.prices.clone()
@@ -135,7 +135,7 @@ impl<'a> Climber<'a> {
     }
 
     /// Prunes to `limit`, takes a few steps, and returns to the budgets if that could set a record.
-    pub fn settle(&mut self, mut point: Point, limit: usize) -> Position {
+    pub fn settle(&mut self, mut point: EvaluatedGraph, limit: usize) -> Position {
         let mut pace = FIRST_CUT;
         while let Some(pruned) = self.cut(&mut point, limit, pace) {
             let stuck = pruned.graph.nodes.len() >= point.graph.nodes.len();
@@ -157,24 +157,29 @@ impl<'a> Climber<'a> {
         self.position(point, limit)
     }
 
-    pub fn position(&self, point: Point, limit: usize) -> Position {
+    pub fn position(&self, point: EvaluatedGraph, limit: usize) -> Position {
         let fits = point.graph.width() <= limit
             && (!self.is_deterministic() || point.graph.is_deterministic());
-        let standing = if fits {
-            self.objective.standing(&point.totals, &self.prices)
+        let rank = if fits {
+            self.objective.rank(&point.totals, &self.prices)
         } else {
-            Standing::WORST
+            Rank::WORST
         };
         Position {
             point,
-            standing,
+            rank,
             prices: self.prices.clone(),
         }
     }
 
     /// One pruning. A first-order loss misses the loops that a substitute closes, so a pruning that
     /// turns out much worse is tried again without some of its removals.
-    fn cut(&mut self, point: &mut Point, limit: usize, pace: f64) -> Option<Point> {
+    fn cut(
+        &mut self,
+        point: &mut EvaluatedGraph,
+        limit: usize,
+        pace: f64,
+    ) -> Option<EvaluatedGraph> {
         let trifle = self.trifle(point.totals.objective);
         let mut cut = Cut {
             prices: &self.prices,
@@ -183,7 +188,7 @@ impl<'a> Climber<'a> {
             negligible: Some(0.1 * trifle),
             spared: Vec::new(),
         };
-        let mut best: Option<(Point, f64)> = None;
+        let mut best: Option<(EvaluatedGraph, f64)> = None;
         for _ in 0..TRIES {
             let pruned = self.objective.prune(point, &cut)?;
             let costs = pruned

@@ -1,0 +1,12 @@
+//! What every solve shares: its options, its observer, when it stops, how policies are ranked, and its report.
+
+mod context;
+mod options;
+mod rank;
+mod report;
+
+pub(crate) use context::Context;
+pub(crate) use options::on_threads;
+pub use options::{Method, Options};
+pub(crate) use rank::Rank;
+pub use report::{CostReport, Observer, Progress, Report, Solution, Status, Stop};

@@ -1,0 +1,1 @@
+//! Teams under named compressions, and proofs of their optimality.

@@ -1,0 +1,1 @@
+//! Goals, probabilities and long-run averages.

@@ -1,0 +1,1 @@
+//! The search on problems that are not benchmarks.
