@@ -39,6 +39,7 @@ mod numeric;
 pub mod pga;
 #[cfg(feature = "python")]
 mod python;
+mod render;
 mod run;
 pub mod search;
 pub mod task;
