@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub(super) const FORMAT: &str = "pomdp-solve-graph";
 
 /// Writes the first choice and edge of each node, which in a deterministic controller are all.
-pub(super) fn to_text(controller: &Controller) -> String {
+pub(crate) fn graph_text(controller: &Controller) -> String {
     let mut out = String::new();
     for (index, node) in controller.nodes().iter().enumerate() {
         let choice = &node.choices[0];

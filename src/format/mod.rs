@@ -13,16 +13,12 @@
 //! ```
 
 mod cassandra;
-mod chart;
 mod controller;
-mod curves;
-mod export;
 mod files;
 mod graph_file;
 #[cfg(feature = "learn")]
 mod learning;
 mod options;
-mod picture;
 mod policy;
 mod pomdpx;
 mod saved;
@@ -34,16 +30,18 @@ use std::path::Path;
 
 pub use cassandra::{model_to_string, write_model};
 
-pub use curves::{convergence_svg, projections_svg, sweep_csv, sweep_svg};
-pub use export::{Export, ExportFormat, export};
 pub use files::{check_writable, write_file, write_text};
-#[cfg(feature = "learn")]
-pub use learning::learning_svg;
+pub(crate) use graph_file::graph_text;
 pub use options::ModelOptions;
 pub use policy::{PolicyFile, SolvedFor};
 pub use saved::SavedPolicy;
+pub(crate) use text::written;
 
-pub use text::rounded;
+#[cfg(feature = "learn")]
+pub use crate::render::learning_svg;
+pub use crate::render::{
+    Export, ExportFormat, convergence_svg, export, projections_svg, rounded, sweep_csv, sweep_svg,
+};
 
 use crate::Result;
 use crate::model::Model;

@@ -7,7 +7,7 @@ use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatte
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 
-use super::text::{printable, rounded};
+use super::words::{printable, rounded};
 use crate::{Error, Result};
 
 const WIDTH: u32 = 720;

@@ -27,7 +27,7 @@ pub fn sweep_csv(over: usize, points: &[Report]) -> Result<String> {
         row.extend(costs.map(|number| number.to_string()));
         row
     };
-    super::text::written(|out| {
+    crate::format::written(|out| {
         let mut writer = csv::Writer::from_writer(out);
         for record in std::iter::once(header).chain(points.iter().map(row)) {
             writer.write_record(record).map_err(std::io::Error::from)?;

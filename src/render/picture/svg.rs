@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use quick_xml::escape::escape;
 
+use super::cards::{Edge, Panel, Picture, probability_text};
 use super::layout::{HEADER, Placed, place};
-use super::{Edge, Panel, Picture, probability_text};
 
 const MARGIN: f64 = 20.0;
 /// Room for the arrows of the start.

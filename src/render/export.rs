@@ -5,9 +5,9 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 
 use super::picture::Picture;
-use super::{SavedPolicy, graph_file};
 use crate::Result;
 use crate::error::ensure;
+use crate::format::{SavedPolicy, graph_text};
 use crate::model::{Model, Sense, row};
 use crate::task::Policy;
 use crate::task::pairs::Pairs;
@@ -80,7 +80,7 @@ fn graph(policy: &Policy, warnings: &mut Vec<String>) -> Result<String> {
             "the file does not say that the policy is for {horizon} steps"
         ));
     }
-    Ok(graph_file::to_text(controller))
+    Ok(graph_text(controller))
 }
 
 /// The value in each state of one choice of one node, turned so that more is better.

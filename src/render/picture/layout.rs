@@ -1,7 +1,7 @@
 //! Where the cards of a panel go: in columns by their distance from the start, each near the rows
 //! that lead to it.
 
-use super::{Card, Edge, Panel, percent, probability_text};
+use super::cards::{Card, Edge, Panel, percent, probability_text};
 
 /// The most cards of one panel, and the most edges under one action, that are drawn.
 const MOST_CARDS: usize = 200;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Card, Picture, percent, with_probability};
+use super::cards::{Card, Picture, percent, with_probability};
 
 impl Picture {
     pub fn to_dot(&self) -> String {

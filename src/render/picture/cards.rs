@@ -1,53 +1,49 @@
 //! A policy as a graph of cards: each node lists its actions, and under each where observations lead.
 
-mod dot;
-mod layout;
-mod svg;
-
 use std::collections::BTreeMap;
 
-use super::text::{printable, rounded};
 use crate::Result;
 use crate::controller::{Choice, Node};
 use crate::model::Model;
+use crate::render::words::{printable, rounded};
 use crate::task::Policy;
 use crate::task::usage::{Memory, Use, usage};
 
 /// What both SVG and DOT show: a panel for each agent, with the nodes and edges that can be used.
-pub(super) struct Picture {
-    panels: Vec<Panel>,
+pub struct Picture {
+    pub panels: Vec<Panel>,
 }
 
-struct Panel {
+pub struct Panel {
     /// Empty for a lone agent.
-    title: String,
-    cards: Vec<Card>,
+    pub title: String,
+    pub cards: Vec<Card>,
 }
 
-struct Card {
-    name: String,
+pub struct Card {
+    pub name: String,
     /// The probability of starting here.
-    start: f64,
+    pub start: f64,
     /// Its share of all discounted steps.
-    visits: f64,
-    actions: Vec<Action>,
+    pub visits: f64,
+    pub actions: Vec<Action>,
 }
 
-struct Action {
+pub struct Action {
     /// Its name, with its probability unless that is 1.
-    label: String,
+    pub label: String,
     /// The most used first.
-    edges: Vec<Edge>,
+    pub edges: Vec<Edge>,
 }
 
-struct Edge {
+pub struct Edge {
     /// The observations that lead to `target` with `probability`, the most frequent first.
-    observations: String,
-    probability: f64,
+    pub observations: String,
+    pub probability: f64,
     /// A card of the same panel.
-    target: usize,
+    pub target: usize,
     /// Its share of all discounted steps.
-    flow: f64,
+    pub flow: f64,
 }
 
 /// One agent's view of a policy.
@@ -168,20 +164,20 @@ impl Part<'_> {
 }
 
 impl Card {
-    fn edges(&self) -> impl Iterator<Item = &Edge> {
+    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
         self.actions.iter().flat_map(|action| &action.edges)
     }
 }
 
 /// A probability to three digits, of which only 1 itself reads as 1.
-fn probability_text(probability: f64) -> String {
+pub fn probability_text(probability: f64) -> String {
     match rounded(probability, 3) {
         text if text == "1" && probability < 1.0 => ">0.999".to_owned(),
         text => text,
     }
 }
 
-fn with_probability(label: &str, probability: f64) -> String {
+pub fn with_probability(label: &str, probability: f64) -> String {
     match snapped(probability) < 1.0 {
         true => format!("{label} ({})", probability_text(probability)),
         false => label.to_owned(),
@@ -197,7 +193,7 @@ fn snapped(probability: f64) -> f64 {
     }
 }
 
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     match 100.0 * share {
         small if small < 0.1 => "<0.1%".to_owned(),
         large if large > 99.5 => "100%".to_owned(),
