@@ -25,6 +25,15 @@ pub enum Error {
         limit: usize,
     },
 
+    /// A numerical method did not reach the accuracy that an exact figure needs, or double
+    /// precision cannot carry that figure. The message says which.
+    #[error("{0}")]
+    NoConvergence(String),
+
+    /// The observer stopped a call that had no result yet. A solve returns its best policy instead.
+    #[error("interrupted")]
+    Interrupted,
+
     /// A finite-horizon policy was asked to act after its last step.
     #[error("the policy was made for {horizon} steps and cannot run past them")]
     PastHorizon {
@@ -70,6 +79,11 @@ impl Error {
     /// An [`Error::Invalid`] with this message.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid(message.into())
+    }
+
+    /// An [`Error::NoConvergence`] with this message.
+    pub fn no_convergence(message: impl Into<String>) -> Self {
+        Self::NoConvergence(message.into())
     }
 
     /// The error without its place.

@@ -5,12 +5,19 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
-use crate::model::limits;
+use crate::model::limits::{self, Limit};
 use crate::pga::Projection;
 use crate::{Error, Result};
 
+/// The most solves that one call runs side by side.
+pub(crate) const JOBS: Limit = Limit {
+    what: "points or restarts",
+    most: 10_000,
+};
+
 /// The algorithm of a solve.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
     /// Steps in the occupancy metric, with growth, pruning and restarts.
@@ -36,6 +43,9 @@ pub struct Options {
     /// Also stop after this many rounds in a row that gain less than 0.01%, which unlike a time limit is
     /// repeatable. A search that ends by itself waits for 200 or more. Default: none.
     pub patience: Option<usize>,
+    /// Keep the best of this many searches, with consecutive seeds, which run side by side. A time
+    /// limit is for each of them. Default: 1.
+    pub restarts: usize,
     /// With no time limit, a seed gives the same result on any number of threads. Default: 0.
     pub seed: u64,
     /// Default: those of the current rayon pool, which is one for each core.
@@ -56,6 +66,7 @@ impl Default for Options {
             gap: 1e-5,
             target: None,
             patience: None,
+            restarts: 1,
             seed: 0,
             threads: None,
             method: Method::default(),
@@ -69,6 +80,7 @@ impl Options {
     /// Requires each option to be in its range.
     pub fn check(&self) -> Result<()> {
         ensure!(self.nodes != Some(0), "nodes must be at least 1");
+        ensure!(self.restarts != 0, "restarts must be at least 1");
         ensure!(self.threads != Some(0), "threads must be at least 1");
         ensure!(
             self.gap >= 0.0 && self.gap.is_finite(),
@@ -84,6 +96,7 @@ impl Options {
             "the textbook method cannot give a deterministic policy"
         );
         limits::NODES.check(self.nodes.unwrap_or(1))?;
+        JOBS.check(self.restarts)?;
         limits::THREADS.check(self.threads.unwrap_or(1)).map(drop)
     }
 

@@ -31,6 +31,7 @@ impl Status {
 /// Why a solve ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Stop {
     /// The value is within the chosen gap of the bound, or infeasibility is proven.
     Gap,
@@ -46,6 +47,7 @@ pub enum Stop {
 
 /// The figures of a solve. It serialises as the JSON output of `pga solve`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Report {
     /// Whether the policy keeps the budgets.
     pub status: Status,
@@ -74,6 +76,7 @@ impl Report {
 
 /// One cost of the policy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct CostReport {
     /// The cost's name.
     pub name: String,
@@ -101,6 +104,7 @@ impl Evaluation {
 
 /// The state of a solve at one moment.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Progress {
     /// Since the solve began.
     pub seconds: f64,

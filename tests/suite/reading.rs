@@ -5,7 +5,7 @@ use pga_pomdp::controller::{Controller, Node, evaluate};
 use pga_pomdp::format::{ModelOptions, model_to_string, read_model};
 use pga_pomdp::model::Model;
 
-use super::support::{assert_same_model, parse, shared};
+use super::support::{assert_same_model, parse, shared_folder};
 
 /// Each agent starts with action 0, and follows action a and observation o with a + o + 1.
 fn probe(model: &Model) -> Controller {
@@ -29,8 +29,9 @@ fn probe(model: &Model) -> Controller {
 }
 
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn every_public_model_has_its_reference_sizes_and_value() {
-    let Some(shared) = shared() else { return };
+    let shared = shared_folder();
     let table = std::fs::read_to_string(shared.join("suite/reading.tsv")).unwrap();
     for line in table.lines().skip(1) {
         let (name, figures) = line.split_once('\t').unwrap();

@@ -18,6 +18,13 @@ pub fn shared() -> Option<PathBuf> {
     std::env::var_os("PGA_SHARED").map(PathBuf::from)
 }
 
+/// The folder of public models and reference values. A test that calls this is marked
+/// `#[ignore = "needs PGA_SHARED"]`.
+pub fn shared_folder() -> PathBuf {
+    let folder = std::env::var_os("PGA_SHARED");
+    folder.expect("PGA_SHARED must name the folder").into()
+}
+
 #[track_caller]
 pub fn parse(content: impl AsRef<[u8]>) -> Model {
     parse_model(content, &ModelOptions::default()).unwrap()

@@ -1,24 +1,23 @@
-//! The search on the public benchmark suite. Skipped unless `PGA_SHARED` names its folder.
+//! The search on the public benchmark suite.
 
 use pga_pomdp::format::{ModelOptions, read_model};
 use pga_pomdp::model::Model;
 use pga_pomdp::search::{Options, Status};
 
 use super::optimum::{nodes, solved};
-use super::support::shared;
+use super::support::shared_folder;
 
 /// The fields of each row of one of the suite's tables.
 fn rows(table: &str) -> Vec<Vec<String>> {
-    let text =
-        shared().map(|folder| std::fs::read_to_string(folder.join("suite").join(table)).unwrap());
-    let lines = text.iter().flat_map(|text| text.lines().skip(1));
+    let text = std::fs::read_to_string(shared_folder().join("suite").join(table)).unwrap();
+    let lines = text.lines().skip(1);
     lines
         .map(|line| line.split('\t').map(str::to_owned).collect())
         .collect()
 }
 
 fn read(model: &str, costs: &str, options: ModelOptions) -> Model {
-    let folder = shared().unwrap();
+    let folder = shared_folder();
     let costs = Some(folder.join("suite/costs").join(costs));
     read_model(
         folder.join("models").join(model),
@@ -28,6 +27,7 @@ fn read(model: &str, costs: &str, options: ModelOptions) -> Model {
 }
 
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn constrained_rows_come_within_two_percent() {
     for row in rows("constrained.tsv") {
         let (model, target) = (
@@ -53,6 +53,7 @@ fn constrained_rows_come_within_two_percent() {
 }
 
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn horizon_rows_reach_their_optima() {
     for row in rows("horizon.tsv") {
         let budget = |pair: &str| {

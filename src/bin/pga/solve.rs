@@ -139,5 +139,6 @@ fn reason(report: &Report) -> &'static str {
         Stop::TimeLimit => "the time limit was reached",
         Stop::Interrupted => "it was interrupted",
         Stop::Target => "the target was reached",
+        _ => "the search ended",
     }
 }

@@ -1,0 +1,1 @@
+//! A controller's values, occupancies and gradients, for use in other solvers.

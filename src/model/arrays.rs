@@ -1,0 +1,1 @@
+//! A model as arrays, and the same model with other rewards or another start.

@@ -1,0 +1,1 @@
+//! Models from a function that gives the outcomes of one step.
