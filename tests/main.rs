@@ -22,6 +22,7 @@ mod suite {
     mod optimum;
     mod policy_file;
     mod pomdpx;
+    mod random;
     mod random_team;
     mod reading;
     mod risk;
