@@ -9,8 +9,9 @@ use rand::RngExt;
 use serde::Serialize;
 
 use super::Options;
-use super::objective::Objective;
+use super::problem::ControllerProblem;
 use super::textbook::{dense_length, random_graph};
+use super::workspace::Workspace;
 use crate::controller::chain::gradient::{Metric, assign};
 use crate::controller::chain::{Accuracy, ChainSolver, CompiledModel, EvaluatedGraph, PolicyGraph};
 use crate::error::ensure;
@@ -90,27 +91,25 @@ pub fn compare(model: &Model, nodes: usize, seed: u64) -> Result<Comparison> {
         let compiled = CompiledModel::checked(model)?;
         let variables = dense_length(&compiled, nodes)?;
         let context = Context::new(&compiled, &options, &(), Instant::now());
-        let mut objective = Objective::new(
-            &context,
+        let mut problem = ControllerProblem::new(
+            Workspace::new(&context, Accuracy::Rough(1e-9), generator(seed, 0)),
             Metric::Euclidean,
-            Accuracy::Rough(1e-9),
-            generator(seed, 0),
         );
-        let graph = random_graph(&compiled, nodes, &mut objective.rng);
-        let mut point = objective.evaluate(graph, None);
+        let graph = random_graph(&compiled, nodes, &mut problem.workspace.rng);
+        let mut point = problem.workspace.evaluate(graph, None);
         let mut ascent = Ascent::new(Settings {
             least_gain: 0.0,
             ..Settings::default()
         });
         for _ in 0..WARM_UP {
-            point = ascent.run(&mut objective, point, 1).last;
+            point = ascent.run(&mut problem, point, 1).last;
             if ascent.stepper.is_unrelaxed() {
                 break;
             }
         }
         let (mut samples, mut steps) = (Vec::new(), Vec::new());
         for _ in 0..(300_000 / variables).clamp(3, 15) {
-            let (measured, target) = measure(&mut ascent.clone(), &mut objective, &mut point)?;
+            let (measured, target) = measure(&mut ascent.clone(), &mut problem, &mut point)?;
             let from = dense(&point, None);
             steps.push(Step {
                 target: dense(&point, Some(&target)),
@@ -120,7 +119,7 @@ pub fn compare(model: &Model, nodes: usize, seed: u64) -> Result<Comparison> {
                 from,
             });
             samples.push(measured);
-            let outcome = ascent.run(&mut objective, point, 1);
+            let outcome = ascent.run(&mut problem, point, 1);
             point = outcome.last;
             if outcome.converged || context.seconds() > AMPLE_SECONDS {
                 break;
@@ -176,14 +175,14 @@ pub fn with_budgets(model: &Model, budgets: usize, seed: u64) -> Result<Model> {
 /// Each projection of the step from `point`, and the target.
 fn measure(
     ascent: &mut Ascent,
-    objective: &mut Objective,
+    problem: &mut ControllerProblem,
     point: &mut EvaluatedGraph,
 ) -> Result<(Vec<Sample>, Vec<f64>)> {
     let stepper = &mut ascent.stepper;
-    stepper.linearise(objective, point);
+    stepper.linearise(problem, point);
     // The first length that a step tries is a guess; measure the one that it takes.
     let mut real = stepper.clone();
-    real.backtrack(objective, point, false);
+    real.backtrack(problem, point, false);
     let mut target = Vec::new();
     aim(&stepper.set, real.projected_length, &mut target);
     let qp = Qp {
@@ -202,17 +201,19 @@ fn measure(
                 .solve_full(&mut answer, &|| false)
                 .then_some(())
                 .ok_or_else(|| Error::invalid("Clarabel could not solve a step's program"))?,
-            Projection::Nonlinear => drop(nonlinear::project(objective, point, &qp, &mut answer)),
+            Projection::Nonlinear => drop(nonlinear::project(problem, point, &qp, &mut answer)),
         }
         let seconds = began.elapsed().as_secs_f64();
-        let totals = objective.moved(point, &answer.theta).totals.constraints;
+        let totals = problem.moved(point, &answer.theta).totals.constraints;
         let error = |(i, budget): (usize, &f64)| {
             let binds = answer.prices[i] > 1e-9 * qp.caps[i];
-            let excess =
-                (totals[i] - budget) / budget.abs().max(1e-9 * objective.context.sizes[1 + i]);
+            let excess = (totals[i] - budget)
+                / budget
+                    .abs()
+                    .max(1e-9 * problem.workspace.context.sizes[1 + i]);
             if binds { excess.abs() } else { excess }
         };
-        let error = objective
+        let error = problem
             .budgets()
             .iter()
             .enumerate()

@@ -1,10 +1,9 @@
 //! The bound that follows a search, and the report that ends it.
 
 use super::certify::{Certified, Exact};
-use super::objective::Objective;
+use super::workspace::Workspace;
 use super::{Report, Solution, Status, Stop};
 use crate::bound::{Prover, Task};
-use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, ClassAtStep};
 use crate::numeric::random::generator;
 use crate::numeric::sparse::mass;
@@ -12,26 +11,21 @@ use crate::run::Context;
 
 /// The bound, and what it needs to follow the best controller.
 pub(super) struct Bounder<'a> {
-    objective: Objective<'a>,
+    workspace: Workspace<'a>,
     pub prover: Prover<'a>,
 }
 
 impl<'a> Bounder<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
         Self {
-            objective: Objective::new(
-                context,
-                Metric::Occupancy,
-                Accuracy::Rough(1e-7),
-                generator(0, 0),
-            ),
+            workspace: Workspace::new(context, Accuracy::Rough(1e-7), generator(0, 0)),
             prover: Prover::new(context.compiled, context.options.gap),
         }
     }
 
     /// Tightens the bound along the paths on which it is furthest above the values of `best`.
     pub fn improve(&mut self, best: &Certified, work: u64) {
-        let (context, compiled) = (self.objective.context, self.objective.context.compiled);
+        let (context, compiled) = (self.workspace.context, self.workspace.context.compiled);
         let task = Task {
             prices: &best.exact.prices,
             reached: best.exact.rank.reached(),
@@ -39,10 +33,10 @@ impl<'a> Bounder<'a> {
         };
         let weights = self.prover.weights(&task);
         let table = self
-            .objective
+            .workspace
             .table(&mut best.point.clone(), weights, |_| true);
         let mut floor = |place: ClassAtStep, belief: &[(u32, f64)]| {
-            let known = self.objective.backup.stay(compiled, &table, place, belief);
+            let known = self.workspace.backup.stay(compiled, &table, place, belief);
             known.max(-table.unit * mass(belief))
         };
         self.prover
@@ -52,7 +46,7 @@ impl<'a> Bounder<'a> {
 
     pub fn is_closed(&self, best: &Certified) -> bool {
         self.prover
-            .is_closed(best.exact.rank.reached(), self.objective.context.sizes[0])
+            .is_closed(best.exact.rank.reached(), self.workspace.context.sizes[0])
     }
 }
 

@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use super::Method;
-use super::objective::Objective;
+use super::problem::ControllerProblem;
 use crate::Result;
 use crate::controller::chain::{Accuracy, ChainSolver, EvaluatedGraph};
 use crate::controller::{Controller, Evaluation};
-use crate::pga::{Ascent, Problem, Projection, Values};
+use crate::pga::{Ascent, Problem, Projection};
 use crate::run::Context;
 use crate::run::Rank;
 
@@ -72,67 +72,49 @@ impl Exact {
     }
 }
 
-impl Objective<'_> {
-    /// Within the tolerance, a cost's distance from its budget is settled at its price, so that
-    /// nothing is gained by using the tolerance up.
-    pub(super) fn rank(&self, totals: &Values, prices: &[f64]) -> Rank {
-        let mut rank = Rank {
-            violation: 0.0,
-            objective: totals.objective,
-        };
-        for (i, (total, budget)) in totals.constraints.iter().zip(self.budgets()).enumerate() {
-            let (excess, tolerance) = (total - budget, self.tolerance(i));
-            if excess > tolerance {
-                rank.violation += excess / self.context.sizes[1 + i].max(excess);
-            } else if excess > -tolerance && !self.context.options.deterministic {
-                rank.objective -= excess * prices[i].min(10.0 * self.context.natural_price(i));
-            }
+/// Brings a controller within the budgets at full precision, and evaluates the policy as saved.
+pub(super) fn certify(
+    problem: &mut ControllerProblem,
+    ascent: &Ascent,
+    point: &EvaluatedGraph,
+    prices: &[f64],
+) -> Result<Certified> {
+    let (context, began) = (problem.workspace.context, Instant::now());
+    let was_feasible = problem.is_feasible(point);
+    let rough = std::mem::replace(&mut problem.workspace.solver.accuracy, Accuracy::Tight);
+    let mut point = point.clone();
+    let mut prices = prices.to_vec();
+    let near_budget = |i: usize| {
+        prices[i] > 0.0
+            || point.totals.constraints[i] > problem.budgets()[i] - 1e-4 * context.sizes[1 + i]
+    };
+    let hopeful = was_feasible || context.options.method == Method::Textbook;
+    if hopeful && (0..prices.len()).any(near_budget) && !context.options.deterministic {
+        let mut ascent = ascent.clone();
+        ascent.set_prices(&prices);
+        // This may have to be done after the time is up, and `reduced` has the same answers.
+        let projection = &mut ascent.stepper.settings.projection;
+        if *projection == Projection::Full {
+            *projection = Projection::Reduced;
         }
-        rank
-    }
-
-    /// Brings a controller within the budgets at full precision, and evaluates the policy as saved.
-    pub(super) fn certify(
-        &mut self,
-        ascent: &Ascent,
-        point: &EvaluatedGraph,
-        prices: &[f64],
-    ) -> Result<Certified> {
-        let (context, began) = (self.context, Instant::now());
-        let was_feasible = self.is_feasible(point);
-        let rough = std::mem::replace(&mut self.solver.accuracy, Accuracy::Tight);
-        let mut point = point.clone();
-        let mut prices = prices.to_vec();
-        let near_budget = |i: usize| {
-            prices[i] > 0.0
-                || point.totals.constraints[i] > self.budgets()[i] - 1e-4 * context.sizes[1 + i]
-        };
-        let hopeful = was_feasible || context.options.method == Method::Textbook;
-        if hopeful && (0..prices.len()).any(near_budget) && !context.options.deterministic {
-            let mut ascent = ascent.clone();
-            ascent.set_prices(&prices);
-            // This may have to be done after the time is up, and `reduced` has the same answers.
-            let projection = &mut ascent.stepper.settings.projection;
-            if *projection == Projection::Full {
-                *projection = Projection::Reduced;
+        let exact = problem
+            .workspace
+            .extend(&point, point.graph.clone(), Vec::new());
+        point = match ascent.restore(problem, exact) {
+            Ok(feasible)
+                if context
+                    .is_on_target(context.compiled.model_value(feasible.totals.objective)) =>
+            {
+                feasible
             }
-            let exact = self.extend(&point, point.graph.clone(), Vec::new());
-            point = match ascent.restore(self, exact) {
-                Ok(feasible)
-                    if context
-                        .is_on_target(context.compiled.model_value(feasible.totals.objective)) =>
-                {
-                    feasible
-                }
-                Ok(feasible) => ascent.polish(self, feasible),
-                Err(closest) => closest,
-            };
-            prices = ascent.prices().to_vec();
-        }
-        self.solver.accuracy = rough;
-        let controller = point.graph.to_controller(context.compiled)?;
-        let exact = Exact::new(context, &mut self.solver, controller, prices)?;
-        context.reserve(began.elapsed());
-        Ok(Certified { exact, point })
+            Ok(feasible) => ascent.polish(problem, feasible),
+            Err(closest) => closest,
+        };
+        prices = ascent.prices().to_vec();
     }
+    problem.workspace.solver.accuracy = rough;
+    let controller = point.graph.to_controller(context.compiled)?;
+    let exact = Exact::new(context, &mut problem.workspace.solver, controller, prices)?;
+    context.reserve(began.elapsed());
+    Ok(Certified { exact, point })
 }

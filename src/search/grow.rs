@@ -6,13 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::blind::{Blind, Planter};
 use super::edge_scores::Usage;
-use super::objective::Objective;
 use super::roots::Roots;
 use super::sampler::{BeliefSampler, LEAST_TOLL, Waypoint, successors};
 use super::table::{Table, best_column, blend};
+use super::workspace::Workspace;
 use crate::controller::chain::{ActionEntry, ClassAtStep, Edge, EvaluatedGraph, PolicyGraph, Seed};
 use crate::numeric::simd::{Pack, STRIP, add_scaled, flat, flat_mut, top_score};
-use crate::pga::Problem;
 
 /// The most blind plans that a place offers.
 const BLIND_PLANS: usize = 4;
@@ -30,7 +29,7 @@ struct Plan {
 
 /// The plans of one round of growth. As candidates they are numbered after the graph's nodes.
 struct CandidateNodes<'a, 'b> {
-    objective: &'b mut Objective<'a>,
+    workspace: &'b mut Workspace<'a>,
     blind: &'b Blind,
     table: Table,
     plans: Vec<Plan>,
@@ -54,56 +53,57 @@ pub(super) struct Allowance {
     pub depth: usize,
 }
 
-impl Objective<'_> {
-    /// The point with new nodes that nothing leads to yet; `None` if no backup gains.
-    pub(super) fn grow(
-        &mut self,
-        point: &mut EvaluatedGraph,
-        weights: Vec<f64>,
-        blind: &Blind,
-        sampler: &mut BeliefSampler,
-        allowance: Allowance,
-    ) -> Option<EvaluatedGraph> {
-        let compiled = self.context.compiled;
-        self.solver.work += sampler.aim(self.context, &weights);
-        let (table, usage) = (self.table(point, weights, |_| true), self.usage(point));
-        let end = self.work() + allowance.work;
-        let mut candidates = CandidateNodes {
-            stocked: vec![[false; 2]; table.len()],
-            node_penalty: sampler.node_penalty() * table.unit,
-            table,
-            plans: Vec::new(),
-            first_plan: point.graph.nodes.len() as u32,
-            fallbacks: FxHashMap::default(),
-            arrival: vec![Pack::ZERO; compiled.packs()],
-            values: Vec::new(),
-            blind,
-            objective: self,
-        };
-        let widest = candidates.table.strips + 1 + 6 * allowance.nodes / STRIP;
-        let mut roots = Roots::new(candidates.objective, &usage);
-        while candidates.objective.work() < end
-            && candidates.table.strips <= widest
-            && !candidates.objective.interrupted()
-        {
-            let (arm, before) = (sampler.choose(), candidates.objective.work());
-            let root = roots.draw(candidates.objective, point, &usage);
-            let path = sampler.walk(candidates.objective, arm, allowance.depth, root);
-            let context = candidates.objective.context;
-            let waypoints = path.iter().rev().take_while(|_| !context.must_stop(false));
-            let gain = waypoints.fold(0.0, |_, waypoint| candidates.back_up(waypoint));
-            sampler.credit(arm, gain, candidates.objective.work() - before);
-        }
-        let room = allowance.nodes * compiled.steps();
-        let chosen = candidates.select(point, &usage, room);
-        sampler.adapt_toll(if candidates.table.strips > widest {
-            Ordering::Greater
-        } else {
-            chosen.len().cmp(&room)
-        });
-        let (graph, seeds) = candidates.plant(&point.graph, &chosen);
-        (!seeds.is_empty()).then(|| self.extend(point, graph, seeds))
+/// The point with new nodes that nothing leads to yet; `None` if no backup gains.
+pub(super) fn grow(
+    workspace: &mut Workspace,
+    point: &mut EvaluatedGraph,
+    weights: Vec<f64>,
+    blind: &Blind,
+    sampler: &mut BeliefSampler,
+    allowance: Allowance,
+) -> Option<EvaluatedGraph> {
+    let compiled = workspace.context.compiled;
+    workspace.solver.work += sampler.aim(workspace.context, &weights);
+    let (table, usage) = (
+        workspace.table(point, weights, |_| true),
+        workspace.usage(point),
+    );
+    let end = workspace.work() + allowance.work;
+    let mut candidates = CandidateNodes {
+        stocked: vec![[false; 2]; table.len()],
+        node_penalty: sampler.node_penalty() * table.unit,
+        table,
+        plans: Vec::new(),
+        first_plan: point.graph.nodes.len() as u32,
+        fallbacks: FxHashMap::default(),
+        arrival: vec![Pack::ZERO; compiled.packs()],
+        values: Vec::new(),
+        blind,
+        workspace: workspace,
+    };
+    let widest = candidates.table.strips + 1 + 6 * allowance.nodes / STRIP;
+    let mut roots = Roots::new(candidates.workspace, &usage);
+    while candidates.workspace.work() < end
+        && candidates.table.strips <= widest
+        && !candidates.workspace.interrupted()
+    {
+        let (arm, before) = (sampler.choose(), candidates.workspace.work());
+        let root = roots.draw(candidates.workspace, point, &usage);
+        let path = sampler.walk(candidates.workspace, arm, allowance.depth, root);
+        let context = candidates.workspace.context;
+        let waypoints = path.iter().rev().take_while(|_| !context.must_stop(false));
+        let gain = waypoints.fold(0.0, |_, waypoint| candidates.back_up(waypoint));
+        sampler.credit(arm, gain, candidates.workspace.work() - before);
     }
+    let room = allowance.nodes * compiled.steps();
+    let chosen = candidates.select(point, &usage, room);
+    sampler.adapt_toll(if candidates.table.strips > widest {
+        Ordering::Greater
+    } else {
+        chosen.len().cmp(&room)
+    });
+    let (graph, seeds) = candidates.plant(&point.graph, &chosen);
+    (!seeds.is_empty()).then(|| workspace.extend(point, graph, seeds))
 }
 
 impl CandidateNodes<'_, '_> {
@@ -113,7 +113,7 @@ impl CandidateNodes<'_, '_> {
             self.first_plan + self.plans.len() as u32,
             &self.values,
         );
-        self.objective.backup.work += 200 + std::mem::take(&mut self.table.work);
+        self.workspace.backup.work += 200 + std::mem::take(&mut self.table.work);
         self.plans.push(plan);
     }
 
@@ -122,7 +122,7 @@ impl CandidateNodes<'_, '_> {
         if std::mem::replace(&mut self.stocked[self.table.index(place)][0], true) {
             return;
         }
-        let (compiled, blind) = (self.objective.context.compiled, self.blind);
+        let (compiled, blind) = (self.workspace.context.compiled, self.blind);
         let (cells, blind) = (blind.cells(place), &blind.point);
         let total = |cell| {
             let sums = self
@@ -134,7 +134,7 @@ impl CandidateNodes<'_, '_> {
             (cell, sums.sum::<f64>())
         };
         let mut ranked: Vec<_> = cells.map(total).collect();
-        self.objective.backup.work +=
+        self.workspace.backup.work +=
             8 * ranked.len() * self.table.weights.len() * compiled.span(place.class).len();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         for (cell, _) in ranked.into_iter().take(BLIND_PLANS) {
@@ -151,13 +151,13 @@ impl CandidateNodes<'_, '_> {
 
     /// Adds the best plan for a belief if it beats all known ones, and returns by how much.
     fn back_up(&mut self, Waypoint { place, belief }: &Waypoint) -> f64 {
-        let compiled = self.objective.context.compiled;
+        let compiled = self.workspace.context.compiled;
         if !std::mem::replace(&mut self.stocked[self.table.index(*place)][1], true) {
             successors(compiled, *place)
                 .chain([*place])
                 .for_each(|place| self.stock(place));
         }
-        let Objective { backup, spare, .. } = self.objective;
+        let Workspace { backup, spare, .. } = self.workspace;
         let known = backup.stay(compiled, &self.table, *place, belief);
         let Some((action, value)) =
             backup.best_action(compiled, &self.table, place.step, belief, spare)
@@ -185,7 +185,7 @@ impl CandidateNodes<'_, '_> {
     /// An edge leads to another plan only where that earns a fair part of the `gain`: otherwise each
     /// plan would bring most of the others with it.
     fn connect(&mut self, from: ClassAtStep, action: u32, gain: f64) -> Vec<Edge> {
-        let compiled = self.objective.context.compiled;
+        let compiled = self.workspace.context.compiled;
         let exit = compiled.exit(from.class, action);
         self.values.clear();
         self.values
@@ -218,9 +218,9 @@ impl CandidateNodes<'_, '_> {
                 arrival[state as usize] +=
                     compiled.discount * probability * next[state as usize - sheet.first_state];
             }
-            self.objective.backup.work += 60 + seen_in.len();
+            self.workspace.backup.work += 60 + seen_in.len();
         }
-        self.objective.backup.work += exit.add_expectation(&self.arrival, &mut self.values);
+        self.workspace.backup.work += exit.add_expectation(&self.arrival, &mut self.values);
         edges
     }
 
@@ -231,17 +231,17 @@ impl CandidateNodes<'_, '_> {
         observation: u32,
         spare_gain: &mut f32,
     ) -> usize {
-        let (sheet, objective) = (self.table.sheet(place), &mut *self.objective);
-        if objective.backup.chance(observation) == 0.0 {
+        let (sheet, workspace) = (self.table.sheet(place), &mut *self.workspace);
+        if workspace.backup.chance(observation) == 0.0 {
             return *self
                 .fallbacks
                 .entry((place.step, action, observation))
                 .or_insert_with(|| {
                     let allowed = |column| column < if sheet.own > 0 { sheet.own } else { 1 };
-                    objective
+                    workspace
                         .spare
                         .fallback(
-                            objective.context.compiled,
+                            workspace.context.compiled,
                             &self.table,
                             place,
                             action,
@@ -251,7 +251,7 @@ impl CandidateNodes<'_, '_> {
                         .unwrap_or(0)
                 });
         }
-        let scores = objective.backup.scores(observation, sheet);
+        let scores = workspace.backup.scores(observation, sheet);
         let best = best_column(scores).unwrap_or(0);
         match (best >= sheet.own)
             .then(|| best_column(&scores[..sheet.own]))
@@ -268,8 +268,8 @@ impl CandidateNodes<'_, '_> {
     /// The plans to add, in order: those that gain most for each node that they bring.
     fn select(&mut self, point: &EvaluatedGraph, usage: &[Usage], room: usize) -> Vec<usize> {
         let mut gains = vec![0.0; self.plans.len()];
-        let compiled = self.objective.context.compiled;
-        self.objective
+        let compiled = self.workspace.context.compiled;
+        self.workspace
             .backup
             .survey(compiled, &self.table, point, usage, |block| {
                 let (scores, own) = (block.scores(), block.sheet.own);
@@ -333,7 +333,7 @@ impl CandidateNodes<'_, '_> {
             } = self.plans[index];
             nodes[index] = match edges.clone() {
                 None => blind.plant(
-                    self.objective.context.compiled,
+                    self.workspace.context.compiled,
                     &mut graph,
                     place.step,
                     action,

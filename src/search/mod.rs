@@ -8,13 +8,14 @@ mod backup;
 pub mod bench;
 mod blind;
 mod bounder;
+mod candidates;
 mod certify;
 mod discount_continuation;
 mod edge_scores;
 mod grow;
-mod objective;
 mod optimizer;
 mod periodic;
+mod problem;
 mod prune;
 mod roots;
 mod rounding;
@@ -26,8 +27,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod textbook;
-mod widen;
 mod worker;
+mod workspace;
 
 use std::time::Instant;
 

@@ -2,8 +2,10 @@
 
 use rand::RngExt;
 
-use super::objective::Objective;
-use super::prune::Cut;
+use super::problem::ControllerProblem;
+use super::prune::{Cut, prune};
+use super::rounding::make_deterministic;
+use super::workspace::Workspace;
 use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, EvaluatedGraph};
 use crate::numeric::random::generator;
@@ -35,7 +37,7 @@ pub(super) struct Position {
 }
 
 pub(super) struct LocalOptimizer<'a> {
-    pub objective: Objective<'a>,
+    pub problem: ControllerProblem<'a>,
     pub ascent: Ascent,
     /// The steps' multipliers, smoothed: a single step's may be 0, or pay for a correction.
     pub prices: Vec<f64>,
@@ -53,9 +55,12 @@ impl<'a> LocalOptimizer<'a> {
             ..Settings::default()
         });
         ascent.set_prices(&prices);
-        let objective = Objective::new(context, Metric::Occupancy, Accuracy::Rough(ACCURACY), rng);
+        let problem = ControllerProblem::new(
+            Workspace::new(context, Accuracy::Rough(ACCURACY), rng),
+            Metric::Occupancy,
+        );
         Self {
-            objective,
+            problem,
             ascent,
             prices,
             peak: Rank::WORST,
@@ -63,12 +68,12 @@ impl<'a> LocalOptimizer<'a> {
     }
 
     pub fn is_deterministic(&self) -> bool {
-        self.objective.context.options.deterministic
+        self.problem.workspace.context.options.deterministic
     }
 
     /// A change of this objective that is too small to care about.
     pub fn trifle(&self, objective: f64) -> f64 {
-        1e-7 * self.objective.context.scale(objective)
+        1e-7 * self.problem.workspace.context.scale(objective)
     }
 
     /// The objective that a controller would have at its budgets, by a cautious use of the prices.
@@ -76,7 +81,7 @@ impl<'a> LocalOptimizer<'a> {
         let excesses = totals
             .constraints
             .iter()
-            .zip(self.objective.budgets())
+            .zip(self.problem.budgets())
             .map(|(total, budget)| total - budget);
         let charge = |(excess, price): (f64, &f64)| {
             price * excess * if excess > 0.0 { CHARGE } else { CREDIT }
@@ -87,21 +92,21 @@ impl<'a> LocalOptimizer<'a> {
     /// Takes steps for as long as each matters beside the distance from the peak.
     pub fn climb(&mut self, mut point: EvaluatedGraph, least_steps: usize) -> EvaluatedGraph {
         let settled = self.peak.is_feasible();
-        self.objective.anchor = if settled {
+        self.problem.steady_prices = if settled {
             self.prices.clone()
         } else {
             Vec::new()
         };
-        let unbounded = self.objective.rng.random_bool(0.1);
+        let unbounded = self.problem.workspace.rng.random_bool(0.1);
         self.ascent
             .lengthen_step(if unbounded { f64::INFINITY } else { 10.0 });
         // A deterministic search needs the steps' prices, but where they lead only now and then.
         let unmoved =
-            (self.is_deterministic() && self.objective.rng.random()).then(|| point.clone());
+            (self.is_deterministic() && self.problem.workspace.rng.random()).then(|| point.clone());
         let first = self.worth(&point.totals);
         for step in 1..=STEPS {
             let before = self.worth(&point.totals);
-            let outcome = self.ascent.run(&mut self.objective, point, 1);
+            let outcome = self.ascent.run(&mut self.problem, point, 1);
             point = outcome.last;
             let after = self.worth(&point.totals);
             let distance = if settled {
@@ -116,16 +121,14 @@ impl<'a> LocalOptimizer<'a> {
         }
         self.follow_prices(settled);
         match self.is_deterministic() {
-            true => self
-                .objective
-                .make_deterministic(unmoved.unwrap_or(point), &self.prices),
+            true => make_deterministic(&mut self.problem, unmoved.unwrap_or(point), &self.prices),
             false => point,
         }
     }
 
     fn follow_prices(&mut self, settled: bool) {
         for (i, (price, latest)) in self.prices.iter_mut().zip(self.ascent.prices()).enumerate() {
-            let natural = self.objective.context.natural_price(i);
+            let natural = self.problem.workspace.context.natural_price(i);
             *price = match *price {
                 _ if !settled => *latest,
                 known if known < 1e-6 * natural => latest.min(natural),
@@ -140,7 +143,7 @@ impl<'a> LocalOptimizer<'a> {
         while let Some(pruned) = self.cut(&mut point, limit, pace) {
             let stuck = pruned.graph.nodes.len() >= point.graph.nodes.len();
             point = pruned;
-            if point.graph.width() <= limit || stuck || self.objective.interrupted() {
+            if point.graph.width() <= limit || stuck || self.problem.interrupted() {
                 break;
             }
             pace = 1.0;
@@ -151,7 +154,7 @@ impl<'a> LocalOptimizer<'a> {
         if (promising || !self.peak.is_feasible()) && !self.is_deterministic() {
             point = self
                 .ascent
-                .restore(&mut self.objective, point)
+                .restore(&mut self.problem, point)
                 .unwrap_or_else(|closest| closest);
         }
         self.position(point, limit)
@@ -161,7 +164,7 @@ impl<'a> LocalOptimizer<'a> {
         let fits = point.graph.width() <= limit
             && (!self.is_deterministic() || point.graph.is_deterministic());
         let rank = if fits {
-            self.objective.rank(&point.totals, &self.prices)
+            self.problem.rank(&point.totals, &self.prices)
         } else {
             Rank::WORST
         };
@@ -190,7 +193,7 @@ impl<'a> LocalOptimizer<'a> {
         };
         let mut best: Option<(EvaluatedGraph, f64)> = None;
         for _ in 0..TRIES {
-            let pruned = self.objective.prune(point, &cut)?;
+            let pruned = prune(&mut self.problem.workspace, point, &cut)?;
             let costs = pruned
                 .point
                 .totals
@@ -209,7 +212,7 @@ impl<'a> LocalOptimizer<'a> {
             }
             let lead = (self.worth(&point.totals) - self.peak.objective).max(0.0);
             let bearable = SURPRISE * pruned.predicted + 0.3 * lead + 100.0 * trifle;
-            if loss <= bearable || pruned.removed.is_empty() || self.objective.interrupted() {
+            if loss <= bearable || pruned.removed.is_empty() || self.problem.interrupted() {
                 break;
             }
             let lone = pruned.removed.len() == 1;
@@ -218,7 +221,7 @@ impl<'a> LocalOptimizer<'a> {
                 pruned
                     .removed
                     .into_iter()
-                    .filter(|_| lone || self.objective.rng.random()),
+                    .filter(|_| lone || self.problem.workspace.rng.random()),
             );
         }
         best.map(|(point, _)| point)

@@ -4,8 +4,8 @@ use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
 use super::edge_scores::Usage;
-use super::objective::Objective;
 use super::sampler::Waypoint;
+use super::workspace::Workspace;
 use crate::controller::chain::{BeliefUpdate, EvaluatedGraph};
 use crate::numeric::random::{draw_position, draw_weighted};
 use crate::numeric::sparse::mass;
@@ -21,8 +21,8 @@ pub(super) struct Roots {
 }
 
 impl Roots {
-    pub fn new(objective: &mut Objective, usage: &[Usage]) -> Self {
-        let power = objective.rng.random_range(0.5..1.0);
+    pub fn new(workspace: &mut Workspace, usage: &[Usage]) -> Self {
+        let power = workspace.rng.random_range(0.5..1.0);
         let nodes = WeightedIndex::new(usage.iter().map(|usage| usage.visits.powf(power))).ok();
         Self {
             nodes,
@@ -32,19 +32,19 @@ impl Roots {
 
     pub fn draw(
         &mut self,
-        objective: &mut Objective,
+        workspace: &mut Workspace,
         point: &EvaluatedGraph,
         usage: &[Usage],
     ) -> Waypoint {
-        let compiled = objective.context.compiled;
-        if !objective.rng.random_bool(FROM_START)
-            && let Some(root) = self.on_edge(objective, point, usage)
+        let compiled = workspace.context.compiled;
+        if !workspace.rng.random_bool(FROM_START)
+            && let Some(root) = self.on_edge(workspace, point, usage)
         {
             return root;
         }
         let chances = compiled.starts.iter().map(|start| mass(&start.belief));
-        let start = &compiled.starts[draw_position(chances, &mut objective.rng)];
-        objective.backup.work += 100 + start.belief.len();
+        let start = &compiled.starts[draw_position(chances, &mut workspace.rng)];
+        workspace.backup.work += 100 + start.belief.len();
         Waypoint {
             place: start.place,
             belief: Usage::new(start.belief.clone()).belief,
@@ -53,18 +53,18 @@ impl Roots {
 
     fn on_edge(
         &mut self,
-        objective: &mut Objective,
+        workspace: &mut Workspace,
         point: &EvaluatedGraph,
         usage: &[Usage],
     ) -> Option<Waypoint> {
-        let (compiled, rng) = (objective.context.compiled, &mut objective.rng);
+        let (compiled, rng) = (workspace.context.compiled, &mut workspace.rng);
         let node = rng.sample(self.nodes.as_ref()?);
         let vertex = &point.graph.nodes[node];
         let actions = vertex
             .branches
             .iter()
             .map(|branch| (branch.action, branch.probability));
-        objective.backup.work += 300
+        workspace.backup.work += 300
             + 2 * self
                 .split
                 .compute(compiled, &usage[node].belief, draw_weighted(actions, rng)?);

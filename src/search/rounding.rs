@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use std::ops::Range;
 
-use super::objective::Objective;
+use super::problem::ControllerProblem;
 use crate::controller::chain::EvaluatedGraph;
 use crate::pga::{Problem, WorkingSet};
 use crate::run::Rank;
@@ -25,94 +25,99 @@ struct Switch {
     rank: f64,
 }
 
-impl Objective<'_> {
-    /// A deterministic controller near `point`, within the budgets if a few switches can do that.
-    pub(super) fn make_deterministic(
-        &mut self,
-        mut point: EvaluatedGraph,
-        prices: &[f64],
-    ) -> EvaluatedGraph {
-        let mut set = WorkingSet::new(prices.len());
-        for _ in 0..SWITCHES {
-            set.clear();
-            self.working_set(&mut point, prices, &mut set);
-            set.centre();
-            if !point.graph.is_deterministic() {
-                point = self.round(&point, &set);
-                continue;
-            }
-            match self.switch(&point, &set, prices) {
-                Some(better) => point = better,
-                None => break,
-            }
+/// A deterministic controller near `point`, within the budgets if a few switches can do that.
+pub(super) fn make_deterministic(
+    problem: &mut ControllerProblem,
+    mut point: EvaluatedGraph,
+    prices: &[f64],
+) -> EvaluatedGraph {
+    let mut set = WorkingSet::new(prices.len());
+    for _ in 0..SWITCHES {
+        set.clear();
+        problem.working_set(&mut point, prices, &mut set);
+        set.centre();
+        if !point.graph.is_deterministic() {
+            point = round(problem, &point, &set);
+            continue;
         }
-        point
+        match switch(problem, &point, &set, prices) {
+            Some(better) => point = better,
+            None => break,
+        }
     }
+    point
+}
 
-    /// Draws one entry of each mixed block by its probability.
-    fn round(&mut self, point: &EvaluatedGraph, set: &WorkingSet) -> EvaluatedGraph {
-        let mut theta = vec![0.0; set.theta.len()];
-        for (_, block) in set.blocks() {
-            let entries: Vec<usize> = block.collect();
-            let drawn = entries.choose_weighted(&mut self.rng, |&entry| set.theta[entry]);
-            theta[*drawn.unwrap_or(&entries[0])] = 1.0;
-        }
-        let mut rounded = self.moved(point, &theta);
-        // Nodes that are not in use have no blocks in the working set.
-        if !rounded.graph.is_deterministic() {
-            rounded.graph.drop_rare(1.0);
-            rounded = self.extend(&rounded, rounded.graph.clone(), Vec::new());
-        }
-        rounded
+/// Draws one entry of each mixed block by its probability.
+fn round(
+    problem: &mut ControllerProblem,
+    point: &EvaluatedGraph,
+    set: &WorkingSet,
+) -> EvaluatedGraph {
+    let mut theta = vec![0.0; set.theta.len()];
+    for (_, block) in set.blocks() {
+        let entries: Vec<usize> = block.collect();
+        let drawn = entries.choose_weighted(&mut problem.workspace.rng, |&entry| set.theta[entry]);
+        theta[*drawn.unwrap_or(&entries[0])] = 1.0;
     }
+    let mut rounded = problem.moved(point, &theta);
+    // Nodes that are not in use have no blocks in the working set.
+    if !rounded.graph.is_deterministic() {
+        rounded.graph.drop_rare(1.0);
+        rounded = problem
+            .workspace
+            .extend(&rounded, rounded.graph.clone(), Vec::new());
+    }
+    rounded
+}
 
-    /// The first of the most promising switches that really is an improvement.
-    fn switch(
-        &mut self,
-        point: &EvaluatedGraph,
-        set: &WorkingSet,
-        prices: &[f64],
-    ) -> Option<EvaluatedGraph> {
-        let rank = self.rank(&point.totals, prices);
-        let margin = 10.0 * self.noise() * self.context.sizes[0];
-        let mut switches = Vec::new();
-        for (weight, block) in set.blocks() {
-            for entry in block.clone().filter(|&entry| set.theta[entry] == 0.0) {
-                let mut totals = point.totals.clone();
-                totals.objective += weight * set.gains[entry];
-                totals
-                    .constraints
-                    .iter_mut()
-                    .zip(set.slopes_of(entry))
-                    .for_each(|(total, slope)| *total += weight * slope);
-                let predicted = self.rank(&totals, prices);
-                let gain = predicted.objective - rank.objective;
-                let rank = if rank.is_feasible() {
-                    gain
-                } else {
-                    gain / (rank.violation - predicted.violation)
-                };
-                switches.push(Switch {
-                    block: block.clone(),
-                    entry,
-                    predicted,
-                    rank: rank * self.rng.random_range(0.5..1.0),
-                });
-            }
+/// The first of the most promising switches that really is an improvement.
+fn switch(
+    problem: &mut ControllerProblem,
+    point: &EvaluatedGraph,
+    set: &WorkingSet,
+    prices: &[f64],
+) -> Option<EvaluatedGraph> {
+    let rank = problem.rank(&point.totals, prices);
+    let margin = 10.0 * problem.workspace.noise() * problem.workspace.context.sizes[0];
+    let mut switches = Vec::new();
+    for (weight, block) in set.blocks() {
+        for entry in block.clone().filter(|&entry| set.theta[entry] == 0.0) {
+            let mut totals = point.totals.clone();
+            totals.objective += weight * set.gains[entry];
+            totals
+                .constraints
+                .iter_mut()
+                .zip(set.slopes_of(entry))
+                .for_each(|(total, slope)| *total += weight * slope);
+            let predicted = problem.rank(&totals, prices);
+            let gain = predicted.objective - rank.objective;
+            let rank = if rank.is_feasible() {
+                gain
+            } else {
+                gain / (rank.violation - predicted.violation)
+            };
+            switches.push(Switch {
+                block: block.clone(),
+                entry,
+                predicted,
+                rank: rank * problem.workspace.rng.random_range(0.5..1.0),
+            });
         }
-        switches.retain(|switch| switch.predicted.beats(rank, margin));
-        switches.sort_by(|a, b| b.rank.total_cmp(&a.rank));
-        switches
-            .into_iter()
-            .take(TRIALS)
-            .find_map(|Switch { block, entry, .. }| {
-                let mut theta = set.theta.clone();
-                theta[block].fill(0.0);
-                theta[entry] = 1.0;
-                let trial = self.moved(point, &theta);
-                self.rank(&trial.totals, prices)
-                    .beats(rank, margin)
-                    .then_some(trial)
-            })
     }
+    switches.retain(|switch| switch.predicted.beats(rank, margin));
+    switches.sort_by(|a, b| b.rank.total_cmp(&a.rank));
+    switches
+        .into_iter()
+        .take(TRIALS)
+        .find_map(|Switch { block, entry, .. }| {
+            let mut theta = set.theta.clone();
+            theta[block].fill(0.0);
+            theta[entry] = 1.0;
+            let trial = problem.moved(point, &theta);
+            problem
+                .rank(&trial.totals, prices)
+                .beats(rank, margin)
+                .then_some(trial)
+        })
 }

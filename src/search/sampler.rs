@@ -4,14 +4,13 @@ use std::cmp::Ordering;
 
 use rand::RngExt;
 
-use super::objective::Objective;
 use super::table::{Table, best_column};
+use super::workspace::Workspace;
 use crate::bound::Relaxation;
 use crate::controller::chain::{Belief, BeliefUpdate, ClassAtStep, CompiledModel};
 use crate::numeric::random::draw_weighted;
 use crate::numeric::simd::flat;
 use crate::numeric::sparse::mass;
-use crate::pga::Problem;
 use crate::run::Context;
 
 /// The toll of a search that has just begun.
@@ -176,13 +175,13 @@ impl BeliefSampler {
     /// The beliefs of one path from `root`, the root included.
     pub fn walk(
         &mut self,
-        objective: &mut Objective,
+        workspace: &mut Workspace,
         arm: usize,
         longest: usize,
         root: Waypoint,
     ) -> Vec<Waypoint> {
-        let (compiled, Arm { style, depth, .. }) = (objective.context.compiled, self.arms[arm]);
-        let (rng, depth) = (&mut objective.rng, depth.min(longest));
+        let (compiled, Arm { style, depth, .. }) = (workspace.context.compiled, self.arms[arm]);
+        let (rng, depth) = (&mut workspace.rng, depth.min(longest));
         let (depth, wander) = (
             rng.random_range(depth / 2..=depth),
             rng.random_range(0.0..DETOURS) / (3 + depth) as f64,
@@ -192,86 +191,86 @@ impl BeliefSampler {
         while let Some((here, hidden)) = path.last().zip(state).filter(|_| path.len() <= depth) {
             let Some(step) = compiled
                 .next_step(here.place.step)
-                .filter(|_| !objective.interrupted())
+                .filter(|_| !workspace.interrupted())
             else {
                 break;
             };
-            let style = if objective.rng.random_bool(wander.min(1.0)) {
+            let style = if workspace.rng.random_bool(wander.min(1.0)) {
                 Style::Random
             } else {
                 style
             };
-            let action = self.act(objective, style, here, hidden);
+            let action = self.act(workspace, style, here, hidden);
             let rows = &compiled.actions[action as usize];
             state = draw_weighted(
                 rows.transitions.row(hidden as usize).iter().copied(),
-                &mut objective.rng,
+                &mut workspace.rng,
             );
             let Some(observation) = state.and_then(|state| {
                 draw_weighted(
                     rows.observations.row(state as usize).iter().copied(),
-                    &mut objective.rng,
+                    &mut workspace.rng,
                 )
             }) else {
                 break;
             };
-            objective.backup.work += 100 + 2 * self.split.compute(compiled, &here.belief, action);
+            workspace.backup.work += 100 + 2 * self.split.compute(compiled, &here.belief, action);
             match Waypoint::new(compiled, step, self.split.after(observation)) {
                 Some(next) => path.push(next),
                 None => break,
             }
         }
-        objective.backup.work += std::mem::take(&mut self.table.work);
+        workspace.backup.work += std::mem::take(&mut self.table.work);
         path
     }
 
     fn act(
         &mut self,
-        objective: &mut Objective,
+        workspace: &mut Workspace,
         style: Style,
         here: &Waypoint,
         hidden: u32,
     ) -> u32 {
         let (compiled, actions) = (
-            objective.context.compiled,
-            objective.context.compiled.actions.len() as u32,
+            workspace.context.compiled,
+            workspace.context.compiled.actions.len() as u32,
         );
         let chosen = match style {
             Style::Random => None,
             Style::Prudent => {
-                let style = if objective.rng.random_bool(0.4) {
+                let style = if workspace.rng.random_bool(0.4) {
                     Style::Curious
                 } else {
                     Style::Fsvi
                 };
-                Some(self.act(objective, style, here, hidden))
+                Some(self.act(workspace, style, here, hidden))
             }
             Style::Fsvi => {
                 let value = |action: u32| {
                     flat(self.relaxation.action_values(here.place.step, action))[hidden as usize]
                 };
-                let first = objective.rng.random_range(0..actions);
+                let first = workspace.rng.random_range(0..actions);
                 (first..actions)
                     .chain(0..first)
                     .max_by(|&a, &b| value(a).total_cmp(&value(b)))
             }
             Style::Qmdp => {
                 self.prepare(compiled, here.place);
-                objective
+                workspace
                     .backup
                     .stay(compiled, &self.table, here.place, &here.belief);
-                best_column(objective.backup.scores(0, self.table.sheet(here.place)))
+                best_column(workspace.backup.scores(0, self.table.sheet(here.place)))
                     .map(|column| column as u32)
             }
             Style::Curious => {
                 successors(compiled, here.place).for_each(|place| self.prepare(compiled, place));
-                let Objective { backup, spare, .. } = objective;
+                let Workspace { backup, spare, .. } = workspace;
                 backup
                     .best_action(compiled, &self.table, here.place.step, &here.belief, spare)
                     .map(|best| best.0)
             }
         };
-        chosen.unwrap_or_else(|| objective.rng.random_range(0..actions))
+        chosen.unwrap_or_else(|| workspace.rng.random_range(0..actions))
     }
 
     fn prepare(&mut self, compiled: &CompiledModel, place: ClassAtStep) {

@@ -1,6 +1,6 @@
 //! Makes the best controller as plain as it can be at next to no loss.
 
-use super::certify::Certified;
+use super::certify::{Certified, certify};
 use super::optimizer::LocalOptimizer;
 use crate::Result;
 use crate::controller::chain::Accuracy;
@@ -17,7 +17,7 @@ const PATIENCE: u64 = 10_000_000;
 pub(super) fn simplify(context: &Context, best: Certified) -> Result<Certified> {
     let mut optimizer = LocalOptimizer::new(context, u64::MAX);
     (optimizer.peak, optimizer.prices) = (best.exact.rank, best.exact.prices.clone());
-    optimizer.objective.solver.accuracy = Accuracy::Rough(0.01 * LOSS);
+    optimizer.problem.workspace.solver.accuracy = Accuracy::Rough(0.01 * LOSS);
     let allowed = -LOSS * context.scale(best.exact.rank.objective);
     let smaller = shrink(&mut optimizer, best, allowed)?;
     purify(&mut optimizer, smaller, allowed)
@@ -26,9 +26,9 @@ pub(super) fn simplify(context: &Context, best: Certified) -> Result<Certified> 
 fn shrink(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Result<Certified> {
     let (mut point, mut failures) = (best.point.clone(), 0);
     let mut bite = point.graph.width().div_ceil(4);
-    while (failures < 3 || (failures < 12 && optimizer.objective.work() < PATIENCE))
+    while (failures < 3 || (failures < 12 && optimizer.problem.workspace.work() < PATIENCE))
         && point.graph.width() > 1
-        && !optimizer.objective.interrupted()
+        && !optimizer.problem.interrupted()
     {
         optimizer.ascent.set_prices(&best.exact.prices);
         let limit = point.graph.width().saturating_sub(bite).max(1);
@@ -50,9 +50,12 @@ fn shrink(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Resu
     if point.graph == best.point.graph {
         return Ok(best);
     }
-    let smaller = optimizer
-        .objective
-        .certify(&optimizer.ascent, &point, &best.exact.prices)?;
+    let smaller = certify(
+        &mut optimizer.problem,
+        &optimizer.ascent,
+        &point,
+        &best.exact.prices,
+    )?;
     Ok(if smaller.exact.beats(&best.exact, allowed) {
         smaller
     } else {
@@ -63,9 +66,9 @@ fn shrink(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Resu
 /// Drops the rarer entries of mixed blocks, and lets the blocks that stay mixed keep the budgets.
 fn purify(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Result<Certified> {
     let LocalOptimizer {
-        objective, ascent, ..
+        problem, ascent, ..
     } = optimizer;
-    objective.widening = false;
+    problem.adds_candidates = false;
     let mut rare: Vec<f64> = best
         .point
         .graph
@@ -86,17 +89,17 @@ fn purify(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Resu
         .collect();
     thresholds.dedup();
     for threshold in thresholds {
-        if objective.context.is_hurried() {
+        if problem.workspace.context.is_hurried() {
             break;
         }
         let mut graph = best.point.graph.clone();
         graph.drop_rare(threshold);
-        let point = objective.evaluate(graph, Some(&best.point));
+        let point = problem.workspace.evaluate(graph, Some(&best.point));
         ascent.set_prices(&best.exact.prices);
         let point = ascent
-            .restore(objective, point)
+            .restore(problem, point)
             .unwrap_or_else(|closest| closest);
-        let mut plain = objective.certify(ascent, &point, &best.exact.prices)?;
+        let mut plain = certify(problem, ascent, &point, &best.exact.prices)?;
         if plain.exact.beats(&best.exact, allowed) {
             plain.exact.prices = best.exact.prices;
             return Ok(plain);

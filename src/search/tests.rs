@@ -5,8 +5,9 @@ use std::time::Instant;
 use rand::RngExt;
 
 use super::Options;
-use super::objective::Objective;
+use super::problem::ControllerProblem;
 use super::textbook::random_graph;
+use super::workspace::Workspace;
 use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, CompiledModel};
 use crate::model::generate::RandomModel;
@@ -38,17 +39,20 @@ fn gradients_match_finite_differences() {
         assert_eq!(compiled.classes.len() > 1, shape.rooms > 1);
         let context = Context::new(&compiled, &options, &(), Instant::now());
         let metric = [Metric::Euclidean, Metric::Occupancy][seed as usize / 4 % 2];
-        let mut objective = Objective::new(&context, metric, Accuracy::Tight, generator(seed, 0));
-        let graph = random_graph(&compiled, 3, &mut objective.rng);
-        let mut point = objective.evaluate(graph, None);
+        let mut problem = ControllerProblem::new(
+            Workspace::new(&context, Accuracy::Tight, generator(seed, 0)),
+            metric,
+        );
+        let graph = random_graph(&compiled, 3, &mut problem.workspace.rng);
+        let mut point = problem.workspace.evaluate(graph, None);
         let mut set = WorkingSet::new(shape.costs);
-        objective.working_set(&mut point, &vec![1.0; shape.costs], &mut set);
+        problem.working_set(&mut point, &vec![1.0; shape.costs], &mut set);
 
         // A direction that keeps each block's sum, and leaves the entries at 0 alone.
         let mut direction: Vec<f64> = set
             .theta()
             .iter()
-            .map(|p| p * objective.rng.random::<f64>())
+            .map(|p| p * problem.workspace.rng.random::<f64>())
             .collect();
         for (_, block) in set.blocks() {
             let sum: f64 = direction[block.clone()].iter().sum();
@@ -62,8 +66,7 @@ fn gradients_match_finite_differences() {
                 .collect()
         };
         let predicted = set.predict(&along(1.0));
-        let [ahead, behind] =
-            [1e-4, -1e-4].map(|step| objective.moved(&point, &along(step)).totals);
+        let [ahead, behind] = [1e-4, -1e-4].map(|step| problem.moved(&point, &along(step)).totals);
         let assert_close = |predicted: f64, ahead: f64, behind: f64| {
             assert!(
                 predicted.abs() > 1e-7,

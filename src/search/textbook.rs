@@ -4,7 +4,9 @@ use rand::rngs::ChaCha8Rng;
 
 use super::Stop;
 use super::bounder::{Bounder, Finish};
-use super::objective::Objective;
+use super::certify::certify;
+use super::problem::ControllerProblem;
+use super::workspace::Workspace;
 use crate::Result;
 use crate::controller::chain::gradient::Metric;
 use crate::controller::chain::{Accuracy, ActionEntry, CompiledModel, Edge, PolicyGraph};
@@ -116,22 +118,25 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) -> Re
         || random_graph(compiled, options.node_limit(), &mut rng),
         |graph| densified(compiled, graph),
     );
-    let mut objective = Objective::new(context, Metric::Euclidean, Accuracy::Rough(1e-9), rng);
+    let mut problem = ControllerProblem::new(
+        Workspace::new(context, Accuracy::Rough(1e-9), rng),
+        Metric::Euclidean,
+    );
     let mut ascent = Ascent::new(Settings {
         projection: options.chosen_projection(),
         line_search: LineSearch::GoldenSection,
         least_gain: 1e-10 * context.sizes[0],
     });
     ascent.set_prices(&vec![0.0; compiled.budgets.len()]);
-    let mut point = objective.evaluate(graph, None);
-    let mut best = objective.certify(&ascent, &point, ascent.prices())?;
+    let mut point = problem.workspace.evaluate(graph, None);
+    let mut best = certify(&mut problem, &ascent, &point, ascent.prices())?;
     let mut bounder = Bounder::new(context);
     let stop = loop {
-        let before = objective.rank(&point.totals, ascent.prices());
-        let outcome = ascent.run(&mut objective, point, STRETCH);
+        let before = problem.rank(&point.totals, ascent.prices());
+        let outcome = ascent.run(&mut problem, point, STRETCH);
         point = outcome.last;
         for candidate in outcome.best_feasible.iter().chain([&point]) {
-            let certified = objective.certify(&ascent, candidate, ascent.prices())?;
+            let certified = certify(&mut problem, &ascent, candidate, ascent.prices())?;
             if certified.exact.beats(&best.exact, 0.0) {
                 best = certified;
             }
@@ -139,10 +144,10 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) -> Re
         context.announce(best.exact.summary(), None);
         bounder.improve(
             &best,
-            (LEAST_BOUND_WORK + objective.work() / 20).saturating_sub(bounder.prover.work),
+            (LEAST_BOUND_WORK + problem.workspace.work() / 20).saturating_sub(bounder.prover.work),
         );
         let change =
-            (objective.rank(&point.totals, ascent.prices()).objective - before.objective).abs();
+            (problem.rank(&point.totals, ascent.prices()).objective - before.objective).abs();
         let slow = options.time_limit.is_none()
             && change <= LEAST_GAIN * best.exact.evaluation.value.abs();
         if bounder.is_closed(&best) {

@@ -6,8 +6,8 @@ use std::time::Instant;
 use rand::RngExt;
 
 use super::blind::Blind;
-use super::certify::Certified;
-use super::grow::Allowance;
+use super::certify::{Certified, certify};
+use super::grow::{Allowance, grow};
 use super::optimizer::{LocalOptimizer, Position};
 use super::sampler::BeliefSampler;
 use super::table::lagrangian;
@@ -82,7 +82,8 @@ impl<'a> SearchWorker<'a> {
     ) -> Result<Self> {
         let (mut optimizer, limit) = (LocalOptimizer::new(context, 0), context.node_limit());
         let point = optimizer
-            .objective
+            .problem
+            .workspace
             .evaluate(graph.unwrap_or_else(|| blind.best_graph(context)), None);
         let mut first = optimizer.position(point, limit);
         if first.rank == Rank::WORST {
@@ -90,7 +91,8 @@ impl<'a> SearchWorker<'a> {
         }
         if first.rank == Rank::WORST {
             let point = optimizer
-                .objective
+                .problem
+                .workspace
                 .evaluate(blind.best_graph(context), None);
             first = optimizer.position(point, limit);
         }
@@ -114,7 +116,7 @@ impl<'a> SearchWorker<'a> {
     }
 
     fn at(blind: &'a Blind, optimizer: LocalOptimizer<'a>, point: &EvaluatedGraph) -> Self {
-        let context = optimizer.objective.context;
+        let context = optimizer.problem.workspace.context;
         Self {
             context,
             blind,
@@ -133,7 +135,7 @@ impl<'a> SearchWorker<'a> {
     }
 
     pub fn work(&self) -> u64 {
-        self.optimizer.objective.work()
+        self.optimizer.problem.workspace.work()
     }
 
     /// The work of the latest round, outside growth.
@@ -184,12 +186,14 @@ impl<'a> SearchWorker<'a> {
     fn grow(&mut self) -> Option<EvaluatedGraph> {
         let (limit, width) = (self.context.node_limit(), self.current.graph.width());
         let LocalOptimizer {
-            objective, prices, ..
+            problem, prices, ..
         } = &mut self.optimizer;
-        let jitter =
-            |price: &f64| price * (objective.rng.random_range(-1.0..1.0) * PRICE_JITTER).exp();
+        let jitter = |price: &f64| {
+            price * (problem.workspace.rng.random_range(-1.0..1.0) * PRICE_JITTER).exp()
+        };
         let weights = lagrangian(prices.iter().map(jitter));
-        let share = objective
+        let share = problem
+            .workspace
             .rng
             .random_range(GROWTH.start.ln()..GROWTH.end.ln())
             .exp();
@@ -201,7 +205,8 @@ impl<'a> SearchWorker<'a> {
                 .max(room)
                 .max(2),
         };
-        objective.grow(
+        grow(
+            &mut problem.workspace,
             &mut self.current,
             weights,
             self.blind,
@@ -232,7 +237,8 @@ impl<'a> SearchWorker<'a> {
         }
         let luck = -self
             .optimizer
-            .objective
+            .problem
+            .workspace
             .rng
             .random_range(1e-9..1.0_f64)
             .ln();
@@ -249,10 +255,13 @@ impl<'a> SearchWorker<'a> {
 
     /// Starts again, from nothing or from a part of the peak.
     fn restart(&mut self) {
-        let objective = &mut self.optimizer.objective;
-        let kept = (self.peak.graph.width() as f64 * objective.rng.random_range(0.2..0.8)) as usize;
-        let position = if objective.rng.random_bool(FRESH_STARTS) {
-            let blind = objective.evaluate(self.blind.best_graph(self.context), None);
+        let problem = &mut self.optimizer.problem;
+        let kept = (self.peak.graph.width() as f64 * problem.workspace.rng.random_range(0.2..0.8))
+            as usize;
+        let position = if problem.workspace.rng.random_bool(FRESH_STARTS) {
+            let blind = problem
+                .workspace
+                .evaluate(self.blind.best_graph(self.context), None);
             self.optimizer.position(blind, 1)
         } else {
             self.optimizer.settle(self.peak.clone(), kept.max(1))
@@ -271,10 +280,10 @@ impl<'a> SearchWorker<'a> {
         let (
             before,
             LocalOptimizer {
-                objective, ascent, ..
+                problem, ascent, ..
             },
         ) = (self.work(), &mut self.optimizer);
-        let found = objective.certify(ascent, &best.point, &best.prices)?;
+        let found = certify(problem, ascent, &best.point, &best.prices)?;
         self.next_certificate = before + CERTIFYING_PAUSE * (self.work() - before);
         self.context.announce(found.exact.summary(), None);
         let kept = self

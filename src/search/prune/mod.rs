@@ -12,8 +12,8 @@ mod rewire;
 use rand::RngExt;
 use rustc_hash::FxHashSet;
 
-use super::objective::Objective;
 use super::table::lagrangian;
+use super::workspace::Workspace;
 use crate::controller::chain::{Cell, EvaluatedGraph};
 use network::{Fate, Network};
 
@@ -40,47 +40,49 @@ pub(super) struct Pruned {
     pub predicted: f64,
 }
 
-impl Objective<'_> {
-    /// Removes the unused nodes and makes the cut. `None` if that changes nothing.
-    pub(super) fn prune(&mut self, point: &mut EvaluatedGraph, cut: &Cut) -> Option<Pruned> {
-        point.graph.drop_candidates();
-        let usage = self.usage(point);
-        let in_use = |cell: &&Cell| {
-            usage[cell.node as usize].visits > 0.0
-                && point.occupancy(cell).iter().sum::<f64>() > self.floor()
-        };
-        let live: Vec<Cell> = point.cells.cells.iter().filter(in_use).cloned().collect();
-        let offsets: FxHashSet<usize> = live.iter().map(|cell| cell.packs.start).collect();
-        let is_live = |cell: &Cell| offsets.contains(&cell.packs.start);
+/// Removes the unused nodes and makes the cut. `None` if that changes nothing.
+pub(super) fn prune(
+    workspace: &mut Workspace,
+    point: &mut EvaluatedGraph,
+    cut: &Cut,
+) -> Option<Pruned> {
+    point.graph.drop_candidates();
+    let usage = workspace.usage(point);
+    let in_use = |cell: &&Cell| {
+        usage[cell.node as usize].visits > 0.0
+            && point.occupancy(cell).iter().sum::<f64>() > workspace.floor()
+    };
+    let live: Vec<Cell> = point.cells.cells.iter().filter(in_use).cloned().collect();
+    let offsets: FxHashSet<usize> = live.iter().map(|cell| cell.packs.start).collect();
+    let is_live = |cell: &Cell| offsets.contains(&cell.packs.start);
 
-        let table = self.table(point, lagrangian(cut.prices.iter().copied()), is_live);
-        let mut network = Network::new(self, point, &usage, &table, &live);
-        if cut.prices.iter().any(|&price| price > 0.0) {
-            let costs = self.table(point, [&[0.0], cut.prices].concat(), is_live);
-            network.add_costs(self, point, &usage, &costs);
-        }
-        let (removed, predicted) = remove(&mut network, self, cut);
-        if removed.is_empty() && live.len() == point.cells.cells.len() {
-            return None;
-        }
-        let graph = network.rewire(self, &live);
-        (graph != point.graph).then(|| Pruned {
-            point: self.evaluate(graph, Some(point)),
-            removed,
-            predicted,
-        })
+    let table = workspace.table(point, lagrangian(cut.prices.iter().copied()), is_live);
+    let mut network = Network::new(workspace, point, &usage, &table, &live);
+    if cut.prices.iter().any(|&price| price > 0.0) {
+        let costs = workspace.table(point, [&[0.0], cut.prices].concat(), is_live);
+        network.add_costs(workspace, point, &usage, &costs);
     }
+    let (removed, predicted) = remove(&mut network, workspace, cut);
+    if removed.is_empty() && live.len() == point.cells.cells.len() {
+        return None;
+    }
+    let graph = network.rewire(workspace, &live);
+    (graph != point.graph).then(|| Pruned {
+        point: workspace.evaluate(graph, Some(point)),
+        removed,
+        predicted,
+    })
 }
 
 /// Makes the cheapest drops and merges, one at a time. Returns the nodes removed and the loss.
-fn remove(network: &mut Network, objective: &mut Objective, cut: &Cut) -> (Vec<usize>, f64) {
+fn remove(network: &mut Network, workspace: &mut Workspace, cut: &Cut) -> (Vec<usize>, f64) {
     let steps: Vec<usize> = network
         .graph
         .nodes
         .iter()
         .map(|node| node.step as usize)
         .collect();
-    let mut excess = vec![0_usize; objective.context.compiled.steps()];
+    let mut excess = vec![0_usize; workspace.context.compiled.steps()];
     network.kept().for_each(|node| excess[steps[node]] += 1);
     for nodes in &mut excess {
         *nodes = (nodes.saturating_sub(cut.limit) as f64 * cut.pace).ceil() as usize;
@@ -88,7 +90,7 @@ fn remove(network: &mut Network, objective: &mut Objective, cut: &Cut) -> (Vec<u
     // Noise lets a round that failed go another way the next time.
     let noise: Vec<f32> = steps
         .iter()
-        .map(|_| objective.rng.random_range(0.0..0.5_f32).exp())
+        .map(|_| workspace.rng.random_range(0.0..0.5_f32).exp())
         .collect();
     let handicap = |node: usize| if cut.spared.contains(&node) { 1e3 } else { 0.0 };
     let loss_of =
@@ -137,6 +139,6 @@ fn remove(network: &mut Network, objective: &mut Objective, cut: &Cut) -> (Vec<u
         removed.push(node);
         lost += f64::from(loss.max(0.0));
     }
-    objective.backup.work += network.work;
+    workspace.backup.work += network.work;
     (removed, lost * network.table.unit)
 }

@@ -7,8 +7,8 @@ use rand::RngExt;
 use crate::controller::chain::{Cell, ClassAtStep, EvaluatedGraph, PolicyGraph};
 use crate::numeric::simd::Strip;
 use crate::search::edge_scores::{EdgeScores, Site, Usage};
-use crate::search::objective::Objective;
 use crate::search::table::{Table, best_column};
+use crate::search::workspace::Workspace;
 
 /// A block of edges that is in use.
 pub(super) struct Flow {
@@ -73,7 +73,7 @@ pub(super) struct Network<'a> {
 
 impl<'a> Network<'a> {
     pub fn new(
-        objective: &mut Objective,
+        workspace: &mut Workspace,
         point: &EvaluatedGraph,
         usage: &[Usage],
         table: &'a Table,
@@ -96,8 +96,8 @@ impl<'a> Network<'a> {
         };
         live.iter()
             .for_each(|cell| network.fates[cell.node as usize] = Fate::Kept);
-        let compiled = objective.context.compiled;
-        objective
+        let compiled = workspace.context.compiled;
+        workspace
             .backup
             .survey(compiled, table, point, usage, |block| {
                 network.add_flow(&block)
@@ -143,14 +143,14 @@ impl<'a> Network<'a> {
 
     pub fn add_costs(
         &mut self,
-        objective: &mut Objective,
+        workspace: &mut Workspace,
         point: &EvaluatedGraph,
         usage: &[Usage],
         costs: &Table,
     ) {
-        objective
+        workspace
             .backup
-            .survey(objective.context.compiled, costs, point, usage, |block| {
+            .survey(workspace.context.compiled, costs, point, usage, |block| {
                 append_scaled(
                     &mut self.cost_scores,
                     block.strips,
@@ -167,7 +167,7 @@ impl<'a> Network<'a> {
         }
         let priced = costs.weights[1..].iter().zip(&point.totals.constraints);
         let spent: f64 = priced.map(|(price, total)| price * total.abs()).sum();
-        let weight = 0.6 * objective.rng.random_range(-1.5_f64..0.5).exp();
+        let weight = 0.6 * workspace.rng.random_range(-1.5_f64..0.5).exp();
         self.caution = (
             weight as f32,
             (0.2 * spent / self.table.unit) as f32 + f32::MIN_POSITIVE,

@@ -6,13 +6,13 @@ use super::network::{Fate, Network};
 use crate::controller::chain::{Cell, ClassAtStep, Edge, PolicyGraph};
 use crate::search::blind::Planter;
 use crate::search::edge_scores::Site;
-use crate::search::objective::Objective;
+use crate::search::workspace::Workspace;
 
 impl Network<'_> {
     /// Edges in use go where their strands lead. The others that a `live` cell could take keep
     /// their next node if it is still used at their place, and otherwise get the best that is.
-    pub fn rewire(&self, objective: &mut Objective, live: &[Cell]) -> PolicyGraph {
-        let compiled = objective.context.compiled;
+    pub fn rewire(&self, workspace: &mut Workspace, live: &[Cell]) -> PolicyGraph {
+        let compiled = workspace.context.compiled;
         let mut graph = self.graph.clone();
         graph.edge_lists().for_each(Vec::clear);
         let mut wired = FxHashSet::default();
@@ -56,7 +56,7 @@ impl Network<'_> {
                         .first()
                         .map(|edge| edge.node);
                     let target =
-                        self.spare_target(objective, place, branch.action, observation, old);
+                        self.spare_target(workspace, place, branch.action, observation, old);
                     // With no edge a node stays, which one that belongs to a single step must not.
                     let target = target.or_else(|| {
                         layered.then(|| {
@@ -69,7 +69,7 @@ impl Network<'_> {
                 }
             }
         }
-        objective.backup.work += 60 * wired.len();
+        workspace.backup.work += 60 * wired.len();
         graph.edge_lists().for_each(Edge::sort);
         graph.keep_reachable();
         graph
@@ -84,7 +84,7 @@ impl Network<'_> {
 
     fn spare_target(
         &self,
-        objective: &mut Objective,
+        workspace: &mut Workspace,
         place: ClassAtStep,
         action: u32,
         observation: u32,
@@ -94,10 +94,10 @@ impl Network<'_> {
         let kept = old.filter(|&node| !self.is_dropped(node) && sheet.column_of(node).is_some());
         let best = kept.or_else(|| {
             let alive = |column: usize| !self.is_dropped(sheet.candidates[column]);
-            objective
+            workspace
                 .spare
                 .fallback(
-                    objective.context.compiled,
+                    workspace.context.compiled,
                     self.table,
                     place,
                     action,

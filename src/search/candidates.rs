@@ -5,11 +5,10 @@ use rayon::prelude::*;
 
 use super::backup::Backup;
 use super::edge_scores::{Site, Usage};
-use super::objective::Objective;
 use super::table::{Table, best_column, lagrangian};
+use super::workspace::Workspace;
 use crate::controller::chain::{ActionEntry, CompiledModel, Edge, EvaluatedGraph, PolicyGraph};
 use crate::numeric::simd::top_score;
-use crate::pga::Problem;
 
 /// A candidate's score must be better by this share of the table's unit.
 const MARGIN: f32 = 1e-10;
@@ -20,27 +19,41 @@ const ACTION_STEPS: f64 = 0.4;
 /// Nodes go to other threads in runs that hold at least this many (state, action) pairs.
 const THREADS_PAY: usize = 1 << 14;
 
-impl Objective<'_> {
+/// What decides the prices at which candidates are chosen.
+pub(super) struct Candidates<'a> {
+    /// The prices to stay near; empty if there are none yet.
+    pub near: &'a [f64],
+    /// `[budget]`: the excess that still counts as within it.
+    pub tolerances: Vec<f64>,
+}
+
+impl Candidates<'_> {
     /// Gives each block its best entry under the Lagrangian, at probability 0. With budgets it also
     /// gets the best under other prices, so that the step has a way to trade reward against cost.
-    pub(super) fn widen(&mut self, point: &mut EvaluatedGraph, usage: &[Usage], prices: &[f64]) {
+    pub(super) fn add(
+        &self,
+        workspace: &mut Workspace,
+        point: &mut EvaluatedGraph,
+        usage: &[Usage],
+        prices: &[f64],
+    ) {
         point.graph.drop_candidates();
         let mut prices = prices.to_vec();
         for (price, anchor) in prices
             .iter_mut()
-            .zip(&self.anchor)
+            .zip(self.near)
             .filter(|(_, anchor)| **anchor > 0.0)
         {
             *price = price.clamp(anchor / PRICE_LEEWAY, anchor * PRICE_LEEWAY);
         }
-        let tilted = self.tilt(point, &prices);
+        let tilted = self.tilt(workspace, point, &prices);
         let (mut edges, mut branches) = (Vec::new(), Vec::new());
         for view in [Some(prices), tilted].into_iter().flatten() {
-            let table = self.table(point, lagrangian(view), |_| true);
-            self.offer_edges(point, usage, &table, &mut edges);
+            let table = workspace.table(point, lagrangian(view), |_| true);
+            offer_edges(workspace, point, usage, &table, &mut edges);
             // A lone node has no other way to change.
-            if self.rng.random_bool(ACTION_STEPS) || point.graph.nodes.len() == 1 {
-                branches.extend(self.offer_actions(point, usage, &table));
+            if workspace.rng.random_bool(ACTION_STEPS) || point.graph.nodes.len() == 1 {
+                branches.extend(offer_actions(workspace, point, usage, &table));
             }
         }
         add_edges(&mut point.graph, edges);
@@ -53,16 +66,24 @@ impl Objective<'_> {
     }
 
     /// Higher prices for the budgets that are exceeded, lower for those with room, and either for the rest.
-    fn tilt(&mut self, point: &EvaluatedGraph, prices: &[f64]) -> Option<Vec<f64>> {
+    fn tilt(
+        &self,
+        workspace: &mut Workspace,
+        point: &EvaluatedGraph,
+        prices: &[f64],
+    ) -> Option<Vec<f64>> {
+        let budgets = &workspace.context.compiled.budgets;
+        let is_feasible = (0..budgets.len())
+            .all(|i| point.totals.constraints[i] - budgets[i] <= self.tolerances[i]);
         let mut tilted = prices.to_vec();
         for (i, price) in tilted.iter_mut().enumerate() {
-            let excess = point.totals.constraints[i] - self.budgets()[i];
-            let factor = self.rng.random_range(0.05..0.7_f64).exp();
-            let near = excess.abs() <= 100.0 * self.tolerance(i) && self.is_feasible(point);
-            if *price == 0.0 && excess > -self.tolerance(i) {
-                *price = self.context.natural_price(i) * factor;
+            let excess = point.totals.constraints[i] - budgets[i];
+            let factor = workspace.rng.random_range(0.05..0.7_f64).exp();
+            let near = excess.abs() <= 100.0 * self.tolerances[i] && is_feasible;
+            if *price == 0.0 && excess > -self.tolerances[i] {
+                *price = workspace.context.natural_price(i) * factor;
             } else if if near {
-                self.rng.random()
+                workspace.rng.random()
             } else {
                 excess > 0.0
             } {
@@ -73,76 +94,76 @@ impl Objective<'_> {
         }
         (tilted != prices).then_some(tilted)
     }
+}
 
-    fn offer_edges(
-        &mut self,
-        point: &EvaluatedGraph,
-        usage: &[Usage],
-        table: &Table,
-        offers: &mut Vec<(Site, u32)>,
-    ) {
-        self.backup
-            .survey(self.context.compiled, table, point, usage, |block| {
-                if top_score(block.strips) > block.current() + MARGIN * block.chance as f32 {
-                    offers.extend(
-                        best_column(block.scores())
-                            .map(|best| (block.site, block.sheet.candidates[best])),
-                    );
-                }
-            });
-    }
+fn offer_edges(
+    workspace: &mut Workspace,
+    point: &EvaluatedGraph,
+    usage: &[Usage],
+    table: &Table,
+    offers: &mut Vec<(Site, u32)>,
+) {
+    workspace
+        .backup
+        .survey(workspace.context.compiled, table, point, usage, |block| {
+            if top_score(block.strips) > block.current() + MARGIN * block.chance as f32 {
+                offers.extend(
+                    best_column(block.scores())
+                        .map(|best| (block.site, block.sheet.candidates[best])),
+                );
+            }
+        });
+}
 
-    /// For each node whose best action is not among its own, a branch for that action.
-    fn offer_actions(
-        &mut self,
-        point: &EvaluatedGraph,
-        usage: &[Usage],
-        table: &Table,
-    ) -> Vec<(usize, ActionEntry)> {
-        let (context, compiled) = (self.context, self.context.compiled);
-        let mut classes = vec![Vec::new(); usage.len()];
-        point
-            .cells
-            .cells
-            .iter()
-            .for_each(|cell| classes[cell.node as usize].push(cell.place.class));
-        let pairs =
-            compiled.actions.len() * usage.iter().map(|usage| usage.belief.len()).sum::<usize>();
-        let run = (THREADS_PAY * usage.len()).div_ceil(pairs.max(1));
-        let offer = |backups: &mut [Backup; 2], node: usize| {
-            let branch = (!context.must_stop(false)).then(|| {
-                better_branch(
-                    compiled,
-                    table,
-                    backups,
-                    &point.graph,
-                    node,
-                    &usage[node],
-                    &classes[node],
-                )
-            });
-            (
-                branch.flatten().map(|branch| (node, branch)),
-                backups
-                    .iter_mut()
-                    .map(|backup| std::mem::take(&mut backup.work))
-                    .sum::<usize>(),
+/// For each node whose best action is not among its own, a branch for that action.
+fn offer_actions(
+    workspace: &mut Workspace,
+    point: &EvaluatedGraph,
+    usage: &[Usage],
+    table: &Table,
+) -> Vec<(usize, ActionEntry)> {
+    let (context, compiled) = (workspace.context, workspace.context.compiled);
+    let mut classes = vec![Vec::new(); usage.len()];
+    point
+        .cells
+        .cells
+        .iter()
+        .for_each(|cell| classes[cell.node as usize].push(cell.place.class));
+    let pairs =
+        compiled.actions.len() * usage.iter().map(|usage| usage.belief.len()).sum::<usize>();
+    let run = (THREADS_PAY * usage.len()).div_ceil(pairs.max(1));
+    let offer = |backups: &mut [Backup; 2], node: usize| {
+        let branch = (!context.must_stop(false)).then(|| {
+            better_branch(
+                compiled,
+                table,
+                backups,
+                &point.graph,
+                node,
+                &usage[node],
+                &classes[node],
             )
-        };
-        let (offers, work): (Vec<_>, Vec<usize>) = if run < usage.len() {
-            (0..usage.len())
-                .into_par_iter()
-                .with_min_len(run)
-                .map_init(Default::default, offer)
-                .unzip()
-        } else {
-            (0..usage.len())
-                .map(|node| offer(&mut self.pair, node))
-                .unzip()
-        };
-        self.backup.work += work.iter().sum::<usize>();
-        offers.into_iter().flatten().collect()
-    }
+        });
+        (
+            branch.flatten().map(|branch| (node, branch)),
+            backups
+                .iter_mut()
+                .map(|backup| std::mem::take(&mut backup.work))
+                .sum::<usize>(),
+        )
+    };
+    let (offers, work): (Vec<_>, Vec<usize>) = if run < usage.len() {
+        (0..usage.len())
+            .into_par_iter()
+            .with_min_len(run)
+            .map_init(Default::default, offer)
+            .unzip()
+    } else {
+        let mut pair = Default::default();
+        (0..usage.len()).map(|node| offer(&mut pair, node)).unzip()
+    };
+    workspace.backup.work += work.iter().sum::<usize>();
+    offers.into_iter().flatten().collect()
 }
 
 /// The best action under a node's belief, with the best next node for each observation that it can
