@@ -4,9 +4,14 @@ mod context;
 mod options;
 mod rank;
 mod report;
+mod restarts;
 
 pub(crate) use context::Context;
+#[allow(unused_imports)]
+pub(crate) use options::JOBS;
 pub(crate) use options::on_threads;
 pub use options::{Method, Options};
 pub(crate) use rank::Rank;
 pub use report::{CostReport, Observer, Progress, Report, Solution, Status, Stop};
+#[allow(unused_imports)]
+pub(crate) use restarts::{best_of, best_of_restarts, side_by_side};

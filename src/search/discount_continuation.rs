@@ -3,7 +3,7 @@
 //! Near 1, a controller that gets stuck spends nearly all its discounted time stuck, and an early gain
 //! is lost in that. Under the milder discount the way to the rewards shows.
 
-use super::solve_with;
+use super::solve_centralised;
 use crate::Result;
 use crate::controller::Controller;
 use crate::run::Context;
@@ -28,5 +28,7 @@ pub(super) fn start(context: &Context) -> Result<Option<Controller>> {
         }
     }
     let options = context.inner_options(Some(PATIENCE), TIME_SHARE);
-    Ok(Some(solve_with(&model, &options, None, context)?.policy))
+    Ok(Some(
+        solve_centralised(&model, &options, None, context)?.policy,
+    ))
 }

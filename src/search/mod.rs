@@ -32,7 +32,8 @@ mod workspace;
 
 use std::time::Instant;
 
-use crate::run::{Context, on_threads};
+use crate::error::ensure;
+use crate::run::{Context, best_of_restarts, on_threads};
 pub use crate::run::{
     CostReport, Method, Observer, Options, Progress, Report, Solution, Status, Stop,
 };
@@ -45,7 +46,7 @@ use crate::model::{Model, limits};
 
 /// Finds a controller that keeps the model's budgets and has a high value.
 ///
-/// On a team's model it plans for one agent that sees every observation and takes every action.
+/// The model must be one agent's: [`crate::team::solve`] plans for a team.
 pub fn solve(model: &Model, options: &Options) -> Result<Solution> {
     solve_with(model, options, None, &())
 }
@@ -57,8 +58,27 @@ pub fn solve_with(
     init: Option<&Controller>,
     observer: &dyn Observer,
 ) -> Result<Solution> {
+    ensure!(
+        model.agents().len() == 1,
+        "the model has {} agents, and `search::solve` plans for one: call `pga_pomdp::solve` or `team::solve`",
+        model.agents().len()
+    );
+    solve_centralised(model, options, init, observer)
+}
+
+/// Like [`solve_with`], for one agent that sees every observation and takes every action of a team.
+pub(crate) fn solve_centralised(
+    model: &Model,
+    options: &Options,
+    init: Option<&Controller>,
+    observer: &dyn Observer,
+) -> Result<Solution> {
     let started = Instant::now();
     options.check()?;
+    if options.restarts > 1 {
+        let solve = |options: &Options| solve_centralised(model, options, init, observer);
+        return best_of_restarts(model.sense(), options, &solve);
+    }
     limits::PAIR_STEPS.check_product([
         model.states(),
         model.actions(),

@@ -10,7 +10,9 @@ use std::time::Instant;
 
 use super::bounder::Finish;
 use super::certify::Exact;
-use super::{Observer, Options, Progress, Report, Solution, Status, Stop, schedule, solve_with};
+use super::{
+    Observer, Options, Progress, Report, Solution, Status, Stop, schedule, solve_centralised,
+};
 use crate::Result;
 use crate::bound::{Prover, Task};
 use crate::controller::Controller;
@@ -145,7 +147,7 @@ impl<'a> Run<'a> {
         };
         let relay = Relay { context, margin };
         let Solution { policy, report, .. } =
-            solve_with(model, &options, self.latest.as_ref(), &relay)?;
+            solve_centralised(model, &options, self.latest.as_ref(), &relay)?;
         Ok(Finish {
             best: self.evaluate(policy, prices(context, &report))?,
             stop: report.stop,
@@ -185,7 +187,7 @@ impl<'a> Run<'a> {
         let context = self.context;
         let options = context.inner_options(patience, share);
         let Solution { policy, report, .. } =
-            solve_with(&self.endless, &options, self.latest.as_ref(), observer)?;
+            solve_centralised(&self.endless, &options, self.latest.as_ref(), observer)?;
         self.latest = Some(policy.clone());
         Ok((self.evaluate(policy, prices(context, &report))?, report))
     }

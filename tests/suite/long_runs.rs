@@ -8,7 +8,7 @@ use pga_pomdp::search::{Options, Status, Stop, solve, solve_with};
 use pga_pomdp::task::{Policy, Task};
 use pga_pomdp::team;
 
-use super::support::{TIGER, parse, shared};
+use super::support::{TIGER, parse, shared_folder};
 
 const DISCOUNT: f64 = 0.99999;
 const RING: usize = 1200;
@@ -178,8 +178,9 @@ fn a_policy_in_many_layers_is_a_start_for_its_own_horizon() {
 
 /// The reward of a maze comes once, and a controller that is stuck earns nothing for ever.
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn a_maze_is_solved_under_a_discount_near_one() {
-    let Some(shared) = shared() else { return };
+    let shared = shared_folder();
     let maze = read_model(
         shared.join("models/pomdp/mit.pomdp"),
         &ModelOptions::default(),
