@@ -5,6 +5,9 @@
 //! out, a bound below 0 proves that no policy keeps the budgets.
 
 mod ceiling;
+mod mdp;
+mod policy_chain;
+mod policy_iteration;
 mod relaxation;
 mod sawtooth;
 
