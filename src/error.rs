@@ -53,6 +53,15 @@ pub enum Error {
         /// What happened.
         cause: Box<Error>,
     },
+
+    /// Another error, with the step of a [model's function](crate::model::function) that caused it.
+    #[error("{step}: {cause}")]
+    InStep {
+        /// The state and the action, in words.
+        step: String,
+        /// What happened.
+        cause: Box<Error>,
+    },
 }
 
 /// A place in the input, as far as it is known.
@@ -86,10 +95,10 @@ impl Error {
         Self::NoConvergence(message.into())
     }
 
-    /// The error without its place.
+    /// The error without its place or its step.
     pub fn cause(&self) -> &Self {
         match self {
-            Self::Located { cause, .. } => cause,
+            Self::Located { cause, .. } | Self::InStep { cause, .. } => cause.cause(),
             other => other,
         }
     }

@@ -11,18 +11,24 @@
 //! ```
 //!
 //! ```
-//! use pga_pomdp::format::{ModelOptions, read_model};
-//! use pga_pomdp::search::{Options, Status, solve};
+//! use pga_pomdp::{ModelOptions, Options, Status};
 //!
-//! let model = read_model("problems/tiger.cpomdp", &ModelOptions::default())?;
-//! let solution = solve(&model, &Options::default())?;
+//! let model = pga_pomdp::read_model("problems/tiger.cpomdp", &ModelOptions::default())?;
+//! let solution = pga_pomdp::solve(&model, &Options::default())?;
 //! assert_eq!(solution.report.status, Status::Feasible);
 //! println!("{} with {} nodes", solution.report.value, solution.report.nodes);
 //! # Ok::<(), pga_pomdp::Error>(())
 //! ```
 //!
-//! The library never prints and installs no signal handler: a solve reports to an
-//! [observer](search::Observer).
+//! [`solve`] and [`evaluate`] serve one agent and a team alike. A model comes from a
+//! [file](read_model), from a [builder](model::ModelBuilder), or from a [function](model::function).
+//! The library never prints and installs no signal handler: a solve reports to an [`Observer`].
+//!
+//! | Cargo feature | Adds | Default |
+//! |---|---|---|
+//! | `cli` | The `pga` command | Yes |
+//! | `plot` | Charts as SVG, and a sweep as CSV | Yes |
+//! | `learn` | Learning from episodes, with neural networks | No |
 
 // So that unit tests can share a generator with the integration tests.
 #[cfg(test)]
@@ -39,13 +45,38 @@ mod numeric;
 pub mod pga;
 #[cfg(feature = "python")]
 mod python;
-mod render;
+pub mod render;
 mod run;
 pub mod search;
 pub mod task;
 pub mod team;
 
+pub use controller::{CostValue, Evaluation};
 pub use error::{Error, Place, Result};
+pub use format::{ModelOptions, read_model};
+pub use model::Model;
+pub use run::{CostReport, Observer, Options, Progress, Report, Solution, Status, Stop};
+pub use task::Policy;
+
+/// Finds a policy that keeps the model's budgets and has a high value, for one agent or a team.
+pub fn solve(model: &Model, options: &Options) -> Result<Solution<Policy>> {
+    solve_with(model, options, None, &())
+}
+
+/// Like [`solve`], from the policy `init` if there is one, and reporting to `observer`.
+pub fn solve_with(
+    model: &Model,
+    options: &Options,
+    init: Option<&Policy>,
+    observer: &dyn Observer,
+) -> Result<Solution<Policy>> {
+    task::Task::new(model.clone()).solve(options, init, observer)
+}
+
+/// Computes a policy's exact value and costs, which are those that [`solve`] reports for it.
+pub fn evaluate(model: &Model, policy: &Policy) -> Result<Evaluation> {
+    task::Task::new(model.clone()).evaluate(policy)
+}
 
 /// The manual's examples are run as tests.
 #[cfg(doctest)]

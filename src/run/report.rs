@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::options::{Method, Options};
 use crate::controller::evaluate::null_as_infinity;
 use crate::controller::{Controller, CostValue, Evaluation};
 
@@ -65,7 +66,62 @@ pub struct Report {
     pub costs: Vec<CostReport>,
 }
 
+/// A relative gap above this earns [advice](Report::advice): it is more than most users would shrug off.
+const WIDE_GAP: f64 = 0.05;
+
 impl Report {
+    /// Why the solve ended, in words.
+    pub fn reason(&self) -> &'static str {
+        match self.stop {
+            Stop::Gap if self.status == Status::Infeasible => "infeasibility is proven",
+            Stop::Gap => "the gap to the bound closed",
+            Stop::Converged => "the search stopped improving",
+            Stop::TimeLimit => "the time limit was reached",
+            Stop::Interrupted => "it was interrupted",
+            Stop::Target => "the target was reached",
+        }
+    }
+
+    /// What to make of a solve with these `options` that found nothing feasible or left a gap of
+    /// over 5%, and what to try next. `spell` turns the name of an option into the caller's syntax.
+    pub fn advice(&self, options: &Options, spell: impl Fn(&str) -> String) -> Option<String> {
+        let mut remedies = vec![match options.time_limit {
+            Some(_) => format!("a longer {}", spell("time_limit")),
+            None => format!("a {}, which keeps the search going", spell("time_limit")),
+        }];
+        if options.nodes.is_some() {
+            remedies.push(format!("more {}", spell("nodes")));
+        }
+        if options.patience.is_some() {
+            remedies.push(format!("more {}", spell("patience")));
+        }
+        if options.deterministic {
+            remedies.push(format!("leaving out {}", spell("deterministic")));
+        }
+        if options.method == Method::Textbook {
+            remedies.push(format!("the default {}", spell("method")));
+        }
+        if self.stop == Stop::Converged && options.restarts == 1 {
+            remedies.push(spell("restarts"));
+        }
+        let remedies = remedies.join(", or ");
+        let is_wide = self.gap().is_some_and(|gap| gap > WIDE_GAP);
+        match self.status {
+            Status::Infeasible => {
+                Some("Relax a budget or a limit. A sweep shows which ones can be kept.".to_owned())
+            }
+            Status::NotFound => Some(format!(
+                "A policy within the budgets may still exist. Try {remedies}. A sweep shows which budgets can be kept."
+            )),
+            Status::Feasible if is_wide && !matches!(self.stop, Stop::Gap | Stop::Target) => {
+                Some(format!(
+                    "The gap is wide: a much better policy may exist, or the bound may be loose. Try {remedies}."
+                ))
+            }
+            Status::Feasible => None,
+        }
+    }
+
     /// The distance from the value to the bound, relative to the larger of them.
     pub fn gap(&self) -> Option<f64> {
         self.bound.map(|bound| {

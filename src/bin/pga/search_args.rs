@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pga_pomdp::Result;
+use pga_pomdp::{Options, Result};
 use pga_pomdp::format::PolicyFile;
 use pga_pomdp::pga::Projection;
-use pga_pomdp::search::{Method, Options};
+use pga_pomdp::search::Method;
 
 use crate::model_args::check_spared;
 
@@ -29,6 +29,14 @@ pub struct SearchArgs {
     /// Stop once a policy within the budgets is at least this good
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true, help_heading = HEADING)]
     target: Option<f64>,
+
+    /// Stop after N rounds in a row that gain less than 0.01%, which unlike a time limit is repeatable
+    #[arg(long, value_name = "N", help_heading = HEADING)]
+    patience: Option<usize>,
+
+    /// Keep the best of N searches with consecutive seeds. A time limit is for each
+    #[arg(long, value_name = "N", default_value_t = NonZeroUsize::MIN, help_heading = HEADING)]
+    restarts: NonZeroUsize,
 
     /// With no time limit, a seed gives the same result on any number of threads
     #[arg(long, value_name = "N", default_value_t = Options::default().seed, help_heading = HEADING)]
@@ -70,7 +78,8 @@ impl SearchArgs {
             method: self.method,
             projection: self.projection,
             deterministic: self.deterministic,
-            ..Options::default()
+            patience: self.patience,
+            restarts: self.restarts.into(),
         };
         options.check()?;
         Ok(options)

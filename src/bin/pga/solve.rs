@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use pga_pomdp::Result;
-use pga_pomdp::format::{SavedPolicy, convergence_svg, write_file, write_text};
-use pga_pomdp::search::{Report, Solution, Status, Stop};
-use pga_pomdp::task::{Policy, Task};
+use pga_pomdp::format::{SavedPolicy, write_file, write_text};
+use pga_pomdp::render::convergence_svg;
+use pga_pomdp::task::Task;
+use pga_pomdp::{Options, Policy, Report, Result, Solution, Status};
 
 use crate::branches::{self, WithBranches};
 use crate::output::{Facts, Output, against_budget, cost_label, number, rounded};
@@ -58,7 +58,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let saved = args.save(&task, &solution);
     let (result, branches) = (&solution.report, &task.branches(&solution.policy)?);
     args.output.print(&WithBranches { result, branches }, || {
-        text(&task, result) + &branches::text(&task, branches)
+        text(&task, result, &options) + &branches::text(&task, branches)
     })?;
     saved.map(|()| exit_status(result.status == Status::Feasible))
 }
@@ -86,7 +86,7 @@ impl Args {
     }
 }
 
-fn text(task: &Task, report: &Report) -> String {
+fn text(task: &Task, report: &Report, options: &Options) -> String {
     let feasible = report.status == Status::Feasible;
     let mut facts = Facts::default();
     facts
@@ -114,9 +114,17 @@ fn text(task: &Task, report: &Report) -> String {
     facts.add("nodes", report.nodes);
     facts.add(
         "stopped",
-        format!("after {} s: {}", rounded(report.seconds, 3), reason(report)),
+        format!("after {} s: {}", rounded(report.seconds, 3), report.reason()),
     );
+    if let Some(advice) = advice(report, options) {
+        facts.add("note", advice);
+    }
     facts.text()
+}
+
+/// What to try after a wide gap or nothing feasible, in the command's words.
+pub fn advice(report: &Report, options: &Options) -> Option<String> {
+    report.advice(options, |option| format!("--{}", option.replace('_', "-")))
 }
 
 pub fn status(status: Status) -> &'static str {
@@ -128,17 +136,5 @@ pub fn status(status: Status) -> &'static str {
         Status::Infeasible => {
             "infeasible: no policy can keep the budgets, and this one came closest"
         }
-    }
-}
-
-fn reason(report: &Report) -> &'static str {
-    match report.stop {
-        Stop::Gap if report.status == Status::Infeasible => "infeasibility is proven",
-        Stop::Gap => "the gap to the bound closed",
-        Stop::Converged => "the search stopped improving",
-        Stop::TimeLimit => "the time limit was reached",
-        Stop::Interrupted => "it was interrupted",
-        Stop::Target => "the target was reached",
-        _ => "the search ended",
     }
 }
