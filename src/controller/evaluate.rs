@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Controller;
 use super::chain::{Accuracy, ChainSolver, CompiledModel, PolicyGraph};
 use crate::Result;
-use crate::model::{Cost, Model};
+use crate::model::{Cost, Model, within_budget};
 
 /// A policy's expected discounted totals.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,11 +34,34 @@ pub(crate) fn null_as_infinity<'de, D: serde::Deserializer<'de>>(
     Ok(Option::deserialize(input)?.unwrap_or(f64::INFINITY))
 }
 
+impl CostValue {
+    /// How far it is on the wrong side of its budget; negative if there is slack.
+    pub fn excess(&self) -> f64 {
+        self.value - self.budget
+    }
+
+    /// Whether it is [within its budget](within_budget).
+    pub fn is_kept(&self) -> bool {
+        within_budget(self.value, self.budget, self.value.abs())
+    }
+}
+
 impl Evaluation {
-    /// Whether each cost is within its budget and [tolerance](Model::budget_tolerance).
+    /// A policy's `value` on `model`, with the total of each cost and the same total of its magnitude.
+    pub fn new(model: &Model, value: f64, costs: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let cost = |(cost, (value, _)): (&Cost, (f64, f64))| CostValue {
+            name: cost.name.clone(),
+            value,
+            budget: cost.budget,
+        };
+        let costs = model.costs().iter().zip(costs).map(cost).collect();
+        Self { value, costs }
+    }
+
+    /// Whether each cost is [within its budget](within_budget).
     pub fn is_feasible(&self, model: &Model) -> bool {
         let keeps = |(index, cost): (usize, &CostValue)| {
-            cost.value <= cost.budget + model.budget_tolerance(index)
+            cost.is_kept() || cost.excess() <= model.budget_tolerance(index)
         };
         self.costs.iter().enumerate().all(keeps)
     }

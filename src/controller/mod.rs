@@ -2,6 +2,7 @@
 
 pub(crate) mod chain;
 pub(crate) mod evaluate;
+pub mod inspect;
 mod policy;
 mod runner;
 

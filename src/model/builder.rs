@@ -4,12 +4,18 @@ use std::sync::Arc;
 
 use nalgebra_sparse::CsrMatrix;
 
-use super::payoff::Rules;
-use super::probability::normalise;
-use super::table::{Cells, Table};
-use super::{
-    Agent, Dynamics, FirstObservation, Model, Names, Payoff, Select, Sense, Spaces, Steps, limits,
+use super::definition::{
+    CostRules, Model, check_discount, check_horizon, check_new_cost, find_cost,
 };
+use super::dynamics::{Dynamics, FirstObservation, Label};
+use super::limits;
+use super::names::Names;
+use super::payoff::{Payoff, Rules, Steps};
+use super::probability::normalise;
+use super::sense::Sense;
+use super::spaces::{Agent, Select, Spaces};
+use super::table::{Cells, Table};
+use super::targets::{Objective, Targets};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -43,15 +49,10 @@ pub struct ModelBuilder {
     pub(crate) observations: Table,
     pub(crate) reward: Rules,
     costs: Vec<CostRules>,
+    labels: Vec<Label>,
+    forbidden: Vec<Steps>,
+    objective: Objective,
     mistake: Option<Error>,
-}
-
-/// A cost before its expectations are known.
-#[derive(Debug)]
-pub(crate) struct CostRules {
-    pub name: String,
-    pub budget: f64,
-    pub rules: Rules,
 }
 
 impl ModelBuilder {
@@ -79,6 +80,9 @@ impl ModelBuilder {
             observations: Table::new(spaces.actions, states, spaces.observations, "observation"),
             reward: Rules::default(),
             costs: Vec::new(),
+            labels: Vec::new(),
+            forbidden: Vec::new(),
+            objective: Objective::Reward,
             mistake: None,
             spaces,
         })
@@ -87,13 +91,13 @@ impl ModelBuilder {
     /// Sets the discount, from 0 to 1.
     pub fn discount(&mut self, discount: f64) -> &mut Self {
         self.discount = Some(discount);
-        self.note(super::check_discount(discount))
+        self.note(check_discount(discount))
     }
 
     /// Sets the number of steps. `None`, the default, is an infinite horizon.
     pub fn horizon(&mut self, horizon: impl Into<Option<usize>>) -> &mut Self {
         self.horizon = horizon.into();
-        self.note(super::check_horizon(self.horizon))
+        self.note(check_horizon(self.horizon))
     }
 
     /// Sets whether the objective is maximised, as by default, or minimised.
@@ -165,9 +169,27 @@ impl ModelBuilder {
         self.note(outcome)
     }
 
+    /// Forbids `action` in `state`, as a reward of −∞ does. Either may be [`ALL`](super::ALL).
+    pub fn forbid(&mut self, action: impl Into<Select>, state: impl Into<Select>) -> &mut Self {
+        self.forbidden.push(Steps::new(action, state));
+        self
+    }
+
+    /// Names a set of states, for [goals](super::Goals) to refer to.
+    pub fn label(&mut self, name: &str, states: Vec<usize>) -> &mut Self {
+        let outcome = Label::new(name, states, &self.spaces).map(|label| self.labels.push(label));
+        self.note(outcome)
+    }
+
+    /// Says that the reward is no objective: one must be [chosen](Model::maximizing) before a solve.
+    pub fn without_objective(&mut self) -> &mut Self {
+        self.objective = Objective::Unstated;
+        self
+    }
+
     /// Declares a cost and the limit on its expected discounted total. Infinity only tracks it.
     pub fn budget(&mut self, name: &str, budget: f64) -> &mut Self {
-        let outcome = super::check_new_cost(
+        let outcome = check_new_cost(
             name,
             budget,
             self.costs.iter().map(|cost| &*cost.name),
@@ -200,6 +222,13 @@ impl ModelBuilder {
         self.check()?;
         self.check_room_for(0)?;
         let spaces = self.spaces;
+        if !self.labels.is_empty() {
+            Names::from_iter(self.labels.iter().map(|label| &label.name)).validate("label")?;
+        }
+        for steps in self.forbidden {
+            self.reward
+                .set(&spaces, steps, -self.sense.sign() * f64::INFINITY)?;
+        }
         let states = spaces.states.len();
         let start = self
             .start
@@ -219,11 +248,16 @@ impl ModelBuilder {
             spaces,
             start,
             first_observations,
-            transitions,
-            observations,
+            labels: self.labels,
+            transitions: transitions.into(),
+            observations: observations.into(),
         });
         let model = Model {
-            reward: Payoff::new(self.reward, &dynamics),
+            reward: Payoff::new(self.reward, &dynamics, self.sense)?,
+            targets: Targets {
+                objective: self.objective,
+                ..Targets::default()
+            },
             costs: Vec::new(),
             discount: self.discount,
             horizon: self.horizon,
@@ -253,7 +287,7 @@ impl ModelBuilder {
         name: &str,
         edit: impl FnOnce(&mut Rules, &Spaces) -> Result<()>,
     ) -> &mut Self {
-        let outcome = super::find_cost(name, self.costs.iter().map(|cost| &*cost.name))
+        let outcome = find_cost(name, self.costs.iter().map(|cost| &*cost.name))
             .and_then(|index| edit(&mut self.costs[index].rules, &self.spaces));
         self.note(outcome)
     }
@@ -266,7 +300,7 @@ impl ModelBuilder {
     }
 }
 
-fn normalise_start(start: &mut [f64], states: usize) -> Result<()> {
+pub(super) fn normalise_start(start: &mut [f64], states: usize) -> Result<()> {
     ensure!(
         start.len() == states,
         "the start has {} probabilities for {states} states",
@@ -280,7 +314,7 @@ fn normalise_start(start: &mut [f64], states: usize) -> Result<()> {
 }
 
 /// Cuts `observations` down to the support of `start`, which they must then partition.
-fn partition_start(
+pub(super) fn partition_start(
     mut observations: Vec<FirstObservation>,
     start: &[f64],
     states: &Names,

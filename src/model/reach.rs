@@ -1,6 +1,7 @@
 //! What can happen in a model, whatever the policy.
 
-use super::{Model, row};
+use super::definition::Model;
+use super::dynamics::row;
 use crate::numeric::sparse::flood;
 
 impl Model {

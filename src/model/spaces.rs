@@ -1,6 +1,7 @@
 //! The sets that a model ranges over, and joint indices.
 
-use super::{Names, limits};
+use super::limits;
+use super::names::Names;
 use crate::Result;
 use crate::error::ensure;
 use crate::numeric::numbering::Shape;

@@ -133,7 +133,9 @@ impl Task {
         let mut totals = vec![0.0; TOTALS.check_product([episodes, width])?];
         let world = World::new(self, steps, options.seed);
         (totals.par_chunks_mut(BATCH * width).enumerate()).try_for_each(|(batch, totals)| {
-            ensure!(!observer.interrupted(), "the simulation was interrupted");
+            if observer.interrupted() {
+                return Err(crate::Error::Interrupted);
+            }
             let (mut rng, mut actors) = world.begin(policy, batch)?;
             let mut episodes = totals.chunks_mut(width);
             episodes.try_for_each(|totals| world.episode(&mut actors, &mut rng, totals, None))

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pga_pomdp::{Options, Result};
 use pga_pomdp::format::PolicyFile;
 use pga_pomdp::pga::Projection;
 use pga_pomdp::search::Method;
+use pga_pomdp::{Options, Result};
 
 use crate::model_args::check_spared;
 

@@ -114,7 +114,11 @@ fn text(task: &Task, report: &Report, options: &Options) -> String {
     facts.add("nodes", report.nodes);
     facts.add(
         "stopped",
-        format!("after {} s: {}", rounded(report.seconds, 3), report.reason()),
+        format!(
+            "after {} s: {}",
+            rounded(report.seconds, 3),
+            report.reason()
+        ),
     );
     if let Some(advice) = advice(report, options) {
         facts.add("note", advice);

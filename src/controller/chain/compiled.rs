@@ -11,7 +11,7 @@ use super::classes;
 use super::order::{NONE, Order};
 
 use crate::Result;
-use crate::model::{Model, limits, row};
+use crate::model::{Model, Sense, limits, row, typical_magnitude};
 use crate::numeric::simd::{LANES, Pack, Strip, flat, flat_mut};
 use crate::numeric::sparse::Rows;
 
@@ -255,22 +255,26 @@ impl CompiledModel {
     /// The order of magnitude of a payoff: its largest, unless that is a rare, huge penalty of the
     /// kind that models use to forbid an action.
     pub fn magnitude(&self, payoff: usize) -> f64 {
-        let values =
-            || (0..self.actions.len() as u32).flat_map(|action| flat(self.payoff(payoff, action)));
-        let sign = if payoff == 0 { 1.0 } else { -1.0 };
-        let (largest, best) = values().fold((0.0, 0.0), |(largest, best), value| {
-            (value.abs().max(largest), (sign * value).max(best))
-        });
-        let stride = 1 + self.actions.len() * self.packs() / 1000;
-        let mut sample: Vec<f64> = values()
-            .filter(|value| **value != 0.0)
-            .step_by(stride)
-            .map(|value| value.abs())
-            .collect();
-        sample.sort_unstable_by(f64::total_cmp);
-        sample
-            .get(sample.len() / 4)
-            .map_or(0.0, |typical| largest.min(100.0 * typical.max(best)))
+        let actions =
+            (0..self.actions.len() as u32).map(|action| flat(self.payoff(payoff, action)));
+        typical_magnitude(
+            actions,
+            if payoff == 0 {
+                Sense::Reward
+            } else {
+                Sense::Cost
+            },
+        )
+    }
+
+    /// The order of magnitude that a payoff's total can have.
+    pub fn size(&self, payoff: usize) -> f64 {
+        self.magnitude(payoff) * self.episode_length()
+    }
+
+    /// About the number of steps that matter to the totals.
+    pub fn episode_length(&self) -> f64 {
+        self.model.effective_horizon()
     }
 
     /// One price for each budget, from one for each of the model's costs.

@@ -12,8 +12,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{ACTION, Lookup, NEXT, OBSERVATION, STATE, Steps, Written};
-use crate::model::{ALL, Dynamics, row};
+use super::rules::{ACTION, Lookup, NEXT, OBSERVATION, STATE, Steps, Written};
+use crate::model::dynamics::{Dynamics, row};
+use crate::model::spaces::ALL;
 
 /// For each state and action (or all actions), the observations that a rule names with them, sorted.
 pub(super) struct Exceptions(FxHashMap<Steps, Vec<usize>>);
