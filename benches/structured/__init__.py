@@ -1,0 +1,1 @@
+"""Models from twelve fields, each beside QMDP and a rule of thumb. `fields.py` runs them."""
