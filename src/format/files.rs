@@ -45,6 +45,23 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
         .map_err(|error| cannot_write(error, path))
 }
 
+/// The one name of the file that `path` leads to through any links and `..`, even if that file does
+/// not exist yet. Two outputs would overwrite each other if and only if these are equal.
+pub fn resolved_path(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    let target = follow_links(path).unwrap_or_else(|_| path.to_owned());
+    let in_real_folder = || {
+        Some(
+            target
+                .parent()?
+                .canonicalize()
+                .ok()?
+                .join(target.file_name()?),
+        )
+    };
+    (target.canonicalize().ok().or_else(in_real_folder)).unwrap_or(target)
+}
+
 /// Writes a file whole or not at all: if anything fails, an earlier file at `path` stays as it was.
 ///
 /// A name that ends in `.gz` is gzipped. A device or a pipe is written to directly.

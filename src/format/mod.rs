@@ -30,18 +30,19 @@ use std::path::Path;
 
 pub use cassandra::{model_to_string, write_model};
 
-pub use files::{check_writable, write_file, write_text};
+pub use files::{check_writable, resolved_path, write_file, write_text};
 pub(crate) use graph_file::graph_text;
 pub use options::ModelOptions;
 pub use policy::{PolicyFile, SolvedFor};
 pub use saved::SavedPolicy;
+#[cfg(feature = "plot")]
 pub(crate) use text::written;
 
-#[cfg(feature = "learn")]
+#[cfg(all(feature = "learn", feature = "plot"))]
 pub use crate::render::learning_svg;
-pub use crate::render::{
-    Export, ExportFormat, convergence_svg, export, projections_svg, rounded, sweep_csv, sweep_svg,
-};
+pub use crate::render::{Export, ExportFormat, export, rounded};
+#[cfg(feature = "plot")]
+pub use crate::render::{convergence_svg, projections_svg, sweep_csv, sweep_svg};
 
 use crate::Result;
 use crate::model::Model;

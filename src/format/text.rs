@@ -61,6 +61,32 @@ pub(super) fn number(word: &str) -> Result<f64> {
     Err(Error::Invalid(format!("`{}` {problem}", excerpt(word))))
 }
 
+/// A reward or a cost: a finite number, or an infinity that is spelled as one and forbids an action.
+pub(super) fn payoff(word: &str) -> Result<f64> {
+    match float(word) {
+        Some(value) if value.is_finite() => Ok(value),
+        Some(value) if value.is_infinite() && !word.contains(char::is_numeric) => Ok(value),
+        _ => number(word),
+    }
+}
+
+/// The most that rounding can have changed the probability `value`, which is spelled `word`: half a
+/// unit of its last digit. A zero, or a number with fewer than four decimals, is taken as exact.
+pub(super) fn rounding(word: &str, value: f64) -> f32 {
+    /// Half a unit of the 4th decimal, the 5th and so on. Less is lost in the tolerance of any row.
+    const HALF_UNITS: [f32; 8] = [5e-5, 5e-6, 5e-7, 5e-8, 5e-9, 5e-10, 5e-11, 5e-12];
+    let bytes = word.as_bytes();
+    let end = (bytes.iter().position(|byte| matches!(byte, b'e' | b'E'))).unwrap_or(bytes.len());
+    let point = bytes[..end].iter().position(|&byte| byte == b'.');
+    let exponent: i64 = (word.get(end + 1..)).map_or(0, |power| power.parse().unwrap_or(0));
+    let decimals = (point.map_or(0, |point| end - point - 1) as i64).saturating_sub(exponent);
+    let half_unit = usize::try_from(decimals.saturating_sub(4)).map(|at| HALF_UNITS.get(at));
+    match half_unit {
+        Ok(Some(&half_unit)) if value != 0.0 => half_unit,
+        _ => 0.0,
+    }
+}
+
 /// A string of digits. One that is too large saturates, and so meets a limit.
 pub(super) fn digits(word: &str) -> Option<usize> {
     let all_digits = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());

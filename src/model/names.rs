@@ -135,7 +135,8 @@ impl<S: AsRef<str>, const N: usize> From<[S; N]> for Names {
     }
 }
 
-/// The message for a name that is not among `known`, with the nearest one that is.
+/// The message for a name that is not among `known`. It offers the nearest one if that could be what
+/// was meant, and otherwise lists them if they are few.
 pub(crate) fn unknown_name<S: AsRef<str>>(
     kind: &str,
     name: &str,
@@ -144,16 +145,26 @@ pub(crate) fn unknown_name<S: AsRef<str>>(
     // An edit distance is quadratic in the lengths, so both the text and the search are cut short.
     const LETTERS: usize = 120;
     const CANDIDATES: usize = 20_000;
+    /// A name is near if at most one letter in so many must change.
+    const LETTERS_PER_EDIT: usize = 3;
+    /// The most names that a message lists.
+    const LISTED: usize = 8;
     let shorten = |text: &str| text.chars().take(LETTERS).collect::<String>();
+    let known = known.into_iter().take(CANDIDATES);
+    let known: Vec<String> = known.map(|other| shorten(other.as_ref())).collect();
     let name = shorten(name);
     let lower = name.to_lowercase();
-    let distance =
-        |other: &S| strsim::osa_distance(&lower, &shorten(other.as_ref()).to_lowercase());
-    match known.into_iter().take(CANDIDATES).min_by_key(distance) {
-        Some(nearest) => format!(
-            "unknown {kind} `{name}`; the nearest is `{}`",
-            nearest.as_ref()
-        ),
-        None => format!("unknown {kind} `{name}`"),
-    }
+    let if_near = |other: &'_ String| {
+        let edits = strsim::osa_distance(&lower, &other.to_lowercase());
+        let letters = name.chars().count().max(other.chars().count());
+        (edits * LETTERS_PER_EDIT <= letters).then(|| (edits, other.clone()))
+    };
+    let hint = match known.iter().filter_map(if_near).min_by_key(|near| near.0) {
+        Some((_, nearest)) => format!("; the nearest is `{nearest}`"),
+        None if (1..=LISTED).contains(&known.len()) => {
+            format!("; the choices are `{}`", known.join("`, `"))
+        }
+        None => String::new(),
+    };
+    format!("unknown {kind} `{name}`{hint}")
 }

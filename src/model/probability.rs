@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::error::ensure;
 
-/// How far from 1 a distribution may sum. The slack admits `0.3333` three times.
+/// How far from 1 any distribution may sum. It admits `0.3333` three times.
 const TOLERANCE: f64 = 1e-4 + 1e-12;
 
 /// Requires a number from 0 to 1.
@@ -24,6 +24,16 @@ pub(crate) fn normalise<T>(
     probability: impl Fn(&mut T) -> &mut f64,
     subject: impl Fn() -> String,
 ) -> Result<()> {
+    normalise_rounded(items, probability, 0.0, subject)
+}
+
+/// [`normalise`] for numbers that were rounded, by at most `rounding` in all, when they were written.
+pub(crate) fn normalise_rounded<T>(
+    items: &mut [T],
+    probability: impl Fn(&mut T) -> &mut f64,
+    rounding: f64,
+    subject: impl Fn() -> String,
+) -> Result<()> {
     let mut sum = 0.0;
     for item in items.iter_mut() {
         let value = *probability(item);
@@ -36,7 +46,8 @@ pub(crate) fn normalise<T>(
     }
     let error = (sum - 1.0).abs();
     ensure!(
-        error <= TOLERANCE,
+        // The last factor allows for a `rounding` that was kept in single precision.
+        sum > 0.0 && error <= TOLERANCE.max(rounding * (1.0 + 1e-6)),
         "{} sum to {}, not 1",
         subject(),
         sum as f32

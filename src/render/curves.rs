@@ -12,7 +12,7 @@ use crate::task::AVOID;
 pub fn sweep_csv(over: usize, points: &[Report]) -> Result<String> {
     let mut header = Vec::from(["budget", "status", "value", "bound", "nodes"].map(String::from));
     for cost in points.iter().take(1).flat_map(|point| &point.costs) {
-        header.extend(["cost", "price"].map(|kind| format!("{kind}:{}", cost.name)));
+        header.extend(["cost", "price"].map(|kind| format!("{kind}:{}", inert(&cost.name))));
     }
     let row = |point: &Report| {
         let status = serde_json::to_value(point.status).unwrap_or_default();
@@ -34,6 +34,20 @@ pub fn sweep_csv(over: usize, points: &[Report]) -> Result<String> {
         }
         Ok(writer.flush()?)
     })
+}
+
+/// `name` with an apostrophe wherever a spreadsheet that splits on semicolons, tabs or spaces would
+/// begin a cell with a formula. Quotes do not prevent that, since they are not at the start of its cell.
+fn inert(name: &str) -> String {
+    let (mut text, mut begins_cell) = (String::new(), false);
+    for letter in name.chars() {
+        if begins_cell && matches!(letter, '=' | '+' | '-' | '@') {
+            text.push('\'');
+        }
+        text.push(letter);
+        begins_cell = letter == ';' || letter.is_whitespace() || begins_cell && letter == '"';
+    }
+    text
 }
 
 /// The value, the bound and the price against the budget, for the points that are feasible.

@@ -13,7 +13,8 @@ use crate::task::Policy;
 use crate::task::pairs::Pairs;
 
 /// What a policy can be written as.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum ExportFormat {
     /// A picture of the graph
@@ -26,7 +27,7 @@ pub enum ExportFormat {
     Alpha,
     /// SARSOP's value vectors
     #[serde(alias = "sarsop")]
-    #[value(alias = "sarsop")]
+    #[cfg_attr(feature = "cli", value(alias = "sarsop"))]
     Policy,
     /// The policy file of this program
     Json,

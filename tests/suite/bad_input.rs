@@ -163,8 +163,8 @@ fn mistakes_in_a_dpomdp_name_their_line_and_cause() {
         ("T: 5", "T: 6", "line 20: unknown joint action `6`"),
         (
             "* loud",
-            "* lewd",
-            "line 39: unknown observation `lewd`; the nearest is `loud`",
+            "* lout",
+            "line 39: unknown observation `lout`; the nearest is `loud`",
         ),
         (
             "0.125 0.875",

@@ -4,7 +4,7 @@ use approx::assert_abs_diff_eq;
 use pga_pomdp::format::{ModelOptions, read_model};
 use pga_pomdp::model::row;
 
-use super::support::{FACTORED, assert_same_model, edit, parse, shared};
+use super::support::{FACTORED, assert_same_model, edit, parse, shared_folder};
 
 #[test]
 fn variables_flatten_with_the_last_one_fastest() {
@@ -71,8 +71,9 @@ fn the_declared_encoding_is_followed() {
 }
 
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn public_models_equal_their_flat_namesakes() {
-    let Some(shared) = shared() else { return };
+    let shared = shared_folder();
     let read = |name: String| {
         read_model(shared.join("models").join(name), &ModelOptions::default()).unwrap()
     };
@@ -120,4 +121,34 @@ fn several_counted_variables_keep_their_own_sizes() {
         (model.actions(), model.action_name(11)),
         (12, "a2_a1_go".to_owned())
     );
+}
+
+/// So many switches that flip at random, with a reward function on these `parents`.
+fn switches(count: usize, parents: &str) -> String {
+    let each = |text: &str| -> String {
+        (0..count)
+            .map(|i| text.replace('#', &i.to_string()))
+            .collect()
+    };
+    let table = |numbers: &str| {
+        format!("<Parameter><Entry><Instance>- -</Instance>{numbers}</Entry></Parameter>")
+    };
+    format!(
+        "<pomdpx><Variable>{}<ActionVar vname='a'><NumValues>3</NumValues></ActionVar><RewardVar vname='r'/></Variable>
+         <StateTransitionFunction>{}</StateTransitionFunction>
+         <RewardFunction><Func><Var>r</Var><Parent>{parents}</Parent>{}</Func></RewardFunction></pomdpx>",
+        each("<StateVar vnamePrev='x#' vnameCurr='y#'><NumValues>2</NumValues></StateVar>"),
+        each(&format!("<CondProb><Var>y#</Var><Parent>x#</Parent>{}</CondProb>", table("<ProbTable>0.75 0.25 0.25 0.75</ProbTable>"))),
+        table("<ValueTable>1 2 3 4</ValueTable>"),
+    )
+}
+
+#[test]
+fn a_reward_on_the_next_state_has_an_entry_for_each_state_and_not_each_transition() {
+    let model = parse(switches(6, "y0 y1"));
+    assert_eq!(model.reward().entries().count(), 64);
+    assert_abs_diff_eq!(model.reward().expected(2)[0], 1.75, epsilon = 1e-12);
+    assert_eq!(model.reward().realised(1, 0, 63, 0), 4.0);
+    let both = parse(switches(3, "x0 y1"));
+    assert_abs_diff_eq!(both.reward().expected(2)[4], 3.25, epsilon = 1e-12);
 }

@@ -5,11 +5,12 @@
 
 use super::fields::Field;
 use super::lexer::{Lexer, Word};
+use super::values::{Values, is_shorthand};
+use crate::Result;
 use crate::error::ensure;
 use crate::format::set::Set;
-use crate::format::text::{self, excerpt};
+use crate::format::text;
 use crate::model::{ALL, Cells, Rules, Select, Spaces, Steps, Table, limits};
-use crate::{Error, Result};
 
 /// Positions in [`Entries::fields`].
 const ACTION: usize = 0;
@@ -19,6 +20,12 @@ const OBSERVATION: usize = 2;
 const TRANSITION_FIELDS: &[usize] = &[ACTION, STATE, STATE];
 const OBSERVATION_FIELDS: &[usize] = &[ACTION, STATE, OBSERVATION];
 const PAYOFF_FIELDS: &[usize] = &[ACTION, STATE, STATE, OBSERVATION];
+
+/// What messages call the fields of `T:`, `R:` and `C:`, and those of `O:`.
+const FIELD_NAMES: [&[&str]; 2] = [
+    &["action", "state", "next state", "observation"],
+    &["action", "next state", "observation"],
+];
 
 /// Reads entries. It keeps its buffers from one to the next.
 pub(super) struct Entries {
@@ -86,21 +93,29 @@ impl Entries {
             1
         })?;
         let [actions, rows, selected, _] = &self.selected;
-        let set = |table: &mut Table, row: Select, cells: Cells, line: usize| {
-            actions
-                .iter()
-                .try_for_each(|&action| table.set(action, row, cells, line as u32))
+        let set = |table: &mut Table, row: Select, cells: Cells, line: usize, rounding: f32| {
+            (actions.iter()).try_for_each(|&action| {
+                table.set_rounded(action, row, cells, line as u32, rounding)
+            })
         };
         if given == 3 {
-            let probability = values.number()?;
+            let (probability, rounding) = values.probability()?;
             for &column in selected {
-                set(table, rows[0], Cells::Column(column, probability), line)?;
+                let rounding = rounding * column.range(columns).len() as f32;
+                set(
+                    table,
+                    rows[0],
+                    Cells::Column(column, probability),
+                    line,
+                    rounding,
+                )?;
             }
         } else if let Some(cells) = values.shorthand(columns, layout == TRANSITION_FIELDS)? {
-            set(table, rows[0], cells, line)?;
+            set(table, rows[0], cells, line, 0.0)?;
         } else {
             for index in 0..values.expected / columns {
-                let line = values.row(columns, &mut self.row)?;
+                let rounding = values.probabilities(columns, &mut self.row)?;
+                let line = values.lexer.line();
                 let cells = table
                     .store(&self.row)
                     .map_err(|error| error.on_line(line))?;
@@ -109,6 +124,7 @@ impl Entries {
                     if given == 1 { index.into() } else { rows[0] },
                     cells,
                     line,
+                    rounding,
                 )?;
             }
         }
@@ -149,7 +165,7 @@ impl Entries {
                 .try_for_each(|&action| rules.set(&self.spaces, steps(action), value))
         };
         if single {
-            let value = values.number()?;
+            let value = values.word()?.payoff()?;
             observations
                 .iter()
                 .try_for_each(|&observation| set(nexts[0], observation, value))?;
@@ -158,7 +174,7 @@ impl Entries {
         let columns = self.fields[OBSERVATION].len;
         for index in 0..values.expected / columns {
             let next = if given == 2 { index.into() } else { nexts[0] };
-            values.row(columns, &mut self.row)?;
+            values.payoffs(columns, &mut self.row)?;
             if self.row.iter().all(|&value| value == self.row[0]) {
                 set(next, ALL, self.row[0])?;
             } else {
@@ -191,6 +207,11 @@ impl Entries {
         let mut words = Vec::new();
         let mut given = 0;
         while given < layout.len() {
+            ensure!(
+                !lexer.at_colon(),
+                "the field for the {} is empty: there is a colon too many, or a `*` is missing",
+                FIELD_NAMES[usize::from(layout == OBSERVATION_FIELDS)][given]
+            );
             let width = match self.team {
                 true => self.team_width(*lexer, layout, given)?,
                 false => self.single_width(*lexer, layout[given], given),
@@ -257,7 +278,7 @@ impl Entries {
             let starts_row = lexer
                 .words()
                 .next()
-                .is_some_and(|word| text::digits(word.text).is_none() && word.number().is_ok());
+                .is_some_and(|word| text::digits(word.text).is_none() && word.payoff().is_ok());
             return Ok(if starts_row { 0 } else { width });
         }
         let words: Vec<Word> = lexer.words().take(width).collect();
@@ -268,83 +289,5 @@ impl Entries {
             "this could be one entry or a whole row: put a colon before a single value, or start a row on a new line"
         );
         Ok(if fits_field { width } else { 0 })
-    }
-}
-
-fn is_shorthand(word: Word) -> bool {
-    word.is("uniform") || word.is("identity") || word.is("reset")
-}
-
-/// The values of one entry, of which there must be exactly as many as expected.
-struct Values<'l, 'a> {
-    lexer: &'l mut Lexer<'a>,
-    expected: usize,
-    taken: usize,
-}
-
-impl<'l, 'a> Values<'l, 'a> {
-    fn new(lexer: &'l mut Lexer<'a>, expected: usize) -> Self {
-        Self {
-            lexer,
-            expected,
-            taken: 0,
-        }
-    }
-
-    fn number(&mut self) -> Result<f64> {
-        let Some(word) = self.lexer.word() else {
-            return Err(Error::Invalid(format!(
-                "the entry needs {}, but has {}",
-                self.needed(),
-                self.taken
-            )));
-        };
-        self.taken += 1;
-        word.number()
-    }
-
-    /// Replaces `row` by the next numbers, and returns the line of the last one.
-    fn row(&mut self, columns: usize, row: &mut Vec<f64>) -> Result<usize> {
-        row.clear();
-        for _ in 0..columns {
-            row.push(self.number()?);
-        }
-        Ok(self.lexer.line())
-    }
-
-    /// Takes `uniform`, `identity` or `reset` if one is next.
-    fn shorthand(&mut self, columns: usize, transitions: bool) -> Result<Option<Cells>> {
-        let Some(word) = self.lexer.words().next().filter(|&word| is_shorthand(word)) else {
-            return Ok(None);
-        };
-        self.lexer.word();
-        ensure!(
-            transitions || !word.is("reset"),
-            "`reset` is for transitions only"
-        );
-        Ok(Some(match word {
-            _ if word.is("uniform") => Cells::Column(ALL, 1.0 / columns as f64),
-            _ if word.is("identity") => Cells::Identity,
-            _ => Cells::Start,
-        }))
-    }
-
-    fn finish(self) -> Result<()> {
-        match self.lexer.words().next() {
-            Some(extra) if extra.number().is_ok() => Err(extra.error(format!(
-                "`{}` is one too many: the entry needs {}",
-                excerpt(extra.text),
-                self.needed()
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    fn needed(&self) -> String {
-        format!(
-            "{} number{}",
-            self.expected,
-            if self.expected == 1 { "" } else { "s" }
-        )
     }
 }

@@ -4,6 +4,7 @@ use super::lexer::{Keyword, Lexer, Word};
 use crate::error::ensure;
 use crate::format::set::Set;
 use crate::format::text;
+use crate::model::probability::normalise_rounded;
 use crate::model::{Agent, FirstObservation, ModelBuilder, Names, limits};
 use crate::{Error, Result};
 
@@ -16,9 +17,10 @@ pub(super) struct Header<'a> {
 
 impl<'a> Header<'a> {
     /// Finds the statements before the first entry.
-    pub fn scan(mut lexer: Lexer<'a>) -> Result<Self> {
+    pub fn scan(text: &'a str) -> Result<Self> {
+        let mut lexer = Lexer::new(text);
         let mut declarations: Vec<(Keyword, Lexer)> = Vec::new();
-        while let Some(keyword) = lexer.keyword()? {
+        while let Some(keyword) = lexer.keyword(text)? {
             if keyword.is_entry() {
                 return Ok(Self {
                     declarations,
@@ -164,11 +166,28 @@ pub(super) fn start(lexer: &mut Lexer, states: &Set) -> Result<Vec<f64>> {
     } else if !is_number || is_state && (alone || text::float(first.text).is_none()) {
         start_among(lexer, states, true)
     } else {
-        std::iter::from_fn(|| lexer.word())
-            .take(limits::STATES.most + 1)
-            .map(|word| word.number())
-            .collect()
+        start_probabilities(lexer, states.len())
     }
+}
+
+/// A probability for each of so many `states`.
+fn start_probabilities(lexer: &mut Lexer, states: usize) -> Result<Vec<f64>> {
+    let (mut start, mut rounding) = (Vec::new(), 0.0);
+    for word in std::iter::from_fn(|| lexer.word()).take(limits::STATES.most + 1) {
+        let probability = word.number()?;
+        start.push(probability);
+        rounding += f64::from(text::rounding(word.text, probability));
+    }
+    // The builder reports a wrong count.
+    if start.len() == states {
+        normalise_rounded(
+            &mut start,
+            |p| p,
+            rounding,
+            || "the start probabilities".to_owned(),
+        )?;
+    }
+    Ok(start)
 }
 
 /// A uniform start over the states that follow, or over all the others.

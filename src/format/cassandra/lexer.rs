@@ -91,6 +91,10 @@ impl Word<'_> {
         text::number(self.text).map_err(|error| error.on_line(self.line))
     }
 
+    pub fn payoff(&self) -> Result<f64> {
+        text::payoff(self.text).map_err(|error| error.on_line(self.line))
+    }
+
     pub fn error(&self, message: String) -> Error {
         Error::Invalid(message).on_line(self.line)
     }
@@ -203,11 +207,13 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// Takes the keyword and colon that begin a statement; `None` at the end of the text.
-    pub fn keyword(&mut self) -> Result<Option<Keyword>> {
+    /// Takes the keyword and colon that begin a statement; `None` at the end of `file`, which is
+    /// the whole text.
+    pub fn keyword(&mut self, file: &str) -> Result<Option<Keyword>> {
         if self.rest.is_empty() {
             return Ok(None);
         }
+        let position = file.len() - self.rest.len();
         let Some(word) = self.any_word() else {
             return Err(Error::invalid("this colon is out of place").on_line(self.next_line));
         };
@@ -216,20 +222,10 @@ impl<'a> Lexer<'a> {
         {
             return Ok(Some(keyword));
         }
-        let message = match (Keyword::spelled(word.text), self.colon()) {
-            (Some(keyword), true) => return Ok(Some(keyword)),
-            (Some(_), false) => format!("a colon must follow `{}`", word.text),
-            (None, true) => unknown_name(
-                "statement",
-                &excerpt(word.text),
-                KEYWORDS.map(|entry| entry.0),
-            ),
-            (None, false) => format!(
-                "expected a statement such as `states:` or `T:`, found `{}`",
-                excerpt(word.text)
-            ),
-        };
-        Err(word.error(message))
+        match (Keyword::spelled(word.text), self.colon()) {
+            (Some(keyword), true) => Ok(Some(keyword)),
+            (_, colon) => Err(word.error(no_statement(file, position, word.text, colon))),
+        }
     }
 
     /// Takes `include:` or `exclude:` if one is next.
@@ -264,5 +260,41 @@ impl<'a> Lexer<'a> {
             rest = &rest[skip..];
         }
         self.rest = rest;
+    }
+}
+
+/// Why `word`, at this `position` of `file` and followed by a `colon` or not, begins no statement.
+fn no_statement(file: &str, position: usize, word: &str, colon: bool) -> String {
+    // A statement of several words is noticed at its last, since the others pass for names or values.
+    let line_start = file[..position]
+        .rfind(['\n', '\r'])
+        .map_or(0, |end| end + 1);
+    let from = if colon && !file[line_start..position].contains(':') {
+        line_start
+    } else {
+        position
+    };
+    let line = file[from..]
+        .split(['\n', '\r', '#'])
+        .next()
+        .unwrap_or_default();
+    let lead = line
+        .split_once(':')
+        .map(|(lead, _)| lead.trim_matches(is_space));
+    let first = lead
+        .and_then(|lead| lead.split(is_space).next())
+        .unwrap_or(word);
+    match lead {
+        // `start` may also be followed by a word.
+        _ if Keyword::spelled(first)
+            .is_some_and(|keyword| keyword != Keyword::Start || lead.is_none()) =>
+        {
+            format!("a colon must follow `{first}`")
+        }
+        Some(lead) => unknown_name("statement", &excerpt(lead), KEYWORDS.map(|entry| entry.0)),
+        None => format!(
+            "expected a statement such as `states:` or `T:`, found `{}`",
+            excerpt(word)
+        ),
     }
 }

@@ -5,6 +5,8 @@ mod entries;
 mod fields;
 mod header;
 mod lexer;
+mod payoff_entries;
+mod values;
 mod writer;
 
 pub(super) use costs::Costs;
@@ -22,7 +24,7 @@ use super::text;
 /// Reads a model. Its cost statements go to `costs`, since another file or an option may add to them.
 pub(super) fn parse_model(text: &str, costs: &mut Costs) -> Result<Model> {
     check_line_counts(text)?;
-    let header = Header::scan(Lexer::new(text))?;
+    let header = Header::scan(text)?;
     let builder = header.builder()?;
     let mut reader = Reader {
         entries: Entries::new(&builder.spaces, header.is_team()),
@@ -86,7 +88,7 @@ fn for_each_statement<'a>(
     mut read: impl FnMut(Keyword, &mut Lexer<'a>) -> Result<()>,
 ) -> Result<()> {
     let mut lexer = Lexer::new(text);
-    while let Some(keyword) = lexer.keyword()? {
+    while let Some(keyword) = lexer.keyword(text)? {
         let line = lexer.line();
         read(keyword, &mut lexer).map_err(|error| error.on_line(line))?;
     }

@@ -7,12 +7,13 @@ use std::path::Path;
 use nalgebra_sparse::CsrMatrix;
 
 use super::lexer::is_space;
+use super::payoff_entries::{disjoint_entries, entries};
 use crate::Result;
 use crate::error::ensure;
 use crate::format::files::write_readable;
 use crate::format::set::takes_indices;
 use crate::format::text;
-use crate::model::{Agent, Model, Names, Payoff, Select, Sense, limits, row};
+use crate::model::{Agent, Model, Names, Select, Sense, Steps, row};
 
 /// Entries refer to the members of a larger set by index, which keeps large files small.
 const MOST_SPELLED_OUT: usize = 2_000;
@@ -27,13 +28,16 @@ pub fn model_to_string(model: &Model) -> Result<String> {
     text::written(|out| Writer::new(model, out)?.model())
 }
 
-/// The shortest text that reads back as the same number.
+/// The shortest text that reads back as the same number, here and in other programs.
 struct Number(f64);
 
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plain = self.0 == 0.0 || (1e-20..1e16).contains(&self.0.abs());
-        if plain {
+        // SARSOP and pomdp-solve read digits without a point into a 32-bit integer.
+        if plain && self.0.fract() == 0.0 && self.0.abs() > f64::from(i32::MAX) {
+            write!(f, "{:.1}", self.0)
+        } else if plain {
             write!(f, "{}", self.0)
         } else {
             write!(f, "{:e}", self.0)
@@ -123,11 +127,14 @@ impl<'a> Writer<'a> {
         self.header()?;
         self.matrices("T", Model::transition, true)?;
         self.matrices("O", Model::observation, false)?;
-        self.payoff("R:", model.reward())?;
+        match self.team {
+            true => self.payoff("R:", &disjoint_entries(model)?)?,
+            false => self.payoff("R:", &entries(model.reward())?)?,
+        }
         for cost in model.costs() {
             let name = word(&cost.name)?;
             write!(self.out, "\nbudget: {name} {}", Number(cost.budget))?;
-            self.payoff(&format!("C: {name} :"), &cost.payoff)?;
+            self.payoff(&format!("C: {name} :"), &entries(&cost.payoff)?)?;
         }
         Ok(())
     }
@@ -267,11 +274,10 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn payoff(&mut self, lead: &str, payoff: &Payoff) -> Result<()> {
+    fn payoff(&mut self, lead: &str, entries: &[(Steps, f64)]) -> Result<()> {
         let colon = self.colon();
         writeln!(self.out)?;
-        limits::PAYOFF_ENTRIES.check(payoff.entries().count())?;
-        for (steps, value) in payoff.entries() {
+        for &(steps, value) in entries {
             let (action, observation) = (
                 pick(&self.actions, steps.action),
                 pick(&self.observations, steps.observation),

@@ -4,6 +4,7 @@
 //! the observation variables, and their values at the start are the first observation.
 
 mod network;
+mod rewards;
 mod table;
 mod variables;
 mod xml;
@@ -13,20 +14,17 @@ use std::collections::BTreeMap;
 use nalgebra_sparse::CsrMatrix;
 
 use super::text;
-use crate::error::ensure;
-use crate::model::{
-    ALL, FirstObservation, Model, ModelBuilder, Select, Steps, limits, row, unknown_name,
-};
+use crate::model::{FirstObservation, Model, ModelBuilder, Table, limits};
 use crate::{Error, Result};
-use network::{Network, read_table};
-use table::{Spent, Table};
+use network::Network;
+use rewards::{REWARDS, Rewards};
+use table::Spent;
 use variables::{Group, Role, Variables};
 use xml::Element;
 
 const START: &str = "InitialStateBelief";
 const TRANSITIONS: &str = "StateTransitionFunction";
 const OBSERVATIONS: &str = "ObsFunction";
-const REWARDS: &str = "RewardFunction";
 
 pub(super) fn parse_model(bytes: &[u8]) -> Result<Model> {
     let file = xml::parse(bytes)?;
@@ -43,7 +41,8 @@ pub(super) fn parse_model(bytes: &[u8]) -> Result<Model> {
     ])?;
     let section = root.required("Variable")?;
     let variables = Variables::read(section).map_err(|error| error.on_line(section.line))?;
-    let factored = Factored::read(root, &variables)?;
+    let factored =
+        Factored::read(root, &variables).map_err(|error| Variables::blame_count(section, error))?;
     factored.check_size()?;
 
     let names = |group| variables.names(group);
@@ -72,8 +71,7 @@ struct Factored<'a> {
     start: Option<Network<'a>>,
     transitions: Network<'a>,
     observations: Network<'a>,
-    /// The reward is their sum.
-    rewards: Vec<Table>,
+    rewards: Rewards,
 }
 
 impl<'a> Factored<'a> {
@@ -101,7 +99,7 @@ impl<'a> Factored<'a> {
         for network in [&transitions, &observations] {
             limits::NONZEROS.check_product(network.fewest_outcomes().chain([pairs]))?;
         }
-        let rewards = read_rewards(root, variables, spent)?;
+        let rewards = Rewards::read(root, variables, &observation, spent)?;
         Ok(Self {
             variables,
             action,
@@ -153,25 +151,40 @@ impl<'a> Factored<'a> {
     fn flatten(&self, builder: &mut ModelBuilder) -> Result<()> {
         let assignment = &mut vec![0; self.variables.all.len()];
         let start = self.start(assignment)?;
-        builder
-            .first_observations(self.first_observations(&start, assignment))
-            .start(start);
+        let (mut transitions, mut observations) = (Vec::new(), Vec::new());
         for action in 0..self.action.len() {
             self.action.assign(action, assignment);
-            let transition = matrix(&self.transitions, &self.state, &self.next, assignment)?;
-            let observation = matrix(
+            transitions.push(matrix(
+                &self.transitions,
+                &self.state,
+                &self.next,
+                assignment,
+            )?);
+            observations.push(matrix(
                 &self.observations,
                 &self.next,
                 &self.observation,
                 assignment,
-            )?;
-            if self.reward_depends_on(Role::Next) || self.reward_depends_on(Role::Observation) {
-                self.reward_by_outcome(action, &transition, &observation, assignment, builder)?;
-            } else {
-                builder.reward_table(action, self.reward_by_state(assignment));
-            }
-            builder
-                .transition_matrix(action, transition)
+            )?);
+        }
+        if let Some(gap) = Table::used_gap(&transitions, &observations, &start, |_, _| false) {
+            // The tables give a better message than the flat model would: the line and the variables.
+            let (network, given) = match gap.observed {
+                true => (&self.observations, &self.next),
+                false => (&self.transitions, &self.state),
+            };
+            self.action.assign(gap.action, assignment);
+            given.assign(gap.state, assignment);
+            network.for_each_outcome(assignment, &mut |_, _| {})?;
+        }
+        self.rewards.flatten(&transitions, &observations, builder)?;
+        builder
+            .first_observations(self.first_observations(&start, assignment))
+            .start(start);
+        for (action, (transition, observation)) in
+            transitions.into_iter().zip(observations).enumerate()
+        {
+            (builder.transition_matrix(action, transition))
                 .observation_matrix(action, observation)
                 .check()?;
         }
@@ -204,64 +217,17 @@ impl<'a> Factored<'a> {
                 .or_default()
                 .push(state);
         }
+        let names = self.variables.names(&seen);
         let named = |(value, states)| FirstObservation {
-            name: self.variables.name(&seen, value),
+            name: names.name(value).into_owned(),
             states,
         };
         states_by_value.into_iter().map(named).collect()
     }
-
-    fn reward_depends_on(&self, role: Role) -> bool {
-        let mut parents = self
-            .rewards
-            .iter()
-            .flat_map(|table| table.rows.members.iter().chain(&table.columns.members));
-        parents.any(|&parent| self.variables.all[parent].role == role)
-    }
-
-    fn reward(&self, assignment: &[usize]) -> f64 {
-        self.rewards
-            .iter()
-            .fold(0.0, |sum, table| sum + table.value(assignment))
-    }
-
-    fn reward_by_state(&self, assignment: &mut [usize]) -> Vec<f64> {
-        let reward = |state| {
-            self.state.assign(state, assignment);
-            self.reward(assignment)
-        };
-        (0..self.state.len()).map(reward).collect()
-    }
-
-    /// Sets the reward of each step that can occur.
-    fn reward_by_outcome(
-        &self,
-        action: usize,
-        transition: &CsrMatrix<f64>,
-        observation: &CsrMatrix<f64>,
-        assignment: &mut [usize],
-        builder: &mut ModelBuilder,
-    ) -> Result<()> {
-        let observed = self.reward_depends_on(Role::Observation);
-        for (state, next, _) in transition.triplet_iter() {
-            self.state.assign(state, assignment);
-            self.next.assign(next, assignment);
-            for (seen, _) in row(observation, next).take(if observed { usize::MAX } else { 1 }) {
-                self.observation.assign(seen, assignment);
-                let steps = Steps::new(action, state)
-                    .reaching(next)
-                    .observing(if observed { Select::from(seen) } else { ALL });
-                let reward = self.reward(assignment);
-                if reward != 0.0 {
-                    builder.reward(steps, reward).check()?;
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 /// The distribution of `columns` for each joint value of `rows`, under the action in `assignment`.
+/// A row that needs a missing row of a table stays empty.
 fn matrix(
     network: &Network,
     rows: &Group,
@@ -271,46 +237,19 @@ fn matrix(
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
     for row in 0..rows.len() {
         rows.assign(row, assignment);
-        network.for_each_outcome(assignment, &mut |drawn, probability| {
+        let listed = network.for_each_outcome(assignment, &mut |drawn, probability| {
             indices.push(columns.index(drawn));
             values.push(probability);
-        })?;
+        });
+        match listed {
+            Err(_) if network.failed_at_gap(assignment) => {
+                indices.truncate(offsets[row]);
+                values.truncate(offsets[row]);
+            }
+            other => other?,
+        }
         offsets.push(indices.len());
     }
     CsrMatrix::try_from_unsorted_csr_data(rows.len(), columns.len(), offsets, indices, values)
         .map_err(|error| Error::invalid(error.to_string()))
-}
-
-fn read_rewards(root: &Element, variables: &Variables, spent: &mut Spent) -> Result<Vec<Table>> {
-    let mut rewards = Vec::new();
-    for section in root.all(REWARDS) {
-        section.allow_only(&["Func"])?;
-        for function in &section.children {
-            limits::VARIABLES.check(rewards.len() + 1)?;
-            rewards.push(
-                read_reward(function, variables, spent)
-                    .map_err(|error| error.on_line(function.line))?,
-            );
-        }
-    }
-    ensure!(
-        variables.rewards.is_empty() || !rewards.is_empty(),
-        "the model has a <RewardVar> but no <Func> in a <{REWARDS}>"
-    );
-    Ok(rewards)
-}
-
-/// A `<Func>`, as a table whose columns are its last parent.
-fn read_reward(function: &Element, variables: &Variables, spent: &mut Spent) -> Result<Table> {
-    function.allow_only(&["Var", "Parent", "Parameter"])?;
-    let name = function.required("Var")?.text.trim();
-    ensure!(
-        variables.rewards.iter().any(|known| known == name),
-        "{}",
-        unknown_name("reward variable", name, &variables.rewards)
-    );
-    let roles = [Role::Action, Role::State, Role::Next, Role::Observation];
-    let mut rows = variables.find(function.required("Parent")?, &roles)?;
-    let columns = rows.pop().into_iter().collect();
-    read_table(function, rows, columns, variables, spent)
 }

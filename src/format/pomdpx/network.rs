@@ -5,7 +5,7 @@ use super::variables::{Role, Variables};
 use super::xml::Element;
 use crate::error::ensure;
 use crate::model::Names;
-use crate::model::probability::normalise;
+use crate::model::probability::normalise_rounded;
 use crate::{Error, Result};
 
 /// The distribution of some variables given their parents.
@@ -119,6 +119,14 @@ impl<'a> Network<'a> {
         count
     }
 
+    /// Whether the row at which [`for_each_outcome`](Self::for_each_outcome) has failed, leaving this
+    /// `assignment`, was never given.
+    pub fn failed_at_gap(&self, assignment: &[usize]) -> bool {
+        let position = |of: &Conditional| of.table.position(assignment);
+        let failed = self.conditionals.iter().find(|of| !of.valid[position(of)]);
+        failed.is_some_and(|of| of.table.distinct[position(of)].is_empty())
+    }
+
     /// Completes `assignment` in every possible way, and calls `visit` with each and its probability.
     pub fn for_each_outcome(
         &self,
@@ -169,10 +177,9 @@ impl Conditional {
         ensure!(!children.is_empty(), "<Var> names no variable");
         let parents = variables.find(element.required("Parent")?, parents)?;
         let mut table = read_table(element, parents, children, variables, spent)?;
-        let valid = table
-            .distinct
-            .iter_mut()
-            .map(|row| normalise(row, |cell| &mut cell.1, String::new).is_ok());
+        let valid = (table.distinct.iter_mut().zip(&table.rounding)).map(|(row, &rounding)| {
+            normalise_rounded(row, |cell| &mut cell.1, rounding, String::new).is_ok()
+        });
         Ok(Self {
             valid: valid.collect(),
             is_parent: false,
@@ -202,7 +209,8 @@ impl Conditional {
             )
         };
         let mut row = distinct[self.table.position(assignment)].clone();
-        normalise(&mut row, |cell| &mut cell.1, subject).map_err(|error| error.on_line(self.line))
+        normalise_rounded(&mut row, |cell| &mut cell.1, 0.0, subject)
+            .map_err(|error| error.on_line(self.line))
     }
 }
 

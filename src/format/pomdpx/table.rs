@@ -20,6 +20,8 @@ pub(super) struct Table {
     pub positions: Vec<u32>,
     /// (column, value), sorted by column and without zeros.
     pub distinct: Vec<Vec<(usize, f64)>>,
+    /// For each of `distinct`, the most that rounding to the digits written can have changed its sum.
+    pub rounding: Vec<f64>,
 }
 
 /// What the tables of a file have taken so far, so that their total is limited.
@@ -131,8 +133,15 @@ impl Pattern {
     }
 }
 
+/// A number, and the most that rounding can have changed it if it is a probability.
+#[derive(Clone, Copy, Default)]
+struct TableNumber {
+    value: f64,
+    rounding: f32,
+}
+
 enum Numbers {
-    Listed(Vec<f64>),
+    Listed(Vec<TableNumber>),
     Constant(f64),
     /// 1 where the two variables marked `-` agree; they have this many values.
     Identity(usize),
@@ -175,14 +184,14 @@ impl Entry {
     }
 
     /// The cells for the rows that share the `listed`th row of numbers. A whole row omits its zeros.
-    fn cells(&self, listed: usize) -> Vec<(usize, f64)> {
+    fn cells(&self, listed: usize) -> Vec<(usize, TableNumber)> {
         let width = count(&self.columns.listed);
         let candidates = match self.numbers {
             Numbers::Identity(size) if self.whole_rows && size == width => listed..listed + 1,
             _ => 0..width,
         };
         let numbered = candidates.map(|column| (column, self.numbers.at(listed * width + column)));
-        let written = numbered.filter(|&(_, value)| value != 0.0 || !self.whole_rows);
+        let written = numbered.filter(|(_, number)| number.value != 0.0 || !self.whole_rows);
         written
             .flat_map(|(column, value)| {
                 self.columns
@@ -221,20 +230,34 @@ impl Numbers {
             found == needed,
             "the table needs {needed} numbers, one for each value of the variables marked `-`, but has {found}"
         );
-        let numbers: Vec<f64> = table.words()?.map(text::number).collect::<Result<_>>()?;
-        if probabilities {
-            numbers
-                .iter()
-                .try_for_each(|&number| check_probability(number))?;
-        }
-        Ok(Self::Listed(numbers))
+        let number = |word: &str| {
+            let value = if probabilities {
+                text::number(word)?
+            } else {
+                text::payoff(word)?
+            };
+            if probabilities {
+                check_probability(value)?;
+            }
+            let rounding = text::rounding(word, value);
+            Ok(TableNumber { value, rounding })
+        };
+        table
+            .words()?
+            .map(number)
+            .collect::<Result<_>>()
+            .map(Self::Listed)
     }
 
-    fn at(&self, index: usize) -> f64 {
+    fn at(&self, index: usize) -> TableNumber {
+        let exact = |value| TableNumber {
+            value,
+            rounding: 0.0,
+        };
         match self {
             Self::Listed(numbers) => numbers[index],
-            Self::Constant(value) => *value,
-            Self::Identity(size) => f64::from(index / size == index % size),
+            Self::Constant(value) => exact(*value),
+            Self::Identity(size) => exact(f64::from(index / size == index % size)),
         }
     }
 }
@@ -244,7 +267,7 @@ struct Link {
     /// The cell written before this one; 0 ends the list.
     earlier: u32,
     column: u32,
-    value: f64,
+    number: TableNumber,
 }
 
 struct Draft<'a> {
@@ -271,12 +294,12 @@ impl Draft<'_> {
     }
 
     /// Writes `cells` over the list at `head`, and returns the new head.
-    fn link(&mut self, head: u32, cells: &[(usize, f64)]) -> u32 {
-        cells.iter().fold(head, |earlier, &(column, value)| {
+    fn link(&mut self, head: u32, cells: &[(usize, TableNumber)]) -> u32 {
+        cells.iter().fold(head, |earlier, &(column, number)| {
             self.links.push(Link {
                 earlier,
                 column: column as u32,
-                value,
+                number,
             });
             self.links.len() as u32 - 1
         })
@@ -284,7 +307,7 @@ impl Draft<'_> {
 
     fn finish(mut self, rows: Group, columns: Group) -> Result<Table> {
         let mut positions: Vec<Option<u32>> = vec![None; self.links.len()];
-        let (mut distinct, mut total) = (Vec::new(), 0);
+        let (mut distinct, mut rounding, mut total) = (Vec::new(), Vec::new(), 0);
         for head in &mut self.heads {
             *head = *positions[*head as usize].get_or_insert_with(|| {
                 let chain =
@@ -292,8 +315,14 @@ impl Draft<'_> {
                 let links = chain
                     .take_while(|&at| at != 0)
                     .map(|at| self.links[at as usize]);
+                rounding.push(
+                    links
+                        .clone()
+                        .map(|link| f64::from(link.number.rounding))
+                        .sum(),
+                );
                 let mut cells: Vec<_> = links
-                    .map(|link| (link.column as usize, link.value))
+                    .map(|link| (link.column as usize, link.number.value))
                     .collect();
                 total += cells.len();
                 cells.reverse();
@@ -309,6 +338,7 @@ impl Draft<'_> {
             columns,
             positions: self.heads,
             distinct,
+            rounding,
         })
     }
 }

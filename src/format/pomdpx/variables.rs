@@ -159,25 +159,61 @@ impl Variables {
         }
     }
 
-    /// The name of each joint value of `group`: its members' values, joined by `_`.
+    /// The name of each joint value of `group`: its members' values, joined by `_`. If that gives two
+    /// the same name, they are joined by a sign that no value has.
     pub fn names(&self, group: &Group) -> Names {
+        let sets = || {
+            group
+                .members
+                .iter()
+                .map(|&member| &self.all[member].values.names)
+        };
+        let occurs = |sign: char| {
+            sets()
+                .flat_map(Names::iter)
+                .any(|value| value.contains(sign))
+        };
+        let joined = |sign: char| -> Names {
+            let assignment = &mut vec![0; self.all.len()];
+            let name = |index| {
+                group.assign(index, assignment);
+                let mut name = String::new();
+                for (set, &member) in sets().zip(&group.members) {
+                    name.push_str(&set.name(assignment[member]));
+                    name.push(sign);
+                }
+                name.pop();
+                name
+            };
+            (0..group.len()).map(name).collect()
+        };
         match group.members[..] {
             [] => Names::from(["none"]),
             [member] => self.all[member].values.names.clone(),
-            _ => (0..group.len())
-                .map(|index| self.name(group, index))
-                .collect(),
+            _ => match joined('_') {
+                names if !occurs('_') || names.validate("value").is_ok() => names,
+                // Spaces separate the values of a list, so none has one.
+                _ => joined(if occurs('+') { ' ' } else { '+' }),
+            },
         }
     }
 
-    pub fn name(&self, group: &Group, index: usize) -> String {
-        let mut assignment = vec![0; self.all.len()];
-        group.assign(index, &mut assignment);
-        let values = group
-            .members
+    /// `error`, blamed on a `<ValueEnum>` that holds a count if there is one.
+    pub fn blame_count(section: &Element, error: Error) -> Error {
+        let is_count =
+            |list: &&Element| text::digits(list.text.trim()).is_some_and(|count| count > 1);
+        let mut lists = section
+            .children
             .iter()
-            .map(|&member| self.all[member].values.names.name(assignment[member]));
-        values.collect::<Vec<_>>().join("_")
+            .flat_map(|variable| variable.all("ValueEnum"));
+        let Some(list) = lists.find(is_count) else {
+            return error;
+        };
+        let count = excerpt(list.text.trim());
+        list.error(format!(
+            "<ValueEnum> lists names, so this is one value named `{count}`; for a count write \
+             <NumValues>{count}</NumValues>. As it stands, {error}"
+        ))
     }
 
     /// The values of `group` in `assignment`, for a message.

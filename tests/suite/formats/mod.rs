@@ -1,1 +1,5 @@
-//! Reading and writing files.
+//! Reading what people write, and writing what other programs read.
+
+mod for_other_programs;
+mod messages;
+mod rounded;

@@ -6,9 +6,9 @@
 use nalgebra_sparse::CsrMatrix;
 use rustc_hash::FxHashMap;
 
-use super::probability::{check_probability, normalise};
-use super::{ALL, Select, limits};
 use crate::error::ensure;
+use crate::model::probability::{check_probability, normalise_rounded};
+use crate::model::{ALL, Select, limits};
 use crate::numeric::sparse::nonzeros;
 use crate::{Error, Result};
 
@@ -31,6 +31,8 @@ struct Entry {
     order: u32,
     /// Line in the file, or 0.
     line: u32,
+    /// The most by which rounding to the digits written has changed the sum of a row.
+    rounding: f32,
     row: Select,
     cells: Cells,
 }
@@ -91,8 +93,20 @@ impl Table {
         Ok(Cells::Stored { from, to })
     }
 
-    /// Records an entry from this `line` of a file, or 0.
+    /// Records an entry that is exact, from this `line` of a file, or 0.
     pub fn set(&mut self, action: Select, row: Select, cells: Cells, line: u32) -> Result<()> {
+        self.set_rounded(action, row, cells, line, 0.0)
+    }
+
+    /// Records an entry whose digits may have changed the sum of each of its rows by `rounding`.
+    pub fn set_rounded(
+        &mut self,
+        action: Select,
+        row: Select,
+        cells: Cells,
+        line: u32,
+        rounding: f32,
+    ) -> Result<()> {
         action.check("action", self.actions)?;
         row.check("state", self.rows)?;
         let rows = action.range(self.actions).len() * row.range(self.rows).len();
@@ -117,6 +131,7 @@ impl Table {
         let entry = Entry {
             order: self.entries,
             line,
+            rounding,
             row,
             cells,
         };
@@ -136,11 +151,11 @@ impl Table {
     }
 
     /// The cells that the entries write, if the start distribution has so many `starts`.
-    pub(super) fn cells(&self, starts: usize) -> Result<usize> {
+    pub fn cells(&self, starts: usize) -> Result<usize> {
         limits::NONZEROS.check(self.cells + self.start_rows * starts)
     }
 
-    pub(super) fn set_matrix(&mut self, action: usize, matrix: CsrMatrix<f64>) -> Result<()> {
+    pub fn set_matrix(&mut self, action: usize, matrix: CsrMatrix<f64>) -> Result<()> {
         Select::from(action).check("action", self.actions)?;
         ensure!(
             (matrix.nrows(), matrix.ncols()) == (self.rows, self.columns),
@@ -156,7 +171,26 @@ impl Table {
     }
 
     /// One stochastic matrix for each action. `subject(action, row)` names a row for an error.
-    pub(super) fn finish(
+    pub fn finish(
+        self,
+        start: &[f64],
+        subject: impl Fn(usize, usize) -> String,
+    ) -> Result<Vec<CsrMatrix<f64>>> {
+        let matrices = self.matrices(start, &subject)?;
+        for (action, matrix) in matrices.iter().enumerate() {
+            if let Some(row) = matrix.row_iter().position(|row| row.nnz() == 0) {
+                return Err(Error::invalid(format!(
+                    "{} are missing: they sum to 0, not 1",
+                    subject(action, row)
+                )));
+            }
+        }
+        Ok(matrices)
+    }
+
+    /// One matrix for each action, whose rows sum to 1 or are empty. `subject(action, row)` names a
+    /// row for an error.
+    pub(super) fn matrices(
         mut self,
         start: &[f64],
         subject: impl Fn(usize, usize) -> String,
@@ -199,21 +233,20 @@ impl Table {
             cells.clear();
             let replaced = script.iter().rposition(Entry::replaces_row);
             if let (None, Some(base)) = (replaced, base) {
-                cells.extend(super::row(base, row));
+                cells.extend(crate::model::row(base, row));
             }
+            let mut rounding = 0.0;
             for entry in &script[replaced.unwrap_or(0)..] {
+                rounding += f64::from(entry.rounding);
                 self.write(entry.cells, row, start, &mut cells);
             }
             keep_last_nonzeros(&mut cells);
 
-            let line = script.last().map_or(0, |entry| entry.line as usize);
-            ensure!(
-                base.is_some() || !script.is_empty(),
-                "{} are missing: they sum to 0, not 1",
-                subject(row)
-            );
-            normalise(&mut cells, |cell| &mut cell.1, || subject(row))
-                .map_err(|e| e.on_line(line))?;
+            if !cells.is_empty() {
+                let line = script.last().map_or(0, |entry| entry.line as usize);
+                normalise_rounded(&mut cells, |cell| &mut cell.1, rounding, || subject(row))
+                    .map_err(|error| error.on_line(line))?;
+            }
             columns.extend(cells.iter().map(|cell| cell.0));
             values.extend(cells.iter().map(|cell| cell.1));
             offsets.push(columns.len());

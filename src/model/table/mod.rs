@@ -1,0 +1,6 @@
+//! Transition and observation probabilities: from the entries that were given to complete matrices.
+
+mod entries;
+mod gaps;
+
+pub(crate) use entries::{Cells, Table, keep_last_nonzeros};
