@@ -23,6 +23,7 @@ mod policy;
 mod pomdpx;
 mod saved;
 mod set;
+mod solved_for;
 mod team_policy;
 mod text;
 
@@ -33,8 +34,9 @@ pub use cassandra::{model_to_string, write_model};
 pub use files::{check_writable, resolved_path, write_file, write_text};
 pub(crate) use graph_file::graph_text;
 pub use options::ModelOptions;
-pub use policy::{PolicyFile, SolvedFor};
+pub use policy::PolicyFile;
 pub use saved::SavedPolicy;
+pub use solved_for::SolvedFor;
 #[cfg(feature = "plot")]
 pub(crate) use text::written;
 

@@ -6,50 +6,15 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::solved_for::SolvedFor;
 use super::{files, graph_file, text};
-use crate::controller::{CostValue, Node, OTHER_MODEL};
+use crate::controller::{Node, OTHER_MODEL};
 use crate::error::ensure;
-use crate::model::{Model, Names, limits};
+use crate::model::{Names, limits};
 use crate::{Error, Result};
 
 /// The version of the policy formats that is read and written.
 pub(super) const VERSION: u32 = 1;
-
-/// The problem that a policy was solved for, and what it achieved. A file may leave out any part.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SolvedFor {
-    /// The discount.
-    pub discount: Option<f64>,
-    /// The horizon, if it was finite.
-    pub horizon: Option<usize>,
-    /// The delay with which a team shared its history, if it did.
-    pub delay: Option<usize>,
-    /// The policy's value.
-    pub value: Option<f64>,
-    /// The policy's costs and their budgets.
-    pub costs: Vec<CostValue>,
-}
-
-impl SolvedFor {
-    /// Records `model`, a policy's `value` on it, and the total of each of its `costs` in order.
-    pub fn new(model: &Model, value: f64, costs: impl IntoIterator<Item = f64>) -> Self {
-        let costs = model.costs().iter().zip(costs);
-        Self {
-            discount: Some(model.discount()),
-            horizon: model.horizon(),
-            delay: None,
-            value: Some(value),
-            costs: costs
-                .map(|(cost, value)| CostValue {
-                    name: cost.name.clone(),
-                    value,
-                    budget: cost.budget,
-                })
-                .collect(),
-        }
-    }
-}
 
 /// A policy file of any kind, of which only the header has been read.
 ///

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use super::policy::{check_names, check_size, write_json};
 use super::{PolicyFile, SolvedFor, controller, graph_file, team_policy, text, write_text};
-use crate::controller::CostValue;
 use crate::model::{Model, Names};
-use crate::run::{CostReport, Solution};
-use crate::task::{AVOID, Policy, Task};
+use crate::run::Solution;
+use crate::task::Policy;
 use crate::{Error, Result};
 
 /// A controller or a team's policy, with the names and figures of its file.
@@ -102,18 +101,8 @@ impl SavedPolicy {
         solution: &Solution<P>,
         delay: Option<usize>,
     ) -> Result<Self> {
-        let cost = |cost: &CostReport| CostValue {
-            name: cost.name.clone(),
-            value: cost.value,
-            budget: cost.budget,
-        };
-        Ok(
-            Self::new(model, solution.policy.clone())?.with_solved_for(SolvedFor {
-                delay,
-                costs: solution.report.costs.iter().map(cost).collect(),
-                ..SolvedFor::new(model, solution.report.value, [])
-            }),
-        )
+        let solved_for = SolvedFor::of_report(model, &solution.report, delay);
+        Ok(Self::new(model, solution.policy.clone())?.with_solved_for(solved_for))
     }
 
     /// Records what the policy was solved for. Its horizon becomes the policy's.
@@ -220,20 +209,5 @@ impl PolicyFile {
         let saved = self.saved()?;
         saved.for_model(model).map_err(|error| self.locate(error))?;
         Ok(saved)
-    }
-}
-
-impl SolvedFor {
-    /// Adds the limits on probabilities that a policy was solved for, unless `task` has its own.
-    pub fn add_avoided(&self, mut task: Task) -> Result<Task> {
-        if task.avoided().is_empty() {
-            for cost in &self.costs {
-                let states = cost.name.strip_prefix(AVOID);
-                if let Some(states) = states.filter(|_| task.index(&cost.name).is_err()) {
-                    task = task.avoiding_listed(states, cost.budget)?;
-                }
-            }
-        }
-        Ok(task)
     }
 }

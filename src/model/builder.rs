@@ -234,16 +234,9 @@ impl ModelBuilder {
             .start
             .unwrap_or_else(|| vec![1.0 / states as f64; states]);
         let first_observations = partition_start(self.first_observations, &start, &spaces.states)?;
-        let subject = |kind: &str, action, relation: &str, state| {
-            let (action, state) = (spaces.action_name(action), spaces.states.name(state));
-            format!("the {kind} probabilities of action `{action}` {relation} state `{state}`")
-        };
-        let transitions = self
-            .transitions
-            .finish(&start, |a, s| subject("transition", a, "from", s))?;
-        let observations = self
-            .observations
-            .finish(&start, |a, s| subject("observation", a, "into", s))?;
+        let (transitions, observations, gaps) =
+            self.transitions
+                .finish(self.observations, &spaces, &start)?;
         let dynamics = Arc::new(Dynamics {
             spaces,
             start,
@@ -264,9 +257,18 @@ impl ModelBuilder {
             sense: self.sense,
             dynamics,
         };
-        self.costs
+        let model = self
+            .costs
             .into_iter()
-            .try_fold(model, Model::with_cost_rules)
+            .try_fold(model, Model::with_cost_rules)?;
+        let forbidden = |action, state| model.is_forbidden(action, state);
+        gaps.check(
+            model.spaces(),
+            &model.dynamics.transitions,
+            model.start(),
+            forbidden,
+        )?;
+        Ok(model)
     }
 
     /// Requires that the model will be within the limits with so many more `costs`.

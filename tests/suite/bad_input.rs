@@ -7,9 +7,9 @@ use pga_pomdp::team::compression::Belief;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
+use super::round_trip::assert_read_back;
 use super::support::{
-    FACTORED, POLICY, TEAM, TEAM_POLICY, TIGER, TIGER_GRAPH, assert_refused, assert_same_model,
-    edit, parse,
+    FACTORED, POLICY, TEAM, TEAM_POLICY, TIGER, TIGER_GRAPH, assert_refused, edit, parse,
 };
 
 #[test]
@@ -360,7 +360,7 @@ fn a_mutated_model_is_refused_or_reads_back_the_same() {
             if let Ok(model) = parse_model(mutate(sample, rng), &ModelOptions::default())
                 && let Ok(text) = model_to_string(&model)
             {
-                assert_same_model(&model, &parse(text));
+                assert_read_back(&model, &text);
                 accepted += 1;
             }
         }

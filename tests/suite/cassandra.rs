@@ -170,7 +170,6 @@ fn the_way_a_file_is_saved_changes_nothing() {
 #[test]
 fn options_add_costs_and_override_the_file() {
     let options = ModelOptions {
-        delay: None,
         costs: Some("problems/tiger.costs".into()),
         cost_below: Some(-1.0),
         budgets: vec![
@@ -179,7 +178,7 @@ fn options_add_costs_and_override_the_file() {
         ],
         discount: Some(1.0),
         horizon: Some(4),
-        defaults: None,
+        ..ModelOptions::default()
     };
     let model = parse_model(TIGER, &options).unwrap();
     let budgets: Vec<_> = model

@@ -5,12 +5,46 @@ use pga_pomdp::format::{
     ModelOptions, PolicyFile, SavedPolicy, SolvedFor, model_to_string, read_model,
 };
 use pga_pomdp::model::generate::{Corridor, RockSample};
-use pga_pomdp::model::{ALL, Agent, Model, ModelBuilder, Names, Select, Sense, Steps};
+use pga_pomdp::model::{ALL, Agent, Model, ModelBuilder, Names, Select, Sense, Steps, row};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::support::{FACTORED, TEAM, assert_same_model, parse};
+
+/// Requires that `text` reads as `model`. A team's overlapping rewards are written apart, so their
+/// expectations may be summed in another order, but what each step pays is exactly the same.
+#[track_caller]
+pub fn assert_read_back(model: &Model, text: &str) {
+    let read = parse(text);
+    if model.agents().len() == 1 {
+        return assert_same_model(model, &read);
+    }
+    assert_eq!(model_to_string(&read).unwrap(), text);
+    assert_eq!(
+        (model.agents(), model.start()),
+        (read.agents(), read.start())
+    );
+    let payoffs = |model: &Model, [action, state, next, seen]: [usize; 4]| -> Vec<f64> {
+        let all = model
+            .costs()
+            .iter()
+            .map(|cost| &cost.payoff)
+            .chain([model.reward()]);
+        all.map(|payoff| payoff.realised(action, state, next, seen))
+            .collect()
+    };
+    for action in 0..model.actions() {
+        assert_eq!(model.transition(action), read.transition(action));
+        assert_eq!(model.observation(action), read.observation(action));
+        for (state, next, _) in model.transition(action).triplet_iter() {
+            for (seen, _) in row(model.observation(action), next) {
+                let step = [action, state, next, seen];
+                assert_eq!(payoffs(model, step), payoffs(&read, step));
+            }
+        }
+    }
+}
 
 /// A count, or names chosen to trip a reader up.
 fn names(rng: &mut ChaCha8Rng) -> Names {
@@ -129,7 +163,7 @@ fn controller(rng: &mut ChaCha8Rng, model: &Model) -> Controller {
 fn random_models_read_back_the_same() {
     for seed in 0..1000 {
         let model = model(&mut ChaCha8Rng::seed_from_u64(seed));
-        assert_same_model(&model, &parse(model_to_string(&model).unwrap()));
+        assert_read_back(&model, &model_to_string(&model).unwrap());
     }
 }
 

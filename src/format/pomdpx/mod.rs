@@ -167,7 +167,9 @@ impl<'a> Factored<'a> {
                 assignment,
             )?);
         }
-        if let Some(gap) = Table::used_gap(&transitions, &observations, &start, |_, _| false) {
+        if let Some(gap) =
+            Table::gaps(&transitions, &observations).first_used(&transitions, &start, |_, _| false)
+        {
             // The tables give a better message than the flat model would: the line and the variables.
             let (network, given) = match gap.observed {
                 true => (&self.observations, &self.next),

@@ -7,8 +7,10 @@ use nalgebra_sparse::CsrMatrix;
 use rustc_hash::FxHashMap;
 
 use crate::error::ensure;
+use crate::model::dynamics::row as row_of;
+use crate::model::limits;
 use crate::model::probability::{check_probability, normalise_rounded};
-use crate::model::{ALL, Select, limits};
+use crate::model::spaces::{ALL, Select};
 use crate::numeric::sparse::nonzeros;
 use crate::{Error, Result};
 
@@ -170,24 +172,6 @@ impl Table {
         Ok(())
     }
 
-    /// One stochastic matrix for each action. `subject(action, row)` names a row for an error.
-    pub fn finish(
-        self,
-        start: &[f64],
-        subject: impl Fn(usize, usize) -> String,
-    ) -> Result<Vec<CsrMatrix<f64>>> {
-        let matrices = self.matrices(start, &subject)?;
-        for (action, matrix) in matrices.iter().enumerate() {
-            if let Some(row) = matrix.row_iter().position(|row| row.nnz() == 0) {
-                return Err(Error::invalid(format!(
-                    "{} are missing: they sum to 0, not 1",
-                    subject(action, row)
-                )));
-            }
-        }
-        Ok(matrices)
-    }
-
     /// One matrix for each action, whose rows sum to 1 or are empty. `subject(action, row)` names a
     /// row for an error.
     pub(super) fn matrices(
@@ -233,7 +217,7 @@ impl Table {
             cells.clear();
             let replaced = script.iter().rposition(Entry::replaces_row);
             if let (None, Some(base)) = (replaced, base) {
-                cells.extend(crate::model::row(base, row));
+                cells.extend(row_of(base, row));
             }
             let mut rounding = 0.0;
             for entry in &script[replaced.unwrap_or(0)..] {

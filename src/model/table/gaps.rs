@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use nalgebra_sparse::CsrMatrix;
 
 use super::entries::Table;
-use crate::model::{Spaces, row};
+use crate::model::dynamics::row;
+use crate::model::spaces::Spaces;
 use crate::{Error, Result};
 
 /// One matrix for each action.
@@ -45,57 +46,89 @@ impl Gap {
     }
 }
 
+/// The empty rows of a model's matrices.
+#[derive(Debug)]
+pub(crate) struct Gaps {
+    /// `[action][state]`; empty for an action that has none.
+    transitions: Vec<Vec<bool>>,
+    /// `[action][next state]`, likewise.
+    observations: Vec<Vec<bool>>,
+}
+
 impl Table {
-    /// The stochastic matrices of these transitions and of the `observations`. A row that cannot be
-    /// used from `start` may be missing, and so may that of an action that is `forbidden(action, state)`.
-    pub fn finish_with(
+    /// The stochastic matrices of these transitions and of the `observations`, and the rows that had to
+    /// be made up. The caller must [check](Gaps::check) those.
+    pub fn finish(
         self,
         observations: Self,
         spaces: &Spaces,
         start: &[f64],
-        forbidden: impl Fn(usize, usize) -> bool,
-    ) -> Result<(Matrices, Matrices)> {
-        let mut transitions = self.matrices(start, |action, state| {
-            Gap::new(false, action, state).subject(spaces)
-        })?;
-        let mut observations = observations.matrices(start, |action, next| {
-            Gap::new(true, action, next).subject(spaces)
-        })?;
-        if let Some(gap) = Self::used_gap(&transitions, &observations, start, forbidden) {
-            return Err(Error::Invalid(format!(
-                "{} are missing: they sum to 0, not 1",
-                gap.subject(spaces)
-            )));
-        }
+    ) -> Result<(Matrices, Matrices, Gaps)> {
+        let subject =
+            |observed| move |action, state| Gap::new(observed, action, state).subject(spaces);
+        let mut transitions = self.matrices(start, subject(false))?;
+        let mut observations = observations.matrices(start, subject(true))?;
+        let gaps = Self::gaps(&transitions, &observations);
         for matrix in transitions.iter_mut().filter(|matrix| has_gap(matrix)) {
             *matrix = filled(matrix, |state| state)?;
         }
         fill_observations(&mut observations)?;
-        Ok((transitions, observations))
+        Ok((transitions, observations, gaps))
     }
 
-    /// An empty row that some policy can use, as near to the start as any, if there is one.
-    pub fn used_gap(
+    /// Finds the empty rows.
+    pub fn gaps(transitions: &[CsrMatrix<f64>], observations: &[CsrMatrix<f64>]) -> Gaps {
+        let empty_rows = |matrix: &CsrMatrix<f64>| match has_gap(matrix) {
+            true => matrix.row_iter().map(|row| row.nnz() == 0).collect(),
+            false => Vec::new(),
+        };
+        Gaps {
+            transitions: transitions.iter().map(empty_rows).collect(),
+            observations: observations.iter().map(empty_rows).collect(),
+        }
+    }
+}
+
+impl Gaps {
+    /// Requires that there is no [`first_used`](Self::first_used) gap.
+    pub fn check(
+        &self,
+        spaces: &Spaces,
         transitions: &[CsrMatrix<f64>],
-        observations: &[CsrMatrix<f64>],
+        start: &[f64],
+        forbidden: impl Fn(usize, usize) -> bool,
+    ) -> Result<()> {
+        let missing =
+            |gap: Gap| format!("{} are missing: they sum to 0, not 1", gap.subject(spaces));
+        (self.first_used(transitions, start, forbidden))
+            .map_or(Ok(()), |gap| Err(Error::Invalid(missing(gap))))
+    }
+
+    /// A gap that a policy can meet without an action that is `forbidden(action, state)`, as near to
+    /// the start as any.
+    pub fn first_used(
+        &self,
+        transitions: &[CsrMatrix<f64>],
         start: &[f64],
         forbidden: impl Fn(usize, usize) -> bool,
     ) -> Option<Gap> {
-        if !transitions.iter().chain(observations).any(has_gap) {
+        if self
+            .transitions
+            .iter()
+            .chain(&self.observations)
+            .all(Vec::is_empty)
+        {
             return None;
         }
         let mut reached: Vec<bool> = start.iter().map(|&p| p > 0.0).collect();
         let mut queue: VecDeque<usize> = (0..start.len()).filter(|&state| reached[state]).collect();
         while let Some(state) = queue.pop_front() {
-            for action in 0..transitions.len() {
-                let successors = row(&transitions[action], state);
-                if forbidden(action, state) {
-                    continue;
-                } else if successors.len() == 0 {
+            for action in (0..transitions.len()).filter(|&action| !forbidden(action, state)) {
+                if self.transitions[action].get(state) == Some(&true) {
                     return Some(Gap::new(false, action, state));
                 }
-                for (next, _) in successors {
-                    if row(&observations[action], next).len() == 0 {
+                for (next, _) in row(&transitions[action], state) {
+                    if self.observations[action].get(next) == Some(&true) {
                         return Some(Gap::new(true, action, next));
                     } else if !std::mem::replace(&mut reached[next], true) {
                         queue.push_back(next);

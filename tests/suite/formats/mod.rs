@@ -3,3 +3,4 @@
 mod for_other_programs;
 mod messages;
 mod rounded;
+mod unused_rows;
