@@ -127,7 +127,7 @@ class Family:
         self.simulator = simulator
         self.domain = simulator.model.domain
         self.sign = -1.0 if self.domain.minimize else 1.0
-        self.budgets = np.array(list(self.domain.budgets().values()))
+        self.budgets: Floats = np.array(list(self.domain.budgets().values()))
         self.policies: list[BeliefPolicy] = []
         self.payoffs: list[Floats] = []
 
@@ -170,8 +170,7 @@ def qmdp(simulator: Simulator) -> Estimate | None:
 
     def excess_at(prices: Floats) -> Floats:
         reward = family.sign * model.payoffs[:, 0] - model.payoffs[:, 1:] @ prices
-        costs = family.add(_greedy(_action_values(model, reward)))[1:]
-        return np.subtract(costs, family.budgets)
+        return family.add(_greedy(_action_values(model, reward)))[1:] - family.budgets
 
     if (excess_at(np.zeros(len(family.budgets))) > 0).any():
         prices = 0.3 * abs(family.payoffs[0][0]) / family.budgets
