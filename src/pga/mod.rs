@@ -86,7 +86,8 @@ pub struct Values {
 }
 
 /// How a step is brought back to the feasible set.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Projection {
     /// The quadratic program, solved through its multipliers.
