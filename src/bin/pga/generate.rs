@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use pga_pomdp::Result;
 use pga_pomdp::format::{check_writable, write_model};
 use pga_pomdp::model::Model;
-use pga_pomdp::model::generate::{Corridor, RandomModel, RockSample};
+use pga_pomdp::model::generate::{Corridor, RandomModel, Robot, RockSample};
 
 use crate::check::describe;
 use crate::output::Output;
@@ -16,7 +16,8 @@ use crate::output::Output;
 #[command(after_help = "\
 Examples:
   pga generate rock-sample --size 7 --rocks 8 --half-distance 20 -o rocks.cpomdp
-  pga generate corridor --length 40 --battery 10 -o corridor.cpomdp")]
+  pga generate corridor --length 40 --battery 10 -o corridor.cpomdp
+  pga generate robot --size 30 --crashes 0.005 -o robot.cpomdp")]
 pub struct Args {
     #[command(subcommand)]
     family: Family,
@@ -87,6 +88,23 @@ enum Family {
         #[command(flatten)]
         target: Target,
     },
+    /// A robot with slipping wheels and noisy range beams crosses a map, with a budget on crashes
+    Robot {
+        /// The side of the map, outer walls included
+        #[arg(long, value_name = "N", default_value_t = Robot::default().size)]
+        size: usize,
+        /// The probability that a cell is blocked
+        #[arg(long, value_name = "P", default_value_t = Robot::default().obstacles)]
+        obstacles: f64,
+        /// The budget of the cost `crashes`
+        #[arg(long, value_name = "BUDGET", default_value_t = Robot::default().crashes)]
+        crashes: f64,
+        /// Decides which cells are blocked
+        #[arg(long, value_name = "N", default_value_t = Robot::default().seed)]
+        seed: u64,
+        #[command(flatten)]
+        target: Target,
+    },
 }
 
 #[derive(clap::Args)]
@@ -150,6 +168,21 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 length,
                 battery,
                 collisions,
+            }
+            .build()
+        }),
+        Family::Robot {
+            size,
+            obstacles,
+            crashes,
+            seed,
+            ref target,
+        } => target.write(|| {
+            Robot {
+                size,
+                obstacles,
+                crashes,
+                seed,
             }
             .build()
         }),

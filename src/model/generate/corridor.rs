@@ -33,7 +33,7 @@ impl Default for Corridor {
 }
 
 /// What an action does while there is charge for it.
-struct Action {
+struct Manoeuvre {
     name: &'static str,
     cells: usize,
     /// The probabilities of moving one lane left, of keeping the lane and of moving one lane right.
@@ -41,32 +41,32 @@ struct Action {
     charge: isize,
 }
 
-const ACTIONS: [Action; 5] = [
-    Action {
+const ACTIONS: [Manoeuvre; 5] = [
+    Manoeuvre {
         name: "creep",
         cells: 1,
         drift: [0.02, 0.96, 0.02],
         charge: -1,
     },
-    Action {
+    Manoeuvre {
         name: "dash",
         cells: 2,
         drift: [0.15, 0.7, 0.15],
         charge: -1,
     },
-    Action {
+    Manoeuvre {
         name: "veer-left",
         cells: 0,
         drift: [0.9, 0.1, 0.0],
         charge: -1,
     },
-    Action {
+    Manoeuvre {
         name: "veer-right",
         cells: 0,
         drift: [0.0, 0.1, 0.9],
         charge: -1,
     },
-    Action {
+    Manoeuvre {
         name: "charge",
         cells: 0,
         drift: [0.0, 1.0, 0.0],
@@ -98,7 +98,7 @@ const SENSOR: [[f64; 3]; 3] = [[0.8, 0.2, 0.0], [0.1, 0.8, 0.1], [0.0, 0.2, 0.8]
 
 /// Any state but the ends.
 #[derive(Clone, Copy)]
-struct Robot {
+struct CorridorState {
     cell: usize,
     lane: usize,
     charge: usize,
@@ -125,7 +125,7 @@ impl Corridor {
         };
         size.check_with_copy()?;
         let mut start = vec![0.0; states];
-        start[self.state(Robot {
+        start[self.state(CorridorState {
             cell: 0,
             lane: 1,
             charge: self.battery,
@@ -159,28 +159,30 @@ impl Corridor {
         builder.build()
     }
 
-    fn robot(&self, state: usize) -> Option<Robot> {
+    fn robot(&self, state: usize) -> Option<CorridorState> {
         let index = state.checked_sub(ENDS.len())?;
         let (place, charge) = (index / (self.battery + 1), index % (self.battery + 1));
-        Some(Robot {
+        Some(CorridorState {
             cell: place / LANES.len(),
             lane: place % LANES.len(),
             charge,
         })
     }
 
-    fn state(&self, robot: Robot) -> usize {
+    fn state(&self, robot: CorridorState) -> usize {
         ENDS.len() + (robot.cell * LANES.len() + robot.lane) * (self.battery + 1) + robot.charge
     }
 
     fn name(&self, state: usize) -> String {
         match self.robot(state) {
-            Some(Robot { cell, lane, charge }) => format!("c{cell}-{}-b{charge}", LANES[lane]),
+            Some(CorridorState { cell, lane, charge }) => {
+                format!("c{cell}-{}-b{charge}", LANES[lane])
+            }
             None => ENDS[state].to_owned(),
         }
     }
 
-    fn step(&self, action: &Action, state: usize) -> Vec<(usize, f64)> {
+    fn step(&self, action: &Manoeuvre, state: usize) -> Vec<(usize, f64)> {
         let Some(robot) = self.robot(state) else {
             return vec![(STOPPED, 1.0)];
         };
@@ -192,7 +194,7 @@ impl Corridor {
             None => CRASH_LEFT,
             Some(lane) if lane == LANES.len() => CRASH_RIGHT,
             Some(_) if cell >= self.length => DELIVERED,
-            Some(lane) => self.state(Robot {
+            Some(lane) => self.state(CorridorState {
                 cell,
                 lane,
                 charge: charge.min(self.battery),

@@ -10,10 +10,12 @@
 
 mod corridor;
 mod random;
+mod robot;
 mod rocks;
 
 pub use corridor::Corridor;
 pub use random::RandomModel;
+pub use robot::Robot;
 pub use rocks::RockSample;
 
 use crate::numeric::sparse;
