@@ -1,7 +1,7 @@
 //! Files to models and policies, and back.
 //!
 //! The content decides what a model file is: Cassandra's `.pomdp` with our cost statements, a
-//! `.dpomdp`, or POMDPX, each plain or gzipped.
+//! `.dpomdp`, POMDPX or DRN, each plain or gzipped.
 //!
 //! ```
 //! use pga_pomdp::format::{ModelOptions, read_model};
@@ -14,6 +14,7 @@
 
 mod cassandra;
 mod controller;
+mod drn;
 mod files;
 mod graph_file;
 #[cfg(feature = "learn")]
@@ -71,6 +72,8 @@ fn parse(bytes: &[u8], costs: &mut Costs) -> Result<Model> {
     let text = text::decode(bytes);
     if text.trim_start().starts_with('<') {
         pomdpx::parse_model(bytes)
+    } else if drn::is_drn(&text) {
+        drn::parse_model(&text)
     } else {
         cassandra::parse_model(&text, costs)
     }

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::model::{Agent, Model, Names, Sense};
-use serde_json::json;
+use pga_pomdp::model::{Agent, Model, Names, Objective, Sense};
+use serde_json::{Value, json};
 
 use crate::model_args::ModelArgs;
 use crate::output::{Facts, Output, number};
@@ -26,13 +26,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     describe(&args.model.read()?, &args.output)
 }
 
-/// Prints a model's sizes.
+/// Prints a model's sizes, and what is to be optimised.
 pub fn describe(model: &Model, output: &Output) -> Result<ExitCode> {
     let costs = model
         .costs()
         .iter()
         .map(|cost| json!({"name": cost.name, "budget": cost.budget}));
-    let sizes = json!({
+    let labels = model
+        .labels()
+        .iter()
+        .map(|label| json!({"name": label.name, "states": label.states.len()}));
+    let mut sizes = json!({
         "agents": model.agents().len(),
         "states": model.states(),
         "actions": model.actions(),
@@ -43,15 +47,83 @@ pub fn describe(model: &Model, output: &Output) -> Result<ExitCode> {
         "values": values(model),
         "costs": costs.collect::<Vec<_>>(),
     });
+    if let (Value::Object(sizes), Value::Object(goals)) = (&mut sizes, json!(model.goals())) {
+        sizes.extend(goals);
+        if !model.labels().is_empty() {
+            sizes.insert("labels".to_owned(), labels.collect());
+        }
+        if model.has_forbidden() {
+            sizes.insert("forbidden".to_owned(), forbidden(model).into());
+        }
+    }
     output.print(&sizes, || text(model))?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn values(model: &Model) -> &'static str {
-    if model.sense() == Sense::Cost {
-        "cost"
-    } else {
-        "reward"
+    match (model.objective(), model.sense()) {
+        (Objective::Unstated, _) => "none",
+        (_, Sense::Cost) => "cost",
+        (_, Sense::Reward) => "reward",
+    }
+}
+
+/// The number of pairs of a state and an action that is forbidden there.
+fn forbidden(model: &Model) -> usize {
+    let states = |action| {
+        (0..model.states())
+            .filter(|&state| model.is_forbidden(action, state))
+            .count()
+    };
+    (0..model.actions()).map(states).sum()
+}
+
+fn add_goals(model: &Model, facts: &mut Facts) {
+    /// Storm gives each formula a label, and a long list would bury the rest.
+    const MOST_LABELS: usize = 12;
+    let states = |count: usize| format!("{count} state{}", if count == 1 { "" } else { "s" });
+    for label in model.labels().iter().take(MOST_LABELS) {
+        facts.add(format!("label {}", label.name), states(label.states.len()));
+    }
+    if model.labels().len() > MOST_LABELS {
+        facts.add("further labels", model.labels().len() - MOST_LABELS);
+    }
+    if model.has_forbidden() {
+        facts.add(
+            "forbidden",
+            format!("{} of the pairs of a state and an action", forbidden(model)),
+        );
+    }
+    let goals = model.goals();
+    for (label, text) in [("maximize", goals.maximize), ("minimize", goals.minimize)] {
+        text.map(|text| facts.add(label, text));
+    }
+    let ended = model
+        .ended_states()
+        .into_iter()
+        .filter(|&ended| ended)
+        .count();
+    if ended > 0 {
+        let named = goals
+            .until
+            .unwrap_or_else(|| "absorbing states that pay nothing".to_owned());
+        facts.add("until", format!("{named} ({})", states(ended)));
+    }
+    for chance in model.chance_constraints() {
+        let side = if chance.at_least() { "least" } else { "most" };
+        facts.add(
+            chance.name(),
+            format!("probability at {side} {}", number(chance.limit())),
+        );
+    }
+    for (name, discount) in goals.cost_discounts {
+        facts.add(format!("discount of {name}"), discount);
+    }
+    if goals.average {
+        facts.add(
+            "average",
+            "the value and the costs are long-run averages per step",
+        );
     }
 }
 
@@ -99,6 +171,7 @@ fn text(model: &Model) -> String {
             format!("budget {}", number(cost.budget)),
         );
     }
+    add_goals(model, &mut facts);
     if let Err(error) = model.check_solvable() {
         facts.add("to solve it", error);
     }

@@ -1,19 +1,21 @@
-//! `budget:` and `C:` statements, gathered from a model file and a costs file.
+//! `budget:` and `C:` statements, and the goals that may name those costs, gathered from a model file and a costs file.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::entries::Entries;
-use super::header;
 use super::lexer::{Keyword, Lexer};
+use super::{goals, header};
 use crate::error::ensure;
 use crate::format::text;
-use crate::model::{CostRules, Model, Rules, Spaces, check_new_cost, unknown_name};
-use crate::{Error, Result};
+use crate::model::{CostRules, Goals, Model, Rules, Spaces, check_new_cost, limits, unknown_name};
+use crate::{Error, Place, Result};
 
 /// The costs that have been mentioned so far. A `C:` may come before its `budget:`.
 #[derive(Debug, Default)]
 pub(in crate::format) struct Costs {
     costs: Vec<Mentioned>,
+    /// Each statement of a goal, with its place.
+    goals: Vec<(Goals, Place)>,
 }
 
 #[derive(Debug)]
@@ -23,8 +25,7 @@ struct Mentioned {
     /// `None` until there is a `C:`.
     rules: Option<Rules>,
     /// Where it was first mentioned.
-    file: Option<PathBuf>,
-    line: usize,
+    place: Place,
 }
 
 impl Costs {
@@ -64,6 +65,14 @@ impl Costs {
         entries.payoff(lexer, cost.rules.get_or_insert_default())
     }
 
+    /// Reads what follows the `keyword` of a goal.
+    pub(super) fn read_goal(&mut self, keyword: Keyword, lexer: &mut Lexer) -> Result<()> {
+        limits::COSTS.check(self.goals.len())?;
+        let place = on_line(lexer.line());
+        self.goals.push((goals::read(keyword, lexer)?, place));
+        Ok(())
+    }
+
     fn read_name(&mut self, lexer: &mut Lexer, spaces: &Spaces) -> Result<&mut Mentioned> {
         let word = lexer
             .any_word()
@@ -82,8 +91,7 @@ impl Costs {
                 name,
                 budget: None,
                 rules: None,
-                file: None,
-                line: word.line,
+                place: on_line(word.line),
             });
         }
         Ok(&mut self.costs[index])
@@ -96,8 +104,9 @@ impl Costs {
 
     /// Names the file of the costs that were first mentioned since the last call.
     pub fn came_from(&mut self, file: &Path) {
-        for cost in &mut self.costs {
-            cost.file.get_or_insert_with(|| file.to_owned());
+        let costs = self.costs.iter_mut().map(|cost| &mut cost.place);
+        for place in costs.chain(self.goals.iter_mut().map(|goal| &mut goal.1)) {
+            place.file.get_or_insert_with(|| file.to_owned());
         }
     }
 
@@ -110,36 +119,50 @@ impl Costs {
         self.costs.remove(index).budget
     }
 
-    /// Adds the costs to `model`. `given` supplies the budgets that override those of the files.
-    pub fn add_to(self, model: Model, given: impl Fn(&str) -> Option<f64>) -> Result<Model> {
+    /// Adds the costs and goals to `model`. `given` supplies the budgets that override those of the files.
+    pub fn add_to(self, mut model: Model, given: impl Fn(&str) -> Option<f64>) -> Result<Model> {
         model.check_room_for(self.len())?;
         let declared = self.costs.iter().filter(|cost| cost.budget.is_some());
         let declared: Vec<String> = declared.map(|cost| cost.name.clone()).collect();
-        self.costs.into_iter().try_fold(
-            model,
-            |model,
-             Mentioned {
-                 name,
-                 budget,
-                 rules,
-                 file,
-                 line,
-             }| {
-                let Some(budget) = given(&name).or(budget) else {
-                    let unknown = unknown_name("cost", &name, &declared);
-                    let error = Error::Invalid(format!(
-                        "{unknown}; a cost is declared by its budget: `budget: {name} VALUE`"
-                    ));
-                    return Err(file
-                        .iter()
-                        .fold(error.on_line(line), |error, file| error.in_file(file)));
-                };
-                model.with_cost_rules(CostRules {
+        for Mentioned {
+            name,
+            budget,
+            rules,
+            place,
+        } in self.costs
+        {
+            let Some(budget) = given(&name).or(budget) else {
+                let unknown = unknown_name("cost", &name, &declared);
+                let message =
+                    format!("{unknown}; a cost is declared by its budget: `budget: {name} VALUE`");
+                return Err(at(place, Error::Invalid(message)));
+            };
+            let rules = rules.unwrap_or_default();
+            model = model
+                .with_cost_rules(CostRules {
                     name,
                     budget,
-                    rules: rules.unwrap_or_default(),
+                    rules,
                 })
-            },
-        )
+                .map_err(|error| at(place, error))?;
+        }
+        (self.goals.into_iter()).try_fold(model, |model, (goals, place)| {
+            model.with_goals(&goals).map_err(|error| at(place, error))
+        })
     }
+}
+
+fn on_line(line: usize) -> Place {
+    Place {
+        file: None,
+        line: Some(line),
+    }
+}
+
+fn at(place: Place, error: Error) -> Error {
+    let error = error.on_line(place.line.unwrap_or(0));
+    place
+        .file
+        .iter()
+        .fold(error, |error, file| error.in_file(file))
 }

@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::format::set::Set;
 use crate::format::text;
 use crate::model::probability::normalise_rounded;
-use crate::model::{Agent, FirstObservation, ModelBuilder, Names, limits};
+use crate::model::{Agent, ModelBuilder, Names, limits};
 use crate::{Error, Result};
 
 /// Where the declarations are. They may come in any order, so they are found first and read afterwards.
@@ -204,14 +204,15 @@ pub(super) fn start_among(lexer: &mut Lexer, states: &Set, include: bool) -> Res
         .collect())
 }
 
-/// What follows `first-observation:`: a name, and the start states in which it is seen.
-pub(super) fn first_observation(lexer: &mut Lexer, states: &Set) -> Result<FirstObservation> {
+/// What follows `first-observation:` or `state-set:`: a name, and its states.
+pub(super) fn named_states(
+    keyword: Keyword,
+    lexer: &mut Lexer,
+    states: &Set,
+) -> Result<(String, Vec<usize>)> {
     let word = lexer
         .word()
-        .ok_or_else(|| Error::invalid("`first-observation:` needs a name and its states"))?;
+        .ok_or_else(|| Error::Invalid(format!("`{keyword}` needs a name and its states")))?;
     let indices = std::iter::from_fn(|| lexer.word()).map(|word| word.index_in(states));
-    Ok(FirstObservation {
-        name: name(word)?.to_owned(),
-        states: indices.collect::<Result<_>>()?,
-    })
+    Ok((name(word)?.to_owned(), indices.collect::<Result<_>>()?))
 }

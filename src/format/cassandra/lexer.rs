@@ -28,10 +28,18 @@ pub(super) enum Keyword {
     StartInclude,
     StartExclude,
     FirstObservation,
+    StateSet,
+    Until,
+    Maximize,
+    Minimize,
+    Reach,
+    Avoid,
+    Average,
+    CostDiscount,
 }
 
 /// Each keyword's spelling, in the order of their declaration.
-const KEYWORDS: [(&str, Keyword); 16] = [
+const KEYWORDS: [(&str, Keyword); 24] = [
     ("T", Keyword::Transition),
     ("O", Keyword::Observation),
     ("R", Keyword::Reward),
@@ -48,6 +56,14 @@ const KEYWORDS: [(&str, Keyword); 16] = [
     ("start include", Keyword::StartInclude),
     ("start exclude", Keyword::StartExclude),
     ("first-observation", Keyword::FirstObservation),
+    ("state-set", Keyword::StateSet),
+    ("until", Keyword::Until),
+    ("maximize", Keyword::Maximize),
+    ("minimize", Keyword::Minimize),
+    ("reach", Keyword::Reach),
+    ("avoid", Keyword::Avoid),
+    ("average", Keyword::Average),
+    ("cost-discount", Keyword::CostDiscount),
 ];
 
 impl Keyword {
@@ -56,6 +72,20 @@ impl Keyword {
             .iter()
             .find(|(spelling, _)| spelling.eq_ignore_ascii_case(word))
             .map(|entry| entry.1)
+    }
+
+    /// Whether the statement says what to optimise.
+    pub fn is_goal(self) -> bool {
+        matches!(
+            self,
+            Self::Until
+                | Self::Maximize
+                | Self::Minimize
+                | Self::Reach
+                | Self::Avoid
+                | Self::Average
+                | Self::CostDiscount
+        )
     }
 
     /// Whether the statement sets probabilities or payoffs.

@@ -3,9 +3,11 @@
 mod costs;
 mod entries;
 mod fields;
+mod goals;
 mod header;
 mod lexer;
 mod payoff_entries;
+mod spelling;
 mod values;
 mod writer;
 
@@ -61,7 +63,7 @@ fn check_line_counts(text: &str) -> Result<()> {
     (counts.into_iter().zip(kinds)).try_for_each(|(count, (_, limit))| limit.check(count).map(drop))
 }
 
-/// Reads a file that holds only cost statements.
+/// Reads a file that holds only costs and goals.
 pub(super) fn parse_costs(text: &str, model: &Model, costs: &mut Costs) -> Result<()> {
     let mut entries = Entries::new(model.spaces(), model.agents().len() > 1);
     let mut statements = 0;
@@ -70,8 +72,9 @@ pub(super) fn parse_costs(text: &str, model: &Model, costs: &mut Costs) -> Resul
         match keyword {
             Keyword::Budget => costs.read_budget(lexer, model.spaces()),
             Keyword::Cost => costs.read_entry(lexer, &mut entries),
+            _ if keyword.is_goal() => costs.read_goal(keyword, lexer),
             _ => Err(Error::Invalid(format!(
-                "a costs file holds only `budget:` and `C:` statements, not `{keyword}`"
+                "a costs file holds only `budget:`, `C:` and what to optimise, not `{keyword}`"
             ))),
         }
     })?;
@@ -117,7 +120,10 @@ impl Reader {
             Keyword::Budget => costs.read_budget(lexer, &builder.spaces)?,
             Keyword::Discount => _ = builder.discount(text::number(lexer.only_word(keyword)?)?),
             Keyword::Horizon => _ = builder.horizon(horizon(lexer.only_word(keyword)?)?),
-            Keyword::Values => _ = builder.sense(sense(lexer.only_word(keyword)?)?),
+            Keyword::Values => match sense(lexer.only_word(keyword)?)? {
+                Some(sense) => _ = builder.sense(sense),
+                None => _ = builder.without_objective(),
+            },
             Keyword::Start => _ = builder.start(header::start(lexer, entries.states())?),
             Keyword::StartInclude => {
                 _ = builder.start(header::start_among(lexer, entries.states(), true)?)
@@ -126,8 +132,13 @@ impl Reader {
                 _ = builder.start(header::start_among(lexer, entries.states(), false)?)
             }
             Keyword::FirstObservation => {
+                let (name, states) = header::named_states(keyword, lexer, entries.states())?;
                 self.first_observations
-                    .push(header::first_observation(lexer, entries.states())?);
+                    .push(FirstObservation { name, states });
+            }
+            Keyword::StateSet => {
+                let (name, states) = header::named_states(keyword, lexer, entries.states())?;
+                builder.label(&name, states);
             }
             Keyword::Agents | Keyword::States | Keyword::Actions | Keyword::Observations => {
                 ensure!(
@@ -136,14 +147,31 @@ impl Reader {
                 );
                 while lexer.word().is_some() {}
             }
+            _ => costs.read_goal(keyword, lexer)?,
         }
         builder.check()
     }
 
     fn check_once(&mut self, keyword: Keyword, line: usize) -> Result<()> {
+        let other_objective = |(seen, _): &&(Keyword, usize)| {
+            matches!(
+                [*seen, keyword],
+                [Keyword::Maximize, Keyword::Minimize] | [Keyword::Minimize, Keyword::Maximize]
+            )
+        };
+        if let Some((_, first)) = self.seen.iter().find(other_objective) {
+            return Err(Error::Invalid(format!(
+                "there is one objective, and line {first} gives it"
+            )));
+        }
         let keyword = match keyword {
             Keyword::StartInclude | Keyword::StartExclude => Keyword::Start,
-            Keyword::Budget | Keyword::FirstObservation => return Ok(()),
+            Keyword::Budget
+            | Keyword::FirstObservation
+            | Keyword::StateSet
+            | Keyword::Reach
+            | Keyword::Avoid
+            | Keyword::CostDiscount => return Ok(()),
             _ if keyword.is_entry() => return Ok(()),
             _ => keyword,
         };
@@ -165,10 +193,12 @@ fn horizon(word: &str) -> Result<Option<usize>> {
     }
 }
 
-fn sense(word: &str) -> Result<Sense> {
+/// `None` for a model that has no objective of its own.
+fn sense(word: &str) -> Result<Option<Sense>> {
     match word.to_lowercase().as_str() {
-        "reward" | "rewards" => Ok(Sense::Reward),
-        "cost" | "costs" => Ok(Sense::Cost),
+        "reward" | "rewards" => Ok(Some(Sense::Reward)),
+        "cost" | "costs" => Ok(Some(Sense::Cost)),
+        "none" => Ok(None),
         _ => Err(Error::Invalid(format!(
             "`values:` is `reward` or `cost`, not `{}`",
             text::excerpt(word)

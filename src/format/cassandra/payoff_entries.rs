@@ -12,7 +12,7 @@ pub(super) fn entries(payoff: &Payoff) -> Result<Vec<(Steps, f64)>> {
 /// Entries of the reward of which no two cover the same step. Where two overlap, the MADP toolbox adds
 /// one that names a next state or an observation to the other, and we overwrite.
 pub(super) fn disjoint_entries(model: &Model) -> Result<Vec<(Steps, f64)>> {
-    let reward = model.reward();
+    let reward = model.own_reward();
     let given = entries(reward)?;
     // Entries are distinct, so they cannot overlap if they have their wildcards in the same fields.
     let wildcards = |(steps, _): &(Steps, f64)| {
@@ -55,6 +55,10 @@ pub(super) fn disjoint_entries(model: &Model) -> Result<Vec<(Steps, f64)>> {
         disjoint.extend(all.into_iter().filter(|entry| entry.1 != 0.0));
         limits::PAYOFF_ENTRIES.check(disjoint.len())?;
     }
+    // MADP knows no forbidden actions, so these may overwrite.
+    disjoint.extend(given.into_iter().filter(|entry| {
+        entry.1.is_infinite() && entry.0.next == ALL && entry.0.observation == ALL
+    }));
     Ok(disjoint)
 }
 

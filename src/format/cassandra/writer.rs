@@ -1,22 +1,16 @@
 //! Writing a model so that it reads back the same.
 
-use std::fmt;
 use std::io::Write;
 use std::path::Path;
 
 use nalgebra_sparse::CsrMatrix;
 
-use super::lexer::is_space;
 use super::payoff_entries::{disjoint_entries, entries};
+use super::spelling::{Number, declaration, goal_word, joint_references, pick, references, word};
 use crate::Result;
-use crate::error::ensure;
 use crate::format::files::write_readable;
-use crate::format::set::takes_indices;
 use crate::format::text;
-use crate::model::{Agent, Model, Names, Select, Sense, Steps, row};
-
-/// Entries refer to the members of a larger set by index, which keeps large files small.
-const MOST_SPELLED_OUT: usize = 2_000;
+use crate::model::{Agent, Model, Names, Objective, Sense, Steps, row};
 
 /// Saves a model as a `.cpomdp`, or as a `.dpomdp` if it has several agents.
 pub fn write_model(model: &Model, path: impl AsRef<Path>) -> Result<()> {
@@ -26,79 +20,6 @@ pub fn write_model(model: &Model, path: impl AsRef<Path>) -> Result<()> {
 /// The text that [`write_model`] saves.
 pub fn model_to_string(model: &Model) -> Result<String> {
     text::written(|out| Writer::new(model, out)?.model())
-}
-
-/// The shortest text that reads back as the same number, here and in other programs.
-struct Number(f64);
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plain = self.0 == 0.0 || (1e-20..1e16).contains(&self.0.abs());
-        // SARSOP and pomdp-solve read digits without a point into a 32-bit integer.
-        if plain && self.0.fract() == 0.0 && self.0.abs() > f64::from(i32::MAX) {
-            write!(f, "{:.1}", self.0)
-        } else if plain {
-            write!(f, "{}", self.0)
-        } else {
-            write!(f, "{:e}", self.0)
-        }
-    }
-}
-
-/// A name as one word, in quotes if it needs them.
-fn word(name: &str) -> Result<String> {
-    let needs_quotes = name.contains(|c| is_space(c) || c == ':' || c == '#');
-    let spellable = !name.contains(['\n', '\r', char::REPLACEMENT_CHARACTER]) && name != "*";
-    ensure!(
-        spellable && !(name.starts_with('"') || needs_quotes && name.contains('"')),
-        "the name `{}` cannot be written in a model file",
-        text::excerpt(name)
-    );
-    Ok(if needs_quotes {
-        format!("\"{name}\"")
-    } else {
-        name.to_owned()
-    })
-}
-
-/// What follows `states:` or the like.
-fn declaration(names: &Names) -> Result<String> {
-    if !names.is_listed() {
-        return Ok(names.len().to_string());
-    }
-    if names.len() == 1 && text::float(&names.name(0)).is_some() {
-        return Ok(format!("\"{}\"", names.name(0)));
-    }
-    Ok(names
-        .iter()
-        .map(|name| word(&name))
-        .collect::<Result<Vec<_>>>()?
-        .join(" "))
-}
-
-/// How entries refer to each member of a set.
-fn references(names: &Names) -> Result<Vec<String>> {
-    if names.len() > MOST_SPELLED_OUT && takes_indices(names) {
-        return Ok(Names::from(names.len()).to_vec());
-    }
-    names.iter().map(|name| word(&name)).collect()
-}
-
-/// How entries refer to each joint action or joint observation.
-fn joint_references(agents: &[Agent], set: fn(&Agent) -> &Names) -> Result<Vec<String>> {
-    agents[1..]
-        .iter()
-        .try_fold(references(set(&agents[0]))?, |prefixes, agent| {
-            let own = references(set(agent))?;
-            Ok(prefixes
-                .iter()
-                .flat_map(|prefix| own.iter().map(move |word| format!("{prefix} {word}")))
-                .collect())
-        })
-}
-
-fn pick(words: &[String], select: Select) -> &str {
-    select.index().map_or("*", |index| &words[index])
 }
 
 struct Writer<'a> {
@@ -129,12 +50,47 @@ impl<'a> Writer<'a> {
         self.matrices("O", Model::observation, false)?;
         match self.team {
             true => self.payoff("R:", &disjoint_entries(model)?)?,
-            false => self.payoff("R:", &entries(model.reward())?)?,
+            false => self.payoff("R:", &entries(model.own_reward())?)?,
         }
         for cost in model.costs() {
             let name = word(&cost.name)?;
             write!(self.out, "\nbudget: {name} {}", Number(cost.budget))?;
             self.payoff(&format!("C: {name} :"), &entries(&cost.payoff)?)?;
+        }
+        self.goals()
+    }
+
+    /// The named sets of states and what to optimise, in statements of our own.
+    fn goals(&mut self) -> Result<()> {
+        for label in self.model.labels() {
+            self.with_states(&format!("state-set: {}", word(&label.name)?), &label.states)?;
+        }
+        let goals = self.model.goals();
+        for (keyword, text) in [
+            ("until", goals.until),
+            ("maximize", goals.maximize),
+            ("minimize", goals.minimize),
+        ] {
+            if let Some(text) = text {
+                writeln!(self.out, "{keyword}: {}", goal_word(&text)?)?;
+            }
+        }
+        for (keyword, list) in [
+            ("avoid", goals.avoid),
+            ("reach", goals.reach),
+            ("cost-discount", goals.cost_discounts),
+        ] {
+            for (text, number) in list {
+                writeln!(
+                    self.out,
+                    "{keyword}: {} {}",
+                    goal_word(&text)?,
+                    Number(number)
+                )?;
+            }
+        }
+        if goals.average {
+            writeln!(self.out, "average: yes")?;
         }
         Ok(())
     }
@@ -159,15 +115,12 @@ impl<'a> Writer<'a> {
         if let Some(horizon) = model.horizon() {
             writeln!(self.out, "horizon: {horizon}")?;
         }
-        writeln!(
-            self.out,
-            "values: {}",
-            if model.sense() == Sense::Cost {
-                "cost"
-            } else {
-                "reward"
-            }
-        )?;
+        let values = match (model.own_sense(), model.objective()) {
+            (Sense::Cost, _) => "cost",
+            (Sense::Reward, Objective::Unstated) => "none",
+            (Sense::Reward, _) => "reward",
+        };
+        writeln!(self.out, "values: {values}")?;
         writeln!(self.out, "states: {}", declaration(model.state_names())?)?;
         if self.team {
             self.start()?;
