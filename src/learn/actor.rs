@@ -5,7 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use super::episode::{Episode, Player};
 use super::layer::softmax;
 use super::networks::{Networks, STATE, tanh};
-use super::task::Task;
+use super::task::LearningTask;
 use crate::Result;
 use crate::numeric::random::draw;
 
@@ -36,7 +36,7 @@ pub(super) fn prescription_of(view: &[f32]) -> &[f32] {
 }
 
 pub(super) struct Actor<'a> {
-    task: &'a Task,
+    task: &'a LearningTask,
     networks: &'a Networks,
     step: usize,
     view: Vec<f32>,
@@ -46,7 +46,7 @@ pub(super) struct Actor<'a> {
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(task: &'a Task, networks: &'a Networks) -> Self {
+    pub fn new(task: &'a LearningTask, networks: &'a Networks) -> Self {
         Self {
             task,
             networks,
@@ -70,7 +70,7 @@ impl<'a> Actor<'a> {
     pub fn replay(&mut self, episode: Episode) -> Result<Rollout> {
         self.restart();
         for step in &episode.steps[..episode.steps.len() - 1] {
-            self.observe(step.action, step.sight.unwrap_or_default())?;
+            self.observe(step.action, step.joint_observation.unwrap_or_default())?;
         }
         let views = std::mem::take(&mut self.views);
         Ok(Rollout { episode, views })
@@ -103,11 +103,15 @@ impl Player for Actor<'_> {
         Ok(())
     }
 
-    fn observe(&mut self, action: usize, sight: usize) -> Result<()> {
+    fn observe(&mut self, action: usize, joint_observation: usize) -> Result<()> {
         let (states, prescription) = self.view.split_at_mut(self.task.slots() * STATE);
         for (slot, state) in states.chunks_exact_mut(STATE).enumerate() {
             let extra = if slot == 0 { &*prescription } else { &[] };
-            self.networks.states[slot].one(self.task.input(slot, action, sight), state, extra);
+            self.networks.states[slot].one(
+                self.task.input(slot, action, joint_observation),
+                state,
+                extra,
+            );
         }
         self.step += 1;
         self.prescribe();

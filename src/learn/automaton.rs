@@ -1,18 +1,18 @@
 //! The finite automata that stand for the state networks.
 
-use super::episode::{Episode, Step};
-use super::task::Task;
+use super::episode::{Episode, PlayedStep};
+use super::task::LearningTask;
 use crate::numeric::numbering::{Numbering, Shape};
 
 /// A deterministic automaton that begins in node 0.
 #[derive(Clone, Debug)]
-pub(super) struct Automaton {
+pub(super) struct LearnedAutomaton {
     pub inputs: usize,
     /// `[node][input]`, whose positions are called *edges*.
     pub targets: Vec<usize>,
 }
 
-impl Automaton {
+impl LearnedAutomaton {
     pub fn nodes(&self) -> usize {
         self.targets.len() / self.inputs
     }
@@ -33,35 +33,38 @@ impl Automaton {
 }
 
 /// An automaton for each slot. A *situation* numbers a node of each.
-pub(super) struct Compression<'a> {
-    pub task: &'a Task,
-    pub automata: Vec<Automaton>,
+pub(super) struct LearnedCompression<'a> {
+    pub task: &'a LearningTask,
+    pub automata: Vec<LearnedAutomaton>,
     pub situations: Shape,
 }
 
-impl<'a> Compression<'a> {
-    pub fn new(task: &'a Task, automata: Vec<Automaton>) -> Self {
+impl<'a> LearnedCompression<'a> {
+    pub fn new(task: &'a LearningTask, automata: Vec<LearnedAutomaton>) -> Self {
         Self {
             task,
-            situations: Shape::new(automata.iter().map(Automaton::nodes)),
+            situations: Shape::new(automata.iter().map(LearnedAutomaton::nodes)),
             automata,
         }
     }
 
-    /// The situation after a joint action and a sight.
-    pub fn next(&self, situation: usize, action: usize, sight: usize) -> usize {
+    /// The situation after a joint action and a joint observation.
+    pub fn next(&self, situation: usize, action: usize, joint_observation: usize) -> usize {
         let nodes = self.situations.parts(situation).enumerate();
         self.situations.join(nodes.map(|(slot, node)| {
-            self.automata[slot].next(node, self.task.input(slot, action, sight))
+            self.automata[slot].next(node, self.task.input(slot, action, joint_observation))
         }))
     }
 
     /// Each step of an episode, after the situation in which it was taken.
-    pub fn follow(&self, episode: &Episode) -> impl Iterator<Item = (usize, Step)> {
+    pub fn follow(&self, episode: &Episode) -> impl Iterator<Item = (usize, PlayedStep)> {
         episode.steps.iter().scan(0, |situation, &step| {
             let before = *situation;
-            if let Some(sight) = step.sight.filter(|&sight| sight != self.task.ended()) {
-                *situation = self.next(before, step.action, sight);
+            if let Some(joint_observation) = step
+                .joint_observation
+                .filter(|&joint_observation| joint_observation != self.task.ended())
+            {
+                *situation = self.next(before, step.action, joint_observation);
             }
             Some((before, step))
         })

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::actor::Actor;
-use super::automaton::Compression;
+use super::automaton::LearnedCompression;
 use super::training::Trained;
 use crate::Result;
 use crate::controller::{Choice, Node};
@@ -19,7 +19,7 @@ const RARE: f64 = 0.05;
 type Moment = (usize, usize);
 
 /// The policy that does, in each situation and at each time, what the networks do there on average.
-pub(super) fn distil(compression: &Compression, trained: &Trained) -> Result<TeamPolicy> {
+pub(super) fn distil(compression: &LearnedCompression, trained: &Trained) -> Result<TeamPolicy> {
     let task = compression.task;
     let (mut moments, mut common) = (Numbering::<Moment>::default(), Vec::new());
     moments.number((0, 0));
@@ -51,14 +51,14 @@ pub(super) fn distil(compression: &Compression, trained: &Trained) -> Result<Tea
 
 /// The summed probabilities of one agent's actions.
 struct Habits<'a> {
-    compression: &'a Compression<'a>,
+    compression: &'a LearnedCompression<'a>,
     agent: usize,
     /// By the agent's own node, at one moment and at any.
     sums: FxHashMap<(Option<Moment>, usize), Vec<f64>>,
 }
 
 impl<'a> Habits<'a> {
-    fn new(compression: &'a Compression, trained: &Trained, agent: usize) -> Self {
+    fn new(compression: &'a LearnedCompression, trained: &Trained, agent: usize) -> Self {
         let task = compression.task;
         let mut actor = Actor::new(task, &trained.networks);
         let mut sums = FxHashMap::default();

@@ -2,21 +2,21 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use super::task::Task;
+use super::task::LearningTask;
 use crate::Result;
 use crate::team::{AgentRunner, TeamPolicy};
 
 /// A joint action and what was seen after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Step {
+pub(super) struct PlayedStep {
     pub action: usize,
-    /// A sight or [`Task::ended`]. It is unknown if the simulator ends with the horizon.
-    pub sight: Option<usize>,
+    /// A joint observation or [`Task::ended`]. It is unknown if the simulator ends with the horizon.
+    pub joint_observation: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Episode {
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlayedStep>,
     /// `[step][payoff]`
     pub payoffs: Vec<f64>,
     /// The probability with which each action was replaced by a random one.
@@ -31,7 +31,7 @@ impl Episode {
     }
 
     /// The discounted total of one payoff.
-    pub fn total(&self, task: &Task, payoff: usize) -> f64 {
+    pub fn total(&self, task: &LearningTask, payoff: usize) -> f64 {
         let paid = self.payoffs[payoff..].iter().step_by(task.payoffs());
         paid.zip(task.discounts()).map(|(a, b)| a * b).sum()
     }
@@ -46,24 +46,24 @@ pub(super) trait Player {
     fn act(&mut self, actions: &mut [usize], rng: &mut ChaCha8Rng) -> Result<()>;
 
     /// Moves on, given the joint action that was really taken.
-    fn observe(&mut self, action: usize, sight: usize) -> Result<()>;
+    fn observe(&mut self, action: usize, joint_observation: usize) -> Result<()>;
 }
 
 /// Plays a [`TeamPolicy`] as separate agents would.
-pub(super) struct Team<'a> {
-    task: &'a Task,
+pub(super) struct TeamPlayer<'a> {
+    task: &'a LearningTask,
     runners: Vec<AgentRunner<&'a TeamPolicy>>,
 }
 
-impl<'a> Team<'a> {
-    pub fn new(task: &'a Task, policy: &'a TeamPolicy, seed: u64) -> Result<Self> {
+impl<'a> TeamPlayer<'a> {
+    pub fn new(task: &'a LearningTask, policy: &'a TeamPolicy, seed: u64) -> Result<Self> {
         let runners = (0..task.agents()).map(|agent| AgentRunner::new(policy, agent, seed));
         let runners = runners.collect::<Result<_>>()?;
         Ok(Self { task, runners })
     }
 }
 
-impl Player for Team<'_> {
+impl Player for TeamPlayer<'_> {
     fn restart(&mut self) {
         self.runners.iter_mut().for_each(AgentRunner::restart);
     }
@@ -76,9 +76,9 @@ impl Player for Team<'_> {
     }
 
     /// An agent whose action was replaced goes on as if it had not been.
-    fn observe(&mut self, _: usize, sight: usize) -> Result<()> {
+    fn observe(&mut self, _: usize, joint_observation: usize) -> Result<()> {
         for (agent, runner) in self.runners.iter_mut().enumerate() {
-            runner.observe(self.task.observation(agent, sight))?;
+            runner.observe(self.task.observation(agent, joint_observation))?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::automaton::Compression;
+use super::automaton::LearnedCompression;
 use super::episode::Episode;
 use super::report::CompressionErrors;
 use super::statistics::Moments;
@@ -21,23 +21,23 @@ const HISTORIES: usize = 200_000;
 
 /// Held-out steps, by history and by compressed state.
 pub(super) struct Audit<'a> {
-    compression: &'a Compression<'a>,
+    compression: &'a LearnedCompression<'a>,
     /// Joint histories and actions, against common histories with private states and actions.
-    private: Comparison<(usize, usize, usize)>,
+    private: PredictionCheck<(usize, usize, usize)>,
     /// Common histories, against the time and the common state, which fix the prescription.
-    common: Comparison<(usize, usize)>,
-    /// Numbers a history by the one before it, the joint action and the sight.
+    common: PredictionCheck<(usize, usize)>,
+    /// Numbers a history by the one before it, the joint action and the joint observation.
     joint_histories: FxHashMap<(usize, usize, usize), usize>,
     /// Numbers a common history by the one before it and the signal.
     common_histories: FxHashMap<(usize, usize), usize>,
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(compression: &'a Compression) -> Self {
+    pub fn new(compression: &'a LearnedCompression) -> Self {
         Self {
             compression,
-            private: Comparison::default(),
-            common: Comparison::default(),
+            private: PredictionCheck::default(),
+            common: PredictionCheck::default(),
             joint_histories: FxHashMap::default(),
             common_histories: FxHashMap::default(),
         }
@@ -49,7 +49,9 @@ impl<'a> Audit<'a> {
         let (mut joint, mut common) = (Some(0), Some(0));
         for (index, (situation, step)) in self.compression.follow(episode).enumerate() {
             let reward = episode.paid(index)[0];
-            let signal = step.sight.map(|sight| sight / task.sights.strides[0]);
+            let signal = step
+                .joint_observation
+                .map(|joint_observation| joint_observation / task.joint_observations.strides[0]);
             let state = (task.time(index), situations.part(situation, 0));
             (self.common).add(common.map(|history| (history, 0)), state, reward, signal);
             let Some(shared) = common else { continue };
@@ -58,9 +60,11 @@ impl<'a> Audit<'a> {
                 history,
                 (shared, situation, step.action),
                 reward,
-                step.sight,
+                step.joint_observation,
             );
-            let extended = joint.zip(step.sight).map(|(h, o)| (h, step.action, o));
+            let extended = joint
+                .zip(step.joint_observation)
+                .map(|(h, o)| (h, step.action, o));
             joint = extended.and_then(|key| extend(&mut self.joint_histories, key));
             common = signal.and_then(|signal| extend(&mut self.common_histories, (shared, signal)));
         }
@@ -70,11 +74,17 @@ impl<'a> Audit<'a> {
         CompressionErrors {
             epsilon_p: self
                 .private
-                .largest(Sample::reward_gap)
+                .largest(ErrorSample::reward_gap)
                 .map(|gap| 4.0 * gap),
-            delta_p: self.private.largest(Sample::sight_gap).map(|gap| 8.0 * gap),
-            epsilon_c: self.common.largest(Sample::reward_gap),
-            delta_c: self.common.largest(Sample::sight_gap).map(|gap| 2.0 * gap),
+            delta_p: self
+                .private
+                .largest(ErrorSample::sight_gap)
+                .map(|gap| 8.0 * gap),
+            epsilon_c: self.common.largest(ErrorSample::reward_gap),
+            delta_c: self
+                .common
+                .largest(ErrorSample::sight_gap)
+                .map(|gap| 2.0 * gap),
         }
     }
 }
@@ -90,21 +100,24 @@ fn extend<K: std::hash::Hash + Eq>(histories: &mut FxHashMap<K, usize>, key: K) 
 
 /// Samples by a history and an action, and by the compressed form `K` of those.
 #[derive(Default)]
-struct Comparison<K> {
-    whole: FxHashMap<(usize, usize), (K, Sample)>,
-    compressed: FxHashMap<K, Sample>,
+struct PredictionCheck<K> {
+    whole: FxHashMap<(usize, usize), (K, ErrorSample)>,
+    compressed: FxHashMap<K, ErrorSample>,
 }
 
-impl<K: std::hash::Hash + Eq + Copy> Comparison<K> {
+impl<K: std::hash::Hash + Eq + Copy> PredictionCheck<K> {
     fn add(&mut self, whole: Option<(usize, usize)>, key: K, reward: f64, seen: Option<usize>) {
         self.compressed.entry(key).or_default().add(reward, seen);
         if let Some(whole) = whole {
-            let entry = self.whole.entry(whole).or_insert((key, Sample::default()));
+            let entry = self
+                .whole
+                .entry(whole)
+                .or_insert((key, ErrorSample::default()));
             entry.1.add(reward, seen);
         }
     }
 
-    fn largest(&self, gap: fn(&Sample, &Sample) -> f64) -> Option<f64> {
+    fn largest(&self, gap: fn(&ErrorSample, &ErrorSample) -> f64) -> Option<f64> {
         let often = (self.whole.values()).filter(|(_, sample)| sample.reward.count >= OFTEN);
         let gaps = often.map(|(key, sample)| gap(sample, &self.compressed[key]).max(0.0));
         gaps.reduce(f64::max)
@@ -112,12 +125,12 @@ impl<K: std::hash::Hash + Eq + Copy> Comparison<K> {
 }
 
 #[derive(Default)]
-struct Sample {
+struct ErrorSample {
     reward: Moments,
     seen: BTreeMap<usize, f64>,
 }
 
-impl Sample {
+impl ErrorSample {
     fn add(&mut self, reward: f64, seen: Option<usize>) {
         self.reward.add(reward);
         if let Some(seen) = seen {

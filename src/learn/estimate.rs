@@ -1,6 +1,6 @@
 //! The compressed model, estimated by counting.
 //!
-//! Its states are the situations of the automata, each paired with the sight that led to it, because
+//! Its states are the situations of the automata, each paired with the joint observation that led to it, because
 //! a model's observation depends on the state that is reached. One more state follows an episode's end.
 
 use std::collections::BTreeMap;
@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use nalgebra_sparse::CsrMatrix;
 use rustc_hash::FxHashMap;
 
-use super::automaton::Compression;
+use super::automaton::LearnedCompression;
 use super::episode::Episode;
-use super::task::Task;
+use super::task::LearningTask;
 use crate::Result;
 use crate::model::Model;
 use crate::numeric::numbering::{Numbering, Shape};
@@ -23,8 +23,8 @@ const DOUBT: f64 = 0.5;
 /// combination of private observations, lest it take a coincidence for common knowledge.
 const TRACE: f64 = 1e-12;
 
-/// A situation and a sight. `None` is the state after the end.
-type State = Option<(usize, usize)>;
+/// A situation and a joint observation. `None` is the state after the end.
+type EstimatedState = Option<(usize, usize)>;
 const ENDED: usize = 0;
 const START: usize = 1;
 
@@ -33,19 +33,19 @@ struct Tally {
     count: f64,
     /// `[payoff]`
     sums: Vec<f64>,
-    sights: BTreeMap<usize, f64>,
+    joint_observations: BTreeMap<usize, f64>,
 }
 
 /// All steps so far, by situation and joint action.
 pub(super) struct Counts<'a> {
-    compression: &'a Compression<'a>,
+    compression: &'a LearnedCompression<'a>,
     tallies: FxHashMap<(usize, usize), Tally>,
     /// The least reward and the greatest costs of a step: `[payoff]`.
     worst: Vec<f64>,
 }
 
 impl<'a> Counts<'a> {
-    pub fn new(compression: &'a Compression) -> Self {
+    pub fn new(compression: &'a LearnedCompression) -> Self {
         let mut worst = vec![f64::MIN; compression.task.payoffs()];
         worst[0] = f64::MAX;
         Self {
@@ -62,12 +62,15 @@ impl<'a> Counts<'a> {
             let tally = tally.or_insert_with(|| Tally {
                 count: 0.0,
                 sums: vec![0.0; paid.len()],
-                sights: BTreeMap::new(),
+                joint_observations: BTreeMap::new(),
             });
             tally.count += 1.0;
             (tally.sums.iter_mut().zip(paid)).for_each(|(sum, paid)| *sum += paid);
-            if let Some(sight) = step.sight {
-                *tally.sights.entry(sight).or_default() += 1.0;
+            if let Some(joint_observation) = step.joint_observation {
+                *tally
+                    .joint_observations
+                    .entry(joint_observation)
+                    .or_default() += 1.0;
             }
             self.worst[0] = self.worst[0].min(paid[0]);
             for (worst, &cost) in self.worst.iter_mut().zip(paid).skip(1) {
@@ -80,7 +83,10 @@ impl<'a> Counts<'a> {
     /// that matters, the latest episodes then decide, and those are nearest to the latest policy.
     pub fn fade(&mut self, factor: f64) {
         for tally in self.tallies.values_mut() {
-            let numbers = tally.sums.iter_mut().chain(tally.sights.values_mut());
+            let numbers = tally
+                .sums
+                .iter_mut()
+                .chain(tally.joint_observations.values_mut());
             (numbers.chain([&mut tally.count])).for_each(|number| *number *= factor);
         }
     }
@@ -89,7 +95,7 @@ impl<'a> Counts<'a> {
     /// payoffs, and changes nothing.
     pub fn model(&self) -> Result<Model> {
         let task = self.compression.task;
-        let mut states = Numbering::<State>::default();
+        let mut states = Numbering::<EstimatedState>::default();
         states.number(None);
         states.number(Some((0, 0)));
         let mut moves = vec![Vec::new(); task.actions.total];
@@ -120,24 +126,28 @@ impl<'a> Counts<'a> {
         builder.build()
     }
 
-    fn successors(&self, state: State, action: usize) -> Vec<(State, f64)> {
+    fn successors(&self, state: EstimatedState, action: usize) -> Vec<(EstimatedState, f64)> {
         let known = state.and_then(|(situation, _)| {
-            let sights = &self.tallies.get(&(situation, action))?.sights;
-            (!sights.is_empty()).then_some((situation, sights))
+            let joint_observations = &self.tallies.get(&(situation, action))?.joint_observations;
+            (!joint_observations.is_empty()).then_some((situation, joint_observations))
         });
-        let Some((situation, sights)) = known else {
+        let Some((situation, joint_observations)) = known else {
             return vec![(state, 1.0)];
         };
-        let (compression, total) = (self.compression, sights.values().sum::<f64>());
-        let follow = |(&sight, count): (&usize, &f64)| {
-            let next = (sight != compression.task.ended())
-                .then(|| (compression.next(situation, action, sight), sight));
+        let (compression, total) = (self.compression, joint_observations.values().sum::<f64>());
+        let follow = |(&joint_observation, count): (&usize, &f64)| {
+            let next = (joint_observation != compression.task.ended()).then(|| {
+                (
+                    compression.next(situation, action, joint_observation),
+                    joint_observation,
+                )
+            });
             (next, count / total)
         };
-        sights.iter().map(follow).collect()
+        joint_observations.iter().map(follow).collect()
     }
 
-    fn payoff(&self, state: State, action: usize, payoff: usize) -> f64 {
+    fn payoff(&self, state: EstimatedState, action: usize, payoff: usize) -> f64 {
         let Some((situation, _)) = state else {
             return 0.0;
         };
@@ -149,15 +159,26 @@ impl<'a> Counts<'a> {
     }
 }
 
-/// Each state shows its own sight. The one after the end shows all sights in which at most one
+/// Each state shows its own joint observation. The one after the end shows all joint observations in which at most one
 /// private observation is not 0, which is enough to connect them.
-fn observations(task: &Task, states: &[State]) -> CsrMatrix<f64> {
+fn observations(task: &LearningTask, states: &[EstimatedState]) -> CsrMatrix<f64> {
     let shape = Shape::new((0..task.agents()).map(|agent| task.observations(agent)));
-    let joint = |sight| shape.join((0..task.agents()).map(|agent| task.observation(agent, sight)));
-    let is_link = |&sight: &usize| task.sights.parts(sight).skip(1).filter(|&o| o > 0).count() <= 1;
-    let links: Vec<usize> = (0..task.sights.total).filter(is_link).collect();
+    let joint = |joint_observation| {
+        shape.join((0..task.agents()).map(|agent| task.observation(agent, joint_observation)))
+    };
+    let is_link = |&joint_observation: &usize| {
+        task.joint_observations
+            .parts(joint_observation)
+            .skip(1)
+            .filter(|&o| o > 0)
+            .count()
+            <= 1
+    };
+    let links: Vec<usize> = (0..task.joint_observations.total).filter(is_link).collect();
     let share = 1.0 / links.len() as f64;
-    let ended = links.iter().map(|&sight| (ENDED, joint(sight), share));
+    let ended = links
+        .iter()
+        .map(|&joint_observation| (ENDED, joint(joint_observation), share));
     let others = (states.iter().enumerate())
         .filter_map(|(index, state)| Some((index, joint(state.as_ref()?.1), 1.0)));
     matrix(states.len(), shape.total, ended.chain(others))

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::report::{Learned, Report};
+use super::report::{Learned, LearningReport};
 use crate::model::Model;
 use crate::run::Status;
 use crate::{Result, team};
 
-/// A [`Report`] with exact values beside its estimates. It serialises as the output of `pga learn`.
+/// A [`LearningReport`] with exact values beside its estimates. It serialises as the output of `pga learn`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ExactReport {
     /// The exact value of the policy.
@@ -16,7 +16,7 @@ pub struct ExactReport {
     pub value_before: f64,
     /// The learner's figures. Each cost has its exact value, and those decide the status.
     #[serde(flatten)]
-    pub learning: Report,
+    pub learning: LearningReport,
 }
 
 impl ExactReport {

@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 /// y = table\[index\] + x·weights: an affine map, with one bias for each value of a discrete input.
-pub(super) struct Layer {
+pub(super) struct DenseLayer {
     table: Matrix,
     weights: Matrix,
     width: usize,
@@ -35,9 +35,9 @@ impl Initialiser<'_> {
         inputs: usize,
         width: usize,
         gain: f32,
-    ) -> Result<Layer> {
+    ) -> Result<DenseLayer> {
         let spread = if indices > 1 { 0.7 * gain } else { 0.0 };
-        Ok(Layer {
+        Ok(DenseLayer {
             table: self.matrix(indices, width, spread)?,
             weights: self.matrix(inputs, width, gain * (3.0 / inputs as f32).sqrt())?,
             width,
@@ -53,7 +53,7 @@ impl Initialiser<'_> {
     }
 }
 
-impl Layer {
+impl DenseLayer {
     /// Applies the layer to each row of `inputs`, with that row's index.
     pub fn batch(&self, indices: &Tensor, inputs: &Tensor) -> Result<Tensor> {
         self.table.variable.index_select(indices, 0)? + inputs.matmul(&self.weights.variable)?

@@ -11,11 +11,11 @@
 use candle_core::{Result, Tensor};
 
 use super::actor::{Rollout, prescription_of, state_of};
-use super::episode::Step;
+use super::episode::PlayedStep;
 use super::layer::{indices, rows, softmax, values};
 use super::networks::{Networks, STATE};
 use super::statistics::Moments;
-use super::task::Task;
+use super::task::LearningTask;
 
 /// Gradients flow back through at most this many steps of a recurrence.
 const MEMORY: usize = 32;
@@ -24,7 +24,7 @@ const WINDOW: f64 = 0.8;
 
 /// Episodes side by side. Its rows go by step and then by episode, and are padded to the longest.
 pub(super) struct Batch<'a> {
-    pub task: &'a Task,
+    pub task: &'a LearningTask,
     pub networks: &'a Networks,
     pub rollouts: &'a [Rollout],
     /// The payoffs of single steps so far, which give their scales: `[payoff]`.
@@ -37,14 +37,14 @@ pub(super) struct Batch<'a> {
 
 /// One step of one episode. Padding repeats an episode's last step, and is not `real`.
 #[derive(Clone, Copy)]
-struct Row<'a> {
+struct LossRow<'a> {
     rollout: &'a Rollout,
     index: usize,
     real: bool,
 }
 
-impl<'a> Row<'a> {
-    fn step(self) -> Step {
+impl<'a> LossRow<'a> {
+    fn step(self) -> PlayedStep {
         self.rollout.episode.steps[self.index]
     }
 
@@ -59,7 +59,7 @@ impl<'a> Row<'a> {
 }
 
 /// A constant tensor of one part of each row's view.
-fn gather(batch: &[Row], part: impl Fn(&[f32]) -> &[f32]) -> Result<Tensor> {
+fn gather(batch: &[LossRow], part: impl Fn(&[f32]) -> &[f32]) -> Result<Tensor> {
     let parts: Vec<&[f32]> = batch.iter().map(|row| part(row.view())).collect();
     rows(parts.concat(), parts[0].len())
 }
@@ -84,11 +84,11 @@ impl Batch<'_> {
         self.prediction_loss(&all)? + self.policy_loss(&self.rows(own))?
     }
 
-    fn rows<'r>(&self, rollouts: impl Iterator<Item = &'r Rollout> + Clone) -> Vec<Row<'r>> {
+    fn rows<'r>(&self, rollouts: impl Iterator<Item = &'r Rollout> + Clone) -> Vec<LossRow<'r>> {
         let length = |rollout: &Rollout| rollout.episode.steps.len();
         let longest = rollouts.clone().map(length).max().unwrap_or(0);
         let layer = |step: usize| {
-            rollouts.clone().map(move |rollout| Row {
+            rollouts.clone().map(move |rollout| LossRow {
                 rollout,
                 index: step.min(length(rollout) - 1),
                 real: step < length(rollout),
@@ -98,7 +98,7 @@ impl Batch<'_> {
     }
 
     /// One slot's states in all rows, as a function of ρ's weights.
-    fn unroll(&self, batch: &[Row], slot: usize) -> Result<Tensor> {
+    fn unroll(&self, batch: &[LossRow], slot: usize) -> Result<Tensor> {
         let (task, episodes) = (self.task, self.rollouts.len());
         let mut state = rows(vec![0.0; episodes * STATE], STATE)?;
         let mut states = vec![state.clone()];
@@ -106,10 +106,16 @@ impl Batch<'_> {
             if step % MEMORY == 0 {
                 state = state.detach();
             }
-            let input = |row: &Row| {
-                let Step { action, sight } = row.step();
-                let sight = sight.filter(|&sight| sight != task.ended());
-                sight.map_or(0, |sight| task.input(slot, action, sight))
+            let input = |row: &LossRow| {
+                let PlayedStep {
+                    action,
+                    joint_observation,
+                } = row.step();
+                let joint_observation = joint_observation
+                    .filter(|&joint_observation| joint_observation != task.ended());
+                joint_observation.map_or(0, |joint_observation| {
+                    task.input(slot, action, joint_observation)
+                })
             };
             let inputs = match slot {
                 0 => Tensor::cat(&[&state, &gather(layer, prescription_of)?], 1)?,
@@ -123,21 +129,27 @@ impl Batch<'_> {
     }
 
     /// Trains ψᶜ and ψˢ, and ρ through them.
-    fn prediction_loss(&self, batch: &[Row]) -> Result<Tensor> {
+    fn prediction_loss(&self, batch: &[LossRow]) -> Result<Tensor> {
         let (task, networks) = (self.task, self.networks);
         let states = (0..task.slots()).map(|slot| self.unroll(batch, slot));
         let states = states.collect::<Result<Vec<_>>>()?;
         let actions = indices(batch.iter().map(|row| row.step().action))?;
         let supervised = (networks.supervisor).batch(&actions, &Tensor::cat(&states, 1)?)?;
         let supervisor = surrogate(&supervised, |index, outputs| {
-            self.derive_prediction(batch[index], batch[index].step().sight, outputs);
+            self.derive_prediction(batch[index], batch[index].step().joint_observation, outputs);
         })?;
         let common = Tensor::cat(&[&states[0], &gather(batch, prescription_of)?], 1)?;
         let coordinated = (networks.coordinator).batch(&actions.zeros_like()?, &common)?;
         let coordinator = surrogate(&coordinated, |index, outputs| {
-            // The end of an episode follows the last sight, and so the last signal too.
-            let (row, sights) = (batch[index], task.sights.strides[0]);
-            self.derive_prediction(row, row.step().sight.map(|sight| sight / sights), outputs);
+            // The end of an episode follows the last joint observation, and so the last signal too.
+            let (row, joint_observations) = (batch[index], task.joint_observations.strides[0]);
+            self.derive_prediction(
+                row,
+                row.step()
+                    .joint_observation
+                    .map(|joint_observation| joint_observation / joint_observations),
+                outputs,
+            );
             if !row.is_on_policy() {
                 outputs.fill(0.0);
             }
@@ -145,7 +157,7 @@ impl Batch<'_> {
         supervisor + coordinator
     }
 
-    fn derive_prediction(&self, row: Row, seen: Option<usize>, outputs: &mut [f32]) {
+    fn derive_prediction(&self, row: LossRow, seen: Option<usize>, outputs: &mut [f32]) {
         if !row.real {
             return outputs.fill(0.0);
         }
@@ -162,7 +174,7 @@ impl Batch<'_> {
     }
 
     /// Trains φ and the baseline. To them the states are constants.
-    fn policy_loss(&self, batch: &[Row]) -> Result<Tensor> {
+    fn policy_loss(&self, batch: &[LossRow]) -> Result<Tensor> {
         let (task, networks) = (self.task, self.networks);
         let times = indices(batch.iter().map(|row| task.time(row.index)))?;
         let baseline = (networks.baseline).batch(&times, &gather(batch, |view| view)?)?;
@@ -203,7 +215,7 @@ impl Batch<'_> {
     }
 
     /// Aₜ = rₜ + γ·Vₜ₊₁ − Vₜ + γ·w·Aₜ₊₁, where r is the weighted sum of the payoffs and V the baseline.
-    fn advantages(&self, batch: &[Row], baseline: &[f32]) -> Vec<f64> {
+    fn advantages(&self, batch: &[LossRow], baseline: &[f32]) -> Vec<f64> {
         let episodes = batch.iter().take_while(|row| row.real && row.index == 0);
         let (episodes, discount) = (episodes.count(), self.task.setting.discount);
         let mut advantages = vec![0.0; batch.len()];
@@ -237,12 +249,12 @@ mod tests {
             common_observations: 2,
             ..Setting::new(vec![Agent::new("a", 2, 3), Agent::new("b", 3, 2)], 5)
         };
-        let task = Task::new(setting).unwrap();
+        let task = LearningTask::new(setting).unwrap();
         let (rng, variables) = (&mut generator(0, 0), Vec::new());
         let networks = Networks::new(&task, &mut Initialiser { rng, variables }).unwrap();
-        let step = |action| Step {
+        let step = |action| PlayedStep {
             action,
-            sight: Some(action * 7 % 12),
+            joint_observation: Some(action * 7 % 12),
         };
         let episode = |actions: &[usize]| Episode {
             steps: actions.iter().copied().map(step).collect(),

@@ -12,7 +12,7 @@ use rand::rngs::ChaCha8Rng;
 use super::actor::state_of;
 use super::layer::{indices, rows, softmax, values};
 use super::networks::{Networks, STATE};
-use super::task::Task;
+use super::task::LearningTask;
 use crate::{Error, Result};
 
 const PROBES: usize = 64;
@@ -26,7 +26,7 @@ pub(super) type Feature = SVector<f32, STATE>;
 
 /// The matrix Lᵀ that turns one slot's states into features, fitted on some of the `views`.
 pub(super) fn fit(
-    task: &Task,
+    task: &LearningTask,
     networks: &Networks,
     views: &[&[f32]],
     slot: usize,
@@ -61,9 +61,9 @@ pub(super) fn fit(
     Ok(SMatrix::from_fn(|row, column| factor[(column, row)] as f32))
 }
 
-/// The scaled payoffs and the probabilities of the sights, for each row of joint `states`.
+/// The scaled payoffs and the probabilities of the joint observations, for each row of joint `states`.
 fn predict(
-    task: &Task,
+    task: &LearningTask,
     networks: &Networks,
     states: Vec<f32>,
     action: usize,

@@ -65,7 +65,9 @@ pub use exact::ExactReport;
 pub use model_simulator::{ModelSimulator, learn_model};
 pub use options::Options;
 pub use report::{
-    CompressionErrors, CostEstimate, CurvePoint, Estimate, Learned, Observer, Report, Stage,
+    CompressionErrors, CostEstimate, CurvePoint, Estimate, Learned, LearningObserver,
+    LearningReport, LearningStage,
 };
+pub use report::{LearningObserver as Observer, LearningReport as Report, LearningStage as Stage};
 pub use run::{learn, learn_with};
 pub use simulator::{Budget, Outcome, Setting, Simulator};

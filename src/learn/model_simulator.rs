@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
 use super::options::Options;
-use super::report::{Learned, Observer};
+use super::report::{Learned, LearningObserver};
 use super::run::learn_with;
 use super::simulator::{Budget, Outcome, Setting, Simulator};
 use crate::Result;
@@ -19,7 +19,11 @@ use crate::team::{AgentPolicy, CommonSignal, TeamPolicy};
 ///
 /// The policies that are returned use the model's own numbers for observations, so they can be
 /// [evaluated](crate::team::evaluate) on it and saved for it.
-pub fn learn_model(model: &Model, options: &Options, observer: &dyn Observer) -> Result<Learned> {
+pub fn learn_model(
+    model: &Model,
+    options: &Options,
+    observer: &dyn LearningObserver,
+) -> Result<Learned> {
     let mut simulator = ModelSimulator::new(model)?;
     let learned = learn_with(&mut simulator, options, observer)?;
     Ok(Learned {

@@ -12,8 +12,8 @@
 
 use candle_core::{Result, Tensor};
 
-use super::layer::{Initialiser, Layer};
-use super::task::Task;
+use super::layer::{DenseLayer, Initialiser};
+use super::task::LearningTask;
 
 /// The length of a state z, and of a prescription Λ.
 pub(super) const STATE: usize = 16;
@@ -24,9 +24,9 @@ const SUPERVISOR: usize = 64;
 
 pub(super) struct Networks {
     /// ρ: `[slot]`.
-    pub states: Vec<Cell>,
+    pub states: Vec<GatedCell>,
     /// φ⁰, before its tanh.
-    pub prescription: Layer,
+    pub prescription: DenseLayer,
     /// φⁿ: `[agent]`.
     pub policies: Vec<Head>,
     /// ψᶜ
@@ -37,12 +37,12 @@ pub(super) struct Networks {
 }
 
 impl Networks {
-    pub fn new(task: &Task, weights: &mut Initialiser) -> Result<Self> {
+    pub fn new(task: &LearningTask, weights: &mut Initialiser) -> Result<Self> {
         let (slots, payoffs, actions) = (task.slots(), task.payoffs(), task.actions.total);
-        let mut states = vec![Cell::new(weights, task.inputs(0), 2 * STATE)?];
+        let mut states = vec![GatedCell::new(weights, task.inputs(0), 2 * STATE)?];
         let mut policies = Vec::new();
         for (agent, &actions) in task.actions.sizes.iter().enumerate() {
-            states.push(Cell::new(weights, task.inputs(agent + 1), STATE)?);
+            states.push(GatedCell::new(weights, task.inputs(agent + 1), STATE)?);
             policies.push(Head::new(weights, 1, 2 * STATE, actions)?);
         }
         Ok(Self {
@@ -63,17 +63,17 @@ impl Networks {
         let cells = (self.states.iter_mut()).flat_map(|cell| [&mut cell.gate, &mut cell.target]);
         let heads = (self.policies.iter_mut()).flat_map(|head| [&mut head.hidden, &mut head.last]);
         let mut layers = cells.chain(heads).chain([&mut self.prescription]);
-        layers.try_for_each(Layer::refresh)
+        layers.try_for_each(DenseLayer::refresh)
     }
 }
 
 /// A gated recurrence: z′ = z + (1 + tanh g)/2 · (tanh t − z), where g and t are layers.
-pub(super) struct Cell {
-    gate: Layer,
-    target: Layer,
+pub(super) struct GatedCell {
+    gate: DenseLayer,
+    target: DenseLayer,
 }
 
-impl Cell {
+impl GatedCell {
     fn new(weights: &mut Initialiser, indices: usize, inputs: usize) -> Result<Self> {
         Ok(Self {
             gate: weights.layer(indices, inputs, STATE, 0.5)?,
@@ -106,8 +106,8 @@ pub(super) fn tanh(x: f32) -> f32 {
 
 /// Two layers with a rectifier between them. Its outputs begin near 0.
 pub(super) struct Head {
-    hidden: Layer,
-    last: Layer,
+    hidden: DenseLayer,
+    last: DenseLayer,
 }
 
 impl Head {
@@ -133,12 +133,12 @@ impl Head {
 
 /// A [`Head`] with one more layer before it.
 pub(super) struct Supervisor {
-    first: Layer,
+    first: DenseLayer,
     rest: Head,
 }
 
 impl Supervisor {
-    /// For each row, the payoffs and then a logit for each sight and for the end.
+    /// For each row, the payoffs and then a logit for each joint observation and for the end.
     pub fn batch(&self, actions: &Tensor, states: &Tensor) -> Result<Tensor> {
         let hidden = self.first.batch(actions, states)?.relu()?;
         self.rest.batch(actions, &hidden)

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::report::Observer;
+use super::report::LearningObserver;
 use super::statistics::Totals;
-use super::task::Task;
+use super::task::LearningTask;
 use crate::model::{ALL, Model, ModelBuilder};
 use crate::team::{self, CommonState, TeamPolicy};
 use crate::{Error, Result, search};
@@ -14,16 +14,16 @@ const MARGIN: f64 = 3.5;
 /// The planner aims a little further in, so that its policy usually passes.
 const AIM: f64 = 4.5;
 /// The planner's [patience](search::Options::patience) with one model.
-const PATIENCE: usize = 20;
+const PLANNING_IDLE_ROUNDS: usize = 20;
 
 /// A policy, and how it did on episodes that were played after it was made.
-pub(super) struct Candidate {
+pub(super) struct TriedPolicy {
     pub policy: TeamPolicy,
     pub totals: Totals,
 }
 
 /// Passes on an interruption to a solve.
-struct Interruption<'a>(&'a dyn Observer);
+struct Interruption<'a>(&'a dyn LearningObserver);
 
 impl search::Observer for Interruption<'_> {
     fn interrupted(&self) -> bool {
@@ -32,27 +32,27 @@ impl search::Observer for Interruption<'_> {
 }
 
 /// One run of the solver on an estimated model.
-pub(super) struct Planner<'a> {
-    pub task: &'a Task,
-    pub observer: &'a dyn Observer,
+pub(super) struct PlanningRound<'a> {
+    pub task: &'a LearningTask,
+    pub observer: &'a dyn LearningObserver,
     pub time_limit: Option<Duration>,
     pub seed: u64,
 }
 
-impl Planner<'_> {
+impl PlanningRound<'_> {
     /// Improves on `last`. Each budget is moved by the margin for sampling error, and by how far
     /// the model is wrong about the cost of `last`.
-    pub fn improve(&self, mut model: Model, last: &Candidate) -> Result<TeamPolicy> {
+    pub fn improve(&self, mut model: Model, last: &TriedPolicy) -> Result<TeamPolicy> {
         let predicted = team::evaluate(&model, &last.policy)?;
         for (cost, predicted) in predicted.costs.iter().enumerate() {
-            let surprise = last.totals.ceiling(self.task, cost, AIM) - predicted.value;
+            let surprise = last.totals.upper_limit(self.task, cost, AIM) - predicted.value;
             model = model.with_budget(&predicted.name, predicted.budget - surprise)?;
         }
         let options = search::Options {
             time_limit: self.time_limit,
             gap: 1e-3,
             seed: self.seed,
-            patience: Some(PATIENCE),
+            patience: Some(PLANNING_IDLE_ROUNDS),
             ..search::Options::default()
         };
         Ok(team::solve_with(
@@ -68,9 +68,9 @@ impl Planner<'_> {
 /// The best lottery between the candidates whose costs, with their margins, are within the budgets,
 /// or else the closest. That is itself a problem of one step, whose actions are the candidates.
 /// Those whose trials were too short to go by are left out, except for the first.
-pub(super) fn choose(task: &Task, candidates: &[Candidate]) -> Result<TeamPolicy> {
+pub(super) fn choose(task: &LearningTask, candidates: &[TriedPolicy]) -> Result<TeamPolicy> {
     let is_known =
-        |(index, candidate): &(usize, &Candidate)| *index == 0 || candidate.totals.is_ample();
+        |(index, candidate): &(usize, &TriedPolicy)| *index == 0 || candidate.totals.is_ample();
     let candidates: Vec<_> = candidates
         .iter()
         .enumerate()
@@ -84,12 +84,12 @@ pub(super) fn choose(task: &Task, candidates: &[Candidate]) -> Result<TeamPolicy
         .observation(ALL, 0, 0, 1.0);
     for (cost, budget) in task.setting.budgets.iter().enumerate() {
         builder.budget(&budget.name, budget.limit);
-        for (action, Candidate { totals, .. }) in candidates.iter().enumerate() {
-            let ceiling = totals.ceiling(task, cost, MARGIN);
-            builder.cost_table(&budget.name, action, vec![ceiling]);
+        for (action, TriedPolicy { totals, .. }) in candidates.iter().enumerate() {
+            let upper_limit = totals.upper_limit(task, cost, MARGIN);
+            builder.cost_table(&budget.name, action, vec![upper_limit]);
         }
     }
-    for (action, Candidate { totals, .. }) in candidates.iter().enumerate() {
+    for (action, TriedPolicy { totals, .. }) in candidates.iter().enumerate() {
         // A trial that was cut short must not win by luck.
         let reward = &totals.payoffs[0];
         builder.reward_table(action, vec![reward.mean - 2.0 * reward.error()]);
@@ -113,7 +113,7 @@ pub(super) fn choose(task: &Task, candidates: &[Candidate]) -> Result<TeamPolicy
 }
 
 /// The same policy with the common observation as its signal. An estimated model may have a coarser one.
-fn on_common_observations(task: &Task, policy: &TeamPolicy) -> Result<TeamPolicy> {
+fn on_common_observations(task: &LearningTask, policy: &TeamPolicy) -> Result<TeamPolicy> {
     let signal = |seen| policy.agents()[0].signal[task.setting.observation(0, seen, 0)];
     let common = policy.common().iter().map(|state| CommonState {
         next: (0..task.signals())

@@ -9,10 +9,10 @@ use rand::rngs::ChaCha8Rng;
 use rustc_hash::FxHashSet;
 
 use super::actor::state_of;
-use super::automaton::{Automaton, Compression};
+use super::automaton::{LearnedAutomaton, LearnedCompression};
 use super::metric::{self, Feature};
 use super::networks::STATE;
-use super::task::Task;
+use super::task::LearningTask;
 use super::training::Trained;
 use crate::Result;
 
@@ -26,11 +26,11 @@ const SETTLING: usize = 2;
 
 /// Automata for the `trained` networks that reach about `most` situations, or fewer.
 pub(super) fn quantise<'a>(
-    task: &'a Task,
+    task: &'a LearningTask,
     trained: &Trained,
     most: usize,
     rng: &mut ChaCha8Rng,
-) -> Result<Compression<'a>> {
+) -> Result<LearnedCompression<'a>> {
     let growers = (0..task.slots()).map(|slot| Grower::new(task, trained, slot, rng));
     let mut growers = growers.collect::<Result<Vec<_>>>()?;
     let least = LEAST_GAIN * growers.iter().map(Grower::distortion).sum::<f32>();
@@ -52,7 +52,7 @@ pub(super) fn quantise<'a>(
         }
     }
     let automata = growers.into_iter().map(Grower::finish).collect();
-    Ok(Compression::new(task, automata))
+    Ok(LearnedCompression::new(task, automata))
 }
 
 /// How many situations the episodes reach, unless there are too many to number.
@@ -95,7 +95,7 @@ impl Cluster {
 
 /// One slot's automaton while it grows. No edge leads back to node 0.
 struct Grower {
-    automaton: Automaton,
+    automaton: LearnedAutomaton,
     /// Episode after episode.
     arrivals: Vec<Arrival>,
     edges: Vec<Cluster>,
@@ -104,7 +104,12 @@ struct Grower {
 }
 
 impl Grower {
-    fn new(task: &Task, trained: &Trained, slot: usize, rng: &mut ChaCha8Rng) -> Result<Self> {
+    fn new(
+        task: &LearningTask,
+        trained: &Trained,
+        slot: usize,
+        rng: &mut ChaCha8Rng,
+    ) -> Result<Self> {
         let width = (task.slots() + 1) * STATE;
         let views = trained.rollouts.iter().flat_map(|r| r.views.chunks(width));
         let views: Vec<&[f32]> = views.collect();
@@ -115,7 +120,11 @@ impl Grower {
                 let state = state_of(rollout.view(index + 1), slot);
                 arrivals.push(Arrival {
                     first: index == 0,
-                    input: task.input(slot, pair[0].action, pair[0].sight.unwrap_or_default()),
+                    input: task.input(
+                        slot,
+                        pair[0].action,
+                        pair[0].joint_observation.unwrap_or_default(),
+                    ),
                     feature: metric * Feature::from_column_slice(state),
                 });
             }
@@ -123,7 +132,7 @@ impl Grower {
         let inputs = task.inputs(slot);
         let targets = vec![1; 2 * inputs];
         let mut grower = Self {
-            automaton: Automaton { inputs, targets },
+            automaton: LearnedAutomaton { inputs, targets },
             arrivals,
             edges: Vec::new(),
             centres: Vec::new(),
@@ -205,7 +214,7 @@ impl Grower {
     }
 
     /// The automaton, in which an edge that was never taken leads where its input usually does.
-    fn finish(mut self) -> Automaton {
+    fn finish(mut self) -> LearnedAutomaton {
         self.measure();
         let inputs = self.automaton.inputs;
         let mut usual = vec![Cluster::default(); inputs];

@@ -13,14 +13,14 @@ pub struct Learned {
     /// The networks' policy as finite automata, before the planner improved it.
     pub before: TeamPolicy,
     /// The figures of both.
-    pub report: Report,
+    pub report: LearningReport,
     /// The learning curve.
     pub curve: Vec<CurvePoint>,
 }
 
 /// The figures of a run. All values are estimates, in the simulator's own sense.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Report {
+pub struct LearningReport {
     /// Feasible if each budget is kept with a confidence of 95% or more, and otherwise not found.
     pub status: Status,
     /// Converged if the run went to its planned end.
@@ -91,7 +91,7 @@ pub struct CompressionErrors {
 /// Which policy a [`CurvePoint`] measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Stage {
+pub enum LearningStage {
     /// The networks, during training.
     Networks,
     /// The networks' policy as automata.
@@ -106,7 +106,7 @@ pub enum Stage {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct CurvePoint {
     /// Whose episodes they were.
-    pub stage: Stage,
+    pub stage: LearningStage,
     /// The episodes played since the run began.
     pub episodes: usize,
     /// The time since the run began.
@@ -118,7 +118,7 @@ pub struct CurvePoint {
 }
 
 /// Watches a run, and may stop it.
-pub trait Observer: Sync {
+pub trait LearningObserver: Sync {
     /// Called with each new point of the learning curve.
     fn progress(&self, _point: &CurvePoint) {}
 
@@ -129,4 +129,4 @@ pub trait Observer: Sync {
 }
 
 /// Watches nothing.
-impl Observer for () {}
+impl LearningObserver for () {}

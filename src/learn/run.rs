@@ -3,19 +3,21 @@
 use rand::Rng;
 use rustc_hash::FxHashSet;
 
-use super::automaton::Compression;
+use super::automaton::LearnedCompression;
 use super::distil::distil;
 use super::episode::Episode;
 use super::errors::Audit;
 use super::estimate::Counts;
 use super::options::Options;
-use super::planning::{Candidate, Planner, choose};
+use super::planning::{PlanningRound, TriedPolicy, choose};
 use super::quantise::quantise;
-use super::report::{CompressionErrors, CostEstimate, Learned, Observer, Report, Stage};
+use super::report::{
+    CompressionErrors, CostEstimate, Learned, LearningObserver, LearningReport, LearningStage,
+};
 use super::sampler::{Sampler, Share};
 use super::simulator::{Budget, Simulator};
 use super::statistics::Totals;
-use super::task::Task;
+use super::task::LearningTask;
 use super::training::train;
 use crate::Result;
 use crate::run::{Status, Stop};
@@ -56,10 +58,10 @@ pub fn learn(simulator: &mut dyn Simulator, options: &Options) -> Result<Learned
 pub fn learn_with(
     simulator: &mut dyn Simulator,
     options: &Options,
-    observer: &dyn Observer,
+    observer: &dyn LearningObserver,
 ) -> Result<Learned> {
     options.check()?;
-    let task = Task::new(simulator.setting())?;
+    let task = LearningTask::new(simulator.setting())?;
     let mut sampler = Sampler::new(&task, simulator, options, observer);
 
     let trained = train(&mut sampler, TRAINING)?;
@@ -73,7 +75,7 @@ pub fn learn_with(
 
     let mut audit = Audit::new(&compression);
     sampler.gather(&before, AUDIT, 1.0, |episode| audit.add(episode))?;
-    let totals = trial(&mut sampler, &policy, CHECK, Stage::Chosen, |_| ())?;
+    let totals = trial(&mut sampler, &policy, CHECK, LearningStage::Chosen, |_| ())?;
     let first = &candidates[0].totals;
     Ok(Learned {
         report: report(&sampler, &compression, first, &totals, audit.errors()),
@@ -88,25 +90,27 @@ fn affordable_situations<'a>(
     sampler: &Sampler,
     episodes: impl Iterator<Item = &'a Episode>,
 ) -> usize {
-    let sights = episodes
+    let joint_observations = episodes
         .flat_map(|episode| &episode.steps)
-        .map(|step| step.sight);
-    let sights = FxHashSet::from_iter(sights).len();
+        .map(|step| step.joint_observation);
+    let joint_observations = FxHashSet::from_iter(joint_observations).len();
     let actions = sampler.task.actions.total;
     let by_steps = (sampler.steps as f64 / TRAINING.episodes / 2.0) as usize / STEPS_EACH;
-    (by_steps.min(TRANSITIONS / sights.pow(2)) / actions).min(SITUATIONS)
+    (by_steps.min(TRANSITIONS / joint_observations.pow(2)) / actions).min(SITUATIONS)
 }
 
 /// The planner's stage. Returns every policy that had a trial, beginning with `first`.
 fn improve(
     sampler: &mut Sampler,
-    compression: &Compression,
+    compression: &LearnedCompression,
     first: TeamPolicy,
-) -> Result<Vec<Candidate>> {
+) -> Result<Vec<TriedPolicy>> {
     let mut counts = Counts::new(compression);
-    let totals = trial(sampler, &first, TRIAL, Stage::Automata, |e| counts.add(e))?;
+    let totals = trial(sampler, &first, TRIAL, LearningStage::Automata, |e| {
+        counts.add(e)
+    })?;
     sampler.gather(&first, SURVEY, 1.0, |episode| counts.add(episode))?;
-    let mut candidates = vec![Candidate {
+    let mut candidates = vec![TriedPolicy {
         policy: first,
         totals,
     }];
@@ -120,7 +124,7 @@ fn improve(
             break;
         }
         let phase = sampler.phase(PLANNING);
-        let planner = Planner {
+        let planner = PlanningRound {
             task: sampler.task,
             observer: if phase.late { &() } else { sampler.observer },
             time_limit: phase.time_left(),
@@ -129,8 +133,10 @@ fn improve(
         let policy = planner.improve(counts.model()?, last)?;
         sampler.is_in_time(&phase);
         counts.fade(FADING);
-        let totals = trial(sampler, &policy, TRIAL, Stage::Planner, |e| counts.add(e))?;
-        candidates.push(Candidate { policy, totals });
+        let totals = trial(sampler, &policy, TRIAL, LearningStage::Planner, |e| {
+            counts.add(e)
+        })?;
+        candidates.push(TriedPolicy { policy, totals });
     }
     Ok(candidates)
 }
@@ -140,7 +146,7 @@ fn trial(
     sampler: &mut Sampler,
     policy: &TeamPolicy,
     share: Share,
-    stage: Stage,
+    stage: LearningStage,
     mut take: impl FnMut(&Episode),
 ) -> Result<Totals> {
     let task = sampler.task;
@@ -155,11 +161,11 @@ fn trial(
 
 fn report(
     sampler: &Sampler,
-    compression: &Compression,
+    compression: &LearnedCompression,
     before: &Totals,
     after: &Totals,
     estimated_errors: CompressionErrors,
-) -> Report {
+) -> LearningReport {
     let task = sampler.task;
     let cost = |(cost, budget): (usize, &Budget)| CostEstimate {
         name: budget.name.clone(),
@@ -170,7 +176,7 @@ fn report(
     };
     let costs: Vec<_> = task.setting.budgets.iter().enumerate().map(cost).collect();
     let kept = costs.iter().all(|cost| cost.confidence >= CONFIDENCE);
-    Report {
+    LearningReport {
         status: Status::of(kept, false),
         stop: sampler.cut.unwrap_or(Stop::Converged),
         estimate: after.value(task),

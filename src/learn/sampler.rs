@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt};
 
-use super::episode::{Episode, Player, Step, Team};
+use super::episode::{Episode, PlayedStep, Player, TeamPlayer};
 use super::options::Options;
-use super::report::{CurvePoint, Observer, Stage};
+use super::report::{CurvePoint, LearningObserver, LearningStage};
 use super::simulator::{Outcome, Simulator};
 use super::statistics::Totals;
-use super::task::Task;
+use super::task::LearningTask;
 use crate::numeric::random::generator;
 use crate::run::Stop;
 use crate::team::TeamPolicy;
@@ -22,7 +22,7 @@ const FEWEST_EPISODES: usize = 2;
 const GRACE: Duration = Duration::from_secs(3);
 
 /// A stretch of the run, with its share of the episodes and of the time.
-pub(super) struct Phase {
+pub(super) struct LearningPhase {
     first: usize,
     episodes: usize,
     begun: Instant,
@@ -31,7 +31,7 @@ pub(super) struct Phase {
     pub late: bool,
 }
 
-impl Phase {
+impl LearningPhase {
     /// The time that it has left.
     pub fn time_left(&self) -> Option<Duration> {
         Some(self.time?.saturating_sub(self.begun.elapsed()))
@@ -39,8 +39,8 @@ impl Phase {
 }
 
 pub(super) struct Sampler<'a> {
-    pub task: &'a Task,
-    pub observer: &'a dyn Observer,
+    pub task: &'a LearningTask,
+    pub observer: &'a dyn LearningObserver,
     pub rng: ChaCha8Rng,
     pub episodes: usize,
     pub steps: usize,
@@ -59,10 +59,10 @@ pub(super) struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     pub fn new(
-        task: &'a Task,
+        task: &'a LearningTask,
         simulator: &'a mut dyn Simulator,
         options: &Options,
-        observer: &'a dyn Observer,
+        observer: &'a dyn LearningObserver,
     ) -> Self {
         Self {
             task,
@@ -82,13 +82,13 @@ impl<'a> Sampler<'a> {
     }
 
     /// Begins a phase. Time that earlier ones did not use is shared among the rest.
-    pub fn phase(&mut self, share: Share) -> Phase {
+    pub fn phase(&mut self, share: Share) -> LearningPhase {
         let late = self.is_interrupted();
         let part = (share.time / self.unclaimed).clamp(0.0, 1.0);
         self.unclaimed -= share.time;
         let left = |limit: Duration| limit.saturating_sub(self.started.elapsed()).mul_f64(part);
         let grace = late.then(|| GRACE.mul_f64(share.time));
-        Phase {
+        LearningPhase {
             first: self.episodes,
             episodes: (share.episodes * self.allowance as f64) as usize,
             begun: Instant::now(),
@@ -105,14 +105,14 @@ impl<'a> Sampler<'a> {
     }
 
     /// How much of a phase is over, from 0 to 1.
-    pub fn progress(&self, phase: &Phase) -> f64 {
+    pub fn progress(&self, phase: &LearningPhase) -> f64 {
         let played = (self.episodes - phase.first) as f64 / phase.episodes as f64;
         let spent = (phase.time).map_or(0.0, |time| phase.begun.elapsed().div_duration_f64(time));
         played.max(spent).min(1.0)
     }
 
     /// Whether a phase may play another episode.
-    pub fn goes_on(&mut self, phase: &Phase) -> bool {
+    pub fn goes_on(&mut self, phase: &LearningPhase) -> bool {
         let played = self.episodes - phase.first;
         if played < FEWEST_EPISODES {
             return true;
@@ -124,7 +124,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Whether a phase has time left. If not, the run counts as shortened by the time limit.
-    pub fn is_in_time(&mut self, phase: &Phase) -> bool {
+    pub fn is_in_time(&mut self, phase: &LearningPhase) -> bool {
         let in_time = phase.time_left() != Some(Duration::ZERO);
         if !in_time {
             self.cut.get_or_insert(Stop::TimeLimit);
@@ -145,7 +145,7 @@ impl<'a> Sampler<'a> {
         most: f64,
         mut take: impl FnMut(&Episode),
     ) -> Result<()> {
-        let mut team = Team::new(self.task, policy, self.rng.next_u64())?;
+        let mut team = TeamPlayer::new(self.task, policy, self.rng.next_u64())?;
         let (phase, mut episode) = (self.phase(share), Episode::default());
         while self.goes_on(&phase) {
             episode.exploration = self.exploration(most);
@@ -172,13 +172,14 @@ impl<'a> Sampler<'a> {
                     *action = self.rng.random_range(0..count);
                 }
             }
-            let sight = self.step(&actions);
-            let sight = sight.map_err(|error| self.failure(&format!("in step {step}"), &error))?;
-            let (last, ended) = (step == task.length, sight == task.ended());
+            let joint_observation = self.step(&actions);
+            let joint_observation = joint_observation
+                .map_err(|error| self.failure(&format!("in step {step}"), &error))?;
+            let (last, ended) = (step == task.length, joint_observation == task.ended());
             let action = task.actions.join(actions.iter().copied());
-            episode.steps.push(Step {
+            episode.steps.push(PlayedStep {
                 action,
-                sight: (!(last && ended)).then_some(sight),
+                joint_observation: (!(last && ended)).then_some(joint_observation),
             });
             let reward = task.setting.sense.sign() * self.outcome.reward;
             episode.payoffs.push(reward);
@@ -186,7 +187,7 @@ impl<'a> Sampler<'a> {
             if last || ended {
                 break;
             }
-            player.observe(action, sight)?;
+            player.observe(action, joint_observation)?;
         }
         Ok(())
     }
@@ -200,7 +201,7 @@ impl<'a> Sampler<'a> {
         outcome.costs.resize(self.task.payoffs() - 1, 0.0);
         self.steps += 1;
         self.simulator.step(actions, outcome)?;
-        self.task.sight(outcome)
+        self.task.joint_observation(outcome)
     }
 
     fn failure(&self, when: &str, cause: &Error) -> Error {
@@ -211,7 +212,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Adds a point to the learning curve.
-    pub fn announce(&mut self, stage: Stage, totals: &Totals) {
+    pub fn announce(&mut self, stage: LearningStage, totals: &Totals) {
         let point = CurvePoint {
             stage,
             episodes: self.episodes,

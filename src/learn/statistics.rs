@@ -2,7 +2,7 @@
 
 use super::episode::Episode;
 use super::report::Estimate;
-use super::task::Task;
+use super::task::LearningTask;
 
 /// The fewest episodes for which the normal approximation is used.
 const AMPLE: f64 = 30.0;
@@ -55,14 +55,14 @@ pub(super) struct Totals {
 }
 
 impl Totals {
-    pub fn new(task: &Task) -> Self {
+    pub fn new(task: &LearningTask) -> Self {
         Self {
             payoffs: vec![Moments::default(); task.payoffs()],
             largest: vec![0.0; task.payoffs()],
         }
     }
 
-    pub fn add(&mut self, task: &Task, episode: &Episode) {
+    pub fn add(&mut self, task: &LearningTask, episode: &Episode) {
         for (payoff, moments) in self.payoffs.iter_mut().enumerate() {
             moments.add(episode.total(task, payoff));
         }
@@ -74,7 +74,7 @@ impl Totals {
     }
 
     /// The value in the simulator's own sense.
-    pub fn value(&self, task: &Task) -> Estimate {
+    pub fn value(&self, task: &LearningTask) -> Estimate {
         let mut estimate = self.payoffs[0].estimate();
         estimate.mean *= task.setting.sense.sign();
         estimate
@@ -90,15 +90,15 @@ impl Totals {
     }
 
     /// A cost's mean plus so many standard `errors`, plus what may come after an episode is cut off.
-    pub fn ceiling(&self, task: &Task, cost: usize, errors: f64) -> f64 {
+    pub fn upper_limit(&self, task: &LearningTask, cost: usize, errors: f64) -> f64 {
         let moments = &self.costs()[cost];
         moments.mean + errors * moments.error() + task.tail() * self.largest[cost + 1]
     }
 
     /// How sure it is that a cost's expectation is within its budget, by the normal approximation.
-    pub fn confidence(&self, task: &Task, cost: usize) -> f64 {
+    pub fn confidence(&self, task: &LearningTask, cost: usize) -> f64 {
         let limit = task.setting.budgets[cost].limit;
-        let room = limit + 1e-8 * limit.abs() - self.ceiling(task, cost, 0.0);
+        let room = limit + 1e-8 * limit.abs() - self.upper_limit(task, cost, 0.0);
         match self.costs()[cost].error() {
             _ if !self.is_ample() => f64::from(limit == f64::INFINITY),
             0.0 => f64::from(room >= 0.0),

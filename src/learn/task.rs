@@ -28,19 +28,19 @@ const TAIL_SHARE: f64 = 1e-4;
 /// With a longer horizon than this, the networks are not told the time.
 const LONGEST_CLOCK: usize = 64;
 
-/// A *sight* is a common observation together with every private one. A *slot* is whoever keeps a
+/// A *joint observation* is a common observation together with every private one. A *slot* is whoever keeps a
 /// state: slot 0 is the coordinator, and slot n + 1 is agent n. A *payoff* is the reward, signed so
 /// that more is better, or one of the costs after it.
-pub(super) struct Task {
+pub(super) struct LearningTask {
     pub setting: Setting,
     pub actions: Shape,
     /// The common observation, and then each agent's.
-    pub sights: Shape,
+    pub joint_observations: Shape,
     /// The steps of a whole episode.
     pub length: usize,
 }
 
-impl Task {
+impl LearningTask {
     pub fn new(setting: Setting) -> Result<Self> {
         let agents = &setting.agents;
         ensure!(!agents.is_empty(), "a simulator needs at least one agent");
@@ -50,15 +50,16 @@ impl Task {
         );
         let actions = Shape::new(agents.iter().map(|agent| agent.actions.len()));
         let private = agents.iter().map(|agent| agent.observations.len());
-        let sights = Shape::new([setting.common_observations].into_iter().chain(private));
+        let joint_observations =
+            Shape::new([setting.common_observations].into_iter().chain(private));
         ACTIONS.check_product(actions.sizes.iter().copied())?;
-        SIGHTS.check_product(sights.sizes.iter().copied())?;
+        SIGHTS.check_product(joint_observations.sizes.iter().copied())?;
         let tail = (TAIL_SHARE.ln() / setting.discount.ln()).ceil() as usize;
         let task = Self {
             length: setting.horizon.unwrap_or(tail.max(1)),
             setting,
             actions,
-            sights,
+            joint_observations,
         };
         task.setting.builder(1)?.check()?;
         ensure!(
@@ -86,29 +87,29 @@ impl Task {
 
     /// The number of common observations.
     pub fn signals(&self) -> usize {
-        self.sights.sizes[0]
+        self.joint_observations.sizes[0]
     }
 
-    /// The number that stands for the end of an episode in place of a sight.
+    /// The number that stands for the end of an episode in place of a joint observation.
     pub fn ended(&self) -> usize {
-        self.sights.total
+        self.joint_observations.total
     }
 
     /// How many observations an agent's policy tells apart.
     pub fn observations(&self, agent: usize) -> usize {
-        self.signals() * self.sights.sizes[agent + 1]
+        self.signals() * self.joint_observations.sizes[agent + 1]
     }
 
-    /// What an agent's policy observes of a sight.
-    pub fn observation(&self, agent: usize, sight: usize) -> usize {
-        let part = |slot| self.sights.part(sight, slot);
+    /// What an agent's policy observes of a joint observation.
+    pub fn observation(&self, agent: usize, joint_observation: usize) -> usize {
+        let part = |slot| self.joint_observations.part(joint_observation, slot);
         self.setting.observation(agent, part(0), part(agent + 1))
     }
 
     /// The common observation within each of an agent's observations.
     pub fn signal_of(&self, agent: usize) -> Vec<usize> {
         let observations = 0..self.observations(agent);
-        (observations.map(|seen| seen / self.sights.sizes[agent + 1])).collect()
+        (observations.map(|seen| seen / self.joint_observations.sizes[agent + 1])).collect()
     }
 
     /// How many different things can move a slot's state.
@@ -119,12 +120,12 @@ impl Task {
     }
 
     /// What moves a slot's state: the common observation, or an agent's action and observation.
-    pub fn input(&self, slot: usize, action: usize, sight: usize) -> usize {
+    pub fn input(&self, slot: usize, action: usize, joint_observation: usize) -> usize {
         match slot.checked_sub(1) {
-            None => self.sights.part(sight, 0),
+            None => self.joint_observations.part(joint_observation, 0),
             Some(agent) => {
                 self.actions.part(action, agent) * self.observations(agent)
-                    + self.observation(agent, sight)
+                    + self.observation(agent, joint_observation)
             }
         }
     }
@@ -159,8 +160,8 @@ impl Task {
         std::iter::successors(Some(1.0), |weight| Some(weight * self.setting.discount))
     }
 
-    /// The sight of an outcome, or [`ended`](Self::ended), after checking all of it.
-    pub fn sight(&self, outcome: &Outcome) -> Result<usize> {
+    /// The joint observation of an outcome, or [`ended`](Self::ended), after checking all of it.
+    pub fn joint_observation(&self, outcome: &Outcome) -> Result<usize> {
         self.check_payoffs(outcome)?;
         if outcome.done {
             return Ok(self.ended());
@@ -183,7 +184,9 @@ impl Task {
             );
         }
         let private = outcome.private.iter().copied();
-        Ok(self.sights.join([common].into_iter().chain(private)))
+        Ok(self
+            .joint_observations
+            .join([common].into_iter().chain(private)))
     }
 
     fn check_payoffs(&self, outcome: &Outcome) -> Result<()> {

@@ -9,10 +9,10 @@ use super::episode::Episode;
 use super::layer::Initialiser;
 use super::loss::Batch;
 use super::networks::Networks;
-use super::report::Stage;
-use super::sampler::{Phase, Sampler, Share};
+use super::report::LearningStage;
+use super::sampler::{LearningPhase, Sampler, Share};
 use super::statistics::{Moments, Totals};
-use super::task::Task;
+use super::task::LearningTask;
 use crate::{Error, Result};
 
 /// A batch has at least this many steps, and this many episodes.
@@ -66,7 +66,7 @@ pub(super) fn train(sampler: &mut Sampler, share: Share) -> Result<Trained> {
         }
         if progress * CURVE_POINTS >= points {
             points = (progress * CURVE_POINTS).floor() + 1.0;
-            sampler.announce(Stage::Networks, &stretch);
+            sampler.announce(LearningStage::Networks, &stretch);
             stretch = Totals::new(task);
         }
     }
@@ -78,7 +78,11 @@ pub(super) fn train(sampler: &mut Sampler, share: Share) -> Result<Trained> {
 }
 
 /// Every second episode explores. Those train the predictions, and not the policy.
-fn play_batch(sampler: &mut Sampler, phase: &Phase, networks: &Networks) -> Result<Vec<Rollout>> {
+fn play_batch(
+    sampler: &mut Sampler,
+    phase: &LearningPhase,
+    networks: &Networks,
+) -> Result<Vec<Rollout>> {
     let mut actor = Actor::new(sampler.task, networks);
     let (mut rollouts, first) = (Vec::new(), sampler.steps);
     loop {
@@ -97,7 +101,7 @@ fn play_batch(sampler: &mut Sampler, phase: &Phase, networks: &Networks) -> Resu
 }
 
 struct Trainer<'a> {
-    task: &'a Task,
+    task: &'a LearningTask,
     networks: Networks,
     optimiser: AdamW,
     /// The payoffs of all steps so far: `[payoff]`.

@@ -19,7 +19,7 @@ const ALMOST: f64 = 1e6;
 const MANY_VARIABLES: usize = 10_000;
 
 /// minimise ½xᵀPx + qᵀx, where the first `equalities` rows of Ax ≤ b hold with equality.
-pub(crate) struct Program {
+pub(crate) struct QuadraticProgram {
     /// The upper triangle of P; empty for a linear program.
     pub quadratic: CooMatrix<f64>,
     /// q
@@ -31,13 +31,15 @@ pub(crate) struct Program {
     pub equalities: usize,
 }
 
+pub(crate) use QuadraticProgram as Program;
+
 /// An optimal point with the multiplier of each row.
 pub(crate) struct Optimum {
     pub point: Vec<f64>,
     pub multipliers: Vec<f64>,
 }
 
-impl Program {
+impl QuadraticProgram {
     /// Solves to about `tolerance`; `None` if the program is infeasible or Clarabel gives up.
     ///
     /// Each call builds a fresh solver: Clarabel has no warm start, and after an update of its data
@@ -117,7 +119,7 @@ mod tests {
     fn a_large_program_can_be_stopped() {
         let mut rows = CooMatrix::new(MANY_VARIABLES, MANY_VARIABLES);
         (0..MANY_VARIABLES).for_each(|index| rows.push(index, index, 1.0));
-        let program = Program {
+        let program = QuadraticProgram {
             quadratic: CooMatrix::new(MANY_VARIABLES, MANY_VARIABLES),
             linear: vec![-1.0; MANY_VARIABLES],
             rows,

@@ -6,7 +6,7 @@ use crate::run::Rank;
 
 /// One finite budget.
 #[derive(Clone, Debug)]
-pub(super) struct Budget {
+pub(super) struct PayoffLimit {
     /// Its cost's index among the payoffs, of which the reward is the first.
     pub payoff: usize,
     pub limit: f64,
@@ -18,7 +18,7 @@ pub(super) struct Budget {
 /// The finite budgets, in the model's order.
 #[derive(Clone, Debug)]
 pub(super) struct Budgets {
-    pub list: Vec<Budget>,
+    pub list: Vec<PayoffLimit>,
     /// The largest magnitude that the value can have; never 0.
     pub reward_size: f64,
     costs: usize,
@@ -35,7 +35,7 @@ impl Budgets {
             .iter()
             .enumerate()
             .filter(|(_, cost)| cost.budget.is_finite());
-        let list = finite.map(|(index, cost)| Budget {
+        let list = finite.map(|(index, cost)| PayoffLimit {
             payoff: index + 1,
             limit: cost.budget,
             tolerance: model.budget_tolerance(index),
@@ -53,8 +53,8 @@ impl Budgets {
     }
 
     /// How good a policy with these totals is.
-    pub fn standing(&self, totals: &[f64]) -> Rank {
-        let violation = |budget: &Budget| match totals[budget.payoff] - budget.limit {
+    pub fn rank(&self, totals: &[f64]) -> Rank {
+        let violation = |budget: &PayoffLimit| match totals[budget.payoff] - budget.limit {
             excess if excess > budget.tolerance => excess / budget.size,
             _ => 0.0,
         };

@@ -3,7 +3,7 @@
 use super::automaton::Automata;
 use super::compression::{Belief, CommonCompression, PrivateCompression};
 use super::dp::Program;
-use super::dynamics::{Dynamics, Outcomes};
+use super::dynamics::{Outcomes, TeamDynamics};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use super::prescription::{Prescriptions, prescribed};
 use crate::Result;
@@ -30,7 +30,7 @@ const FEW_PRESCRIPTIONS: usize = 100;
 #[derive(Clone, Debug)]
 pub struct Coordinator {
     model: Model,
-    team: Dynamics,
+    team: TeamDynamics,
     automata: Automata,
     reach: Reach,
 }
@@ -54,7 +54,7 @@ struct Situation {
 }
 
 impl Reach {
-    fn new(team: &Dynamics, automata: &Automata) -> Result<Self> {
+    fn new(team: &TeamDynamics, automata: &Automata) -> Result<Self> {
         let (mut situations, mut moves) = (Numbering::default(), Vec::new());
         let mut private = vec![Numbering::default(); team.agents()];
         for (numbers, automaton) in private.iter_mut().zip(automata.agents()) {
@@ -73,12 +73,12 @@ impl Reach {
             let after = |(action, effect)| {
                 let mut next = Distribution::new();
                 for (seen, reached) in outcomes.of(effect, &[(from.state, 1.0)]) {
-                    let sighting = &team.sightings[seen];
+                    let observed = &team.joint_observations[seen];
                     let moved = private.iter_mut().enumerate().map(|(agent, numbers)| {
                         let row = &automata.agents()[agent].next[numbers.keys[from.private[agent]]];
-                        numbers.number(row[team.actions.part(action, agent)][sighting.own[agent]])
+                        numbers.number(row[team.actions.part(action, agent)][observed.own[agent]])
                     });
-                    let (private, signal) = (moved.collect::<Vec<_>>(), sighting.signal);
+                    let (private, signal) = (moved.collect::<Vec<_>>(), observed.signal);
                     let situation = |state| Situation {
                         state,
                         private: private.clone(),
@@ -102,7 +102,7 @@ impl Reach {
     }
 }
 
-fn prescriptions(team: &Dynamics, private: &[Numbering<usize>]) -> Prescriptions {
+fn prescriptions(team: &TeamDynamics, private: &[Numbering<usize>]) -> Prescriptions {
     Prescriptions::new(
         &team.actions,
         private.iter().map(|states| states.keys.len()),
@@ -114,12 +114,17 @@ impl Coordinator {
     /// prescriptions are too many to list.
     pub fn new(team: &Model, automata: &Automata) -> Result<Self> {
         automata.check(team)?;
-        let dynamics = Dynamics::new(team);
+        let dynamics = TeamDynamics::new(team);
         let reach = Reach::new(&dynamics, automata)?;
         Self::over(team, dynamics, automata, reach)
     }
 
-    fn over(team: &Model, dynamics: Dynamics, automata: &Automata, reach: Reach) -> Result<Self> {
+    fn over(
+        team: &Model,
+        dynamics: TeamDynamics,
+        automata: &Automata,
+        reach: Reach,
+    ) -> Result<Self> {
         Ok(Self {
             model: build(team, &dynamics, &reach)?,
             team: dynamics,
@@ -197,7 +202,7 @@ impl Coordinator {
     }
 }
 
-fn build(model: &Model, team: &Dynamics, reach: &Reach) -> Result<Model> {
+fn build(model: &Model, team: &TeamDynamics, reach: &Reach) -> Result<Model> {
     let situations = &reach.situations.keys;
     let name = |Situation {
                     state,
@@ -310,7 +315,7 @@ impl Default for GradientAscent {
 impl PrescriptionSolver for GradientAscent {
     fn solve(&self, team: &Model, automata: &Automata) -> Result<TeamPolicy> {
         automata.check(team)?;
-        let dynamics = Dynamics::new(team);
+        let dynamics = TeamDynamics::new(team);
         let few =
             |reach: &Reach| prescriptions(&dynamics, &reach.private).count() <= self.enumerate;
         if let Some(reach) = Reach::new(&dynamics, automata).ok().filter(few) {

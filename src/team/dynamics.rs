@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::occupancy::{Belief, Occupancy, expectation};
+use super::occupancy::{Occupancy, WeightedStates, expectation};
 use super::signal::CommonSignal;
 use crate::model::{Model, Payoff, row};
 use crate::numeric::numbering::{Shape, intern};
@@ -15,29 +15,29 @@ use crate::numeric::sparse::{Accumulator, Rows, nonzeros};
 /// Merging states can make others alike, so it is repeated, at most this often.
 const MERGING_ROUNDS: usize = 4;
 
-/// What one joint action does. An *arrival* is a next state with a distribution over sightings.
+/// What one joint action does. An *arrival* is a next state with a distribution over joint observations.
 #[derive(Clone, Debug)]
 pub(crate) struct Effect {
     /// Row state, column arrival.
     pub moves: Rows<usize>,
     /// The state of each arrival.
     pub arrivals: Vec<usize>,
-    /// Row arrival, column sighting.
-    pub sights: Rows<usize>,
-    /// The sightings that can follow.
+    /// Row arrival, column joint observation.
+    pub observations: Rows<usize>,
+    /// The joint observations that can follow.
     pub possible: Vec<usize>,
 }
 
 impl Effect {
     /// The number of stored probabilities.
     pub fn size(&self) -> usize {
-        self.moves.entries().len() + self.sights.entries().len()
+        self.moves.entries().len() + self.observations.entries().len()
     }
 }
 
 /// A joint observation that can occur.
 #[derive(Clone, Debug)]
-pub(crate) struct Sighting {
+pub(crate) struct JointObservation {
     /// `[agent]`
     pub own: Vec<usize>,
     pub signal: usize,
@@ -45,7 +45,7 @@ pub(crate) struct Sighting {
 
 /// See the [module](self).
 #[derive(Clone, Debug)]
-pub(crate) struct Dynamics {
+pub(crate) struct TeamDynamics {
     pub states: usize,
     /// `[state]`: one of the model's states that it stands for.
     pub originals: Vec<usize>,
@@ -53,7 +53,7 @@ pub(crate) struct Dynamics {
     /// How many observations each agent has.
     pub observations: Vec<usize>,
     pub signal: CommonSignal,
-    pub sightings: Vec<Sighting>,
+    pub joint_observations: Vec<JointObservation>,
     pub start: Vec<(usize, f64)>,
     /// `[joint action]`
     pub effects: Vec<Effect>,
@@ -63,15 +63,15 @@ pub(crate) struct Dynamics {
     pub horizon: Option<usize>,
 }
 
-impl Dynamics {
+impl TeamDynamics {
     pub fn new(model: &Model) -> Self {
         let possible = model.possible_observations();
         let signal = CommonSignal::connecting(model, &possible);
         let classes = Classes::new(model, model.reachable_states());
-        let sighting = |&joint: &usize| {
+        let observed = |&joint: &usize| {
             let own = model.split_observation(joint);
             let signal = signal.of_agent(0)[own[0]];
-            Sighting { own, signal }
+            JointObservation { own, signal }
         };
         let mut start = Accumulator::new(classes.members.len());
         for (state, probability) in nonzeros(model.start()) {
@@ -92,7 +92,7 @@ impl Dynamics {
             states: classes.members.len(),
             actions: model.spaces().joint_actions.clone(),
             observations: model.spaces().joint_observations.sizes.clone(),
-            sightings: possible.iter().map(sighting).collect(),
+            joint_observations: possible.iter().map(observed).collect(),
             start: start.drain().collect(),
             effects: (0..model.actions())
                 .map(|action| classes.effect(model, action, &possible))
@@ -132,7 +132,7 @@ impl Dynamics {
         reward
     }
 
-    /// Gives `store` each state s and γ Σₛ′,ₒ P(s′,o | s,a)·future(o, s′), where o is a sighting.
+    /// Gives `store` each state s and γ Σₛ′,ₒ P(s′,o | s,a)·future(o, s′), where o is a joint observation.
     /// The inner sum is shared by all states that lead to the same arrival.
     #[inline]
     pub fn back_up(
@@ -145,8 +145,10 @@ impl Dynamics {
         let effect = &self.effects[action];
         scratch.clear();
         scratch.extend(effect.arrivals.iter().enumerate().map(|(arrival, &next)| {
-            let sights = effect.sights.row(arrival).iter();
-            sights.map(|&(seen, p)| p * future(seen, next)).sum::<f64>()
+            let observations = effect.observations.row(arrival).iter();
+            observations
+                .map(|&(seen, p)| p * future(seen, next))
+                .sum::<f64>()
         }));
         for state in 0..self.states {
             let ahead = expectation(effect.moves.row(state), scratch);
@@ -160,21 +162,21 @@ pub(crate) fn payoffs(model: &Model) -> impl Iterator<Item = &Payoff> {
     std::iter::once(model.reward()).chain(model.costs().iter().map(|cost| &cost.payoff))
 }
 
-/// The outcomes of one joint action in one belief, grouped by sighting. It is reused.
+/// The outcomes of one joint action in one belief, grouped by joint observation. It is reused.
 #[derive(Clone, Debug)]
 pub(crate) struct Outcomes {
     arrivals: Accumulator,
-    /// `[sighting]`
+    /// `[joint observation]`
     beliefs: Vec<Vec<(usize, f64)>>,
     seen: Vec<usize>,
 }
 
 impl Outcomes {
-    pub fn new(dynamics: &Dynamics) -> Self {
+    pub fn new(dynamics: &TeamDynamics) -> Self {
         let most = dynamics.effects.iter().map(|effect| effect.arrivals.len());
         Self {
             arrivals: Accumulator::new(most.max().unwrap_or(0)),
-            beliefs: vec![Vec::new(); dynamics.sightings.len()],
+            beliefs: vec![Vec::new(); dynamics.joint_observations.len()],
             seen: Vec::new(),
         }
     }
@@ -184,33 +186,33 @@ impl Outcomes {
     /// observations, plus an observation.
     pub fn arrivals(
         &mut self,
-        dynamics: &Dynamics,
+        dynamics: &TeamDynamics,
         occupancy: &Occupancy,
         action: impl Fn(&[usize]) -> usize,
     ) -> Vec<Occupancy> {
         let mut arrivals = vec![Occupancy::new(dynamics.agents()); dynamics.signal.count()];
         for row in occupancy.rows() {
             for (seen, belief) in self.of(&dynamics.effects[action(row.labels)], row.belief) {
-                let sighting = &dynamics.sightings[seen];
+                let observed = &dynamics.joint_observations[seen];
                 let parts = row
                     .labels
                     .iter()
                     .zip(&dynamics.observations)
-                    .zip(&sighting.own);
+                    .zip(&observed.own);
                 let edges = parts.map(|((node, count), own)| node * count + own);
-                arrivals[sighting.signal].push(edges, belief.iter().copied());
+                arrivals[observed.signal].push(edges, belief.iter().copied());
             }
         }
         arrivals
     }
 
-    /// Each sighting o that can follow, with Σₛ b(s)·P(s′,o | s,a) over s′.
+    /// Each joint observation o that can follow, with Σₛ b(s)·P(s′,o | s,a) over s′.
     #[inline]
     pub fn of(
         &mut self,
         effect: &Effect,
-        belief: &Belief,
-    ) -> impl Iterator<Item = (usize, &Belief)> + Clone {
+        belief: &WeightedStates,
+    ) -> impl Iterator<Item = (usize, &WeightedStates)> + Clone {
         for seen in self.seen.drain(..) {
             self.beliefs[seen].clear();
         }
@@ -220,7 +222,7 @@ impl Outcomes {
             }
         }
         for (arrival, probability) in self.arrivals.drain() {
-            for &(seen, chance) in effect.sights.row(arrival) {
+            for &(seen, chance) in effect.observations.row(arrival) {
                 let belief = &mut self.beliefs[seen];
                 if belief.is_empty() {
                     self.seen.push(seen);
@@ -240,23 +242,23 @@ struct Classes {
     /// One member of each class.
     members: Vec<usize>,
     /// `[action][state]`: equal where the rows of observation probabilities are.
-    sights: Vec<Vec<u32>>,
+    observations: Vec<Vec<u32>>,
 }
 
 impl Classes {
     fn new(model: &Model, reachable: Vec<usize>) -> Self {
-        let sights_after = |action| {
-            let (mut numbers, mut sights) = (FxHashMap::default(), vec![0; model.states()]);
+        let rows_after = |action| {
+            let (mut numbers, mut observations) = (FxHashMap::default(), vec![0; model.states()]);
             for &state in &reachable {
                 let entries = row(model.observation(action), state);
                 let key: Vec<_> = entries.map(|(seen, p)| (seen, p.to_bits())).collect();
-                sights[state] = intern(&mut numbers, key) as u32;
+                observations[state] = intern(&mut numbers, key) as u32;
             }
-            sights
+            observations
         };
         let mut classes = Self {
             of: vec![0; model.states()],
-            sights: (0..model.actions()).map(sights_after).collect(),
+            observations: (0..model.actions()).map(rows_after).collect(),
             members: reachable,
         };
         for (class, &state) in classes.members.iter().enumerate() {
@@ -300,31 +302,32 @@ impl Classes {
 
     /// A key that is equal for next states of the same class and the same sights.
     fn arrival(&self, action: usize, next: usize) -> u64 {
-        (self.of[next] as u64) << 32 | u64::from(self.sights[action][next])
+        (self.of[next] as u64) << 32 | u64::from(self.observations[action][next])
     }
 
     fn effect(&self, model: &Model, action: usize, possible: &[usize]) -> Effect {
-        let (mut moves, mut sights, mut arrivals) = (Rows::default(), Rows::default(), Vec::new());
+        let (mut moves, mut observations, mut arrivals) =
+            (Rows::default(), Rows::default(), Vec::new());
         let mut numbers = FxHashMap::default();
-        let sighting = |joint| possible.partition_point(|&other| other < joint);
+        let observed = |joint| possible.partition_point(|&other| other < joint);
         for &state in &self.members {
             moves.push(row(model.transition(action), state).map(|(next, chance)| {
                 let arrival = intern(&mut numbers, self.arrival(action, next));
                 if arrival == arrivals.len() {
                     arrivals.push(self.of[next]);
                     let seen = row(model.observation(action), next);
-                    sights.push(seen.map(|(joint, p)| (sighting(joint), p)));
+                    observations.push(seen.map(|(joint, p)| (observed(joint), p)));
                 }
                 (arrival, chance)
             }));
         }
-        let mut possible: Vec<usize> = sights.entries().iter().map(|entry| entry.0).collect();
+        let mut possible: Vec<usize> = observations.entries().iter().map(|entry| entry.0).collect();
         possible.sort_unstable();
         possible.dedup();
         Effect {
             moves,
             arrivals,
-            sights,
+            observations,
             possible,
         }
     }

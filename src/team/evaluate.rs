@@ -5,22 +5,19 @@
 
 use std::collections::BTreeMap;
 
-use super::dynamics::{Dynamics, Effect, Outcomes};
-use super::occupancy::{Belief, expectation};
+use super::dynamics::{Effect, Outcomes, TeamDynamics};
+use super::occupancy::{WeightedStates, expectation};
 use super::policy::TeamPolicy;
 use crate::Result;
 use crate::controller::{CostValue, Evaluation};
 use crate::model::Model;
-use crate::model::limits::Limit;
+
 use crate::numeric::linear::{Gmres, MOST_ENTRIES, PATIENCE, check_converged, eliminate};
 use crate::numeric::numbering::Shape;
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 use crate::numeric::sparse::{Rows, nonzeros};
 
-pub(super) const TABLE: Limit = Limit {
-    what: "combinations of a state and the agents' private states",
-    most: 100_000_000,
-};
+use super::joint::TABLE;
 
 /// The relative residual of an exact solve.
 pub(super) const RESIDUAL: f64 = 1e-14;
@@ -29,11 +26,11 @@ pub(super) const RESIDUAL: f64 = 1e-14;
 pub fn evaluate(model: &Model, policy: &TeamPolicy) -> Result<Evaluation> {
     model.check_solvable()?;
     policy.check(model)?;
-    let dynamics = Dynamics::new(model);
+    let dynamics = TeamDynamics::new(model);
     Ok(evaluation(model, &Chain::new(&dynamics, policy)?.totals()?))
 }
 
-/// Names the totals of [`Dynamics::payoffs`].
+/// Names the totals of [`TeamDynamics::payoffs`].
 pub(super) fn evaluation(model: &Model, totals: &[f64]) -> Evaluation {
     let costs = model.costs().iter().zip(&totals[1..]);
     let costs = costs.map(|(cost, &value)| CostValue {
@@ -52,14 +49,14 @@ type Inflow = BTreeMap<usize, Vec<f64>>;
 
 /// The Markov chain that a policy makes of a model.
 pub(super) struct Chain<'a> {
-    pub dynamics: &'a Dynamics,
+    pub dynamics: &'a TeamDynamics,
     pub policy: &'a TeamPolicy,
     /// `[common state]`
     pub shapes: Vec<Shape>,
 }
 
 impl<'a> Chain<'a> {
-    pub fn new(dynamics: &'a Dynamics, policy: &'a TeamPolicy) -> Result<Self> {
+    pub fn new(dynamics: &'a TeamDynamics, policy: &'a TeamPolicy) -> Result<Self> {
         let shapes = policy.shapes();
         let joint = shapes.iter().map(|shape| shape.total);
         let held = match dynamics.horizon {
@@ -91,7 +88,7 @@ impl<'a> Chain<'a> {
         joint.saturating_mul(each * passes)
     }
 
-    /// The expected discounted total of each of [`Dynamics::payoffs`].
+    /// The expected discounted total of each of [`TeamDynamics::payoffs`].
     pub fn totals(&self) -> Result<Vec<f64>> {
         let mut totals = vec![0.0; self.dynamics.payoffs.len()];
         let converged = self.visit(|common, table| self.add_payoffs(common, table, &mut totals));
@@ -138,7 +135,7 @@ impl<'a> Chain<'a> {
         true
     }
 
-    /// By sweeps if they make headway, and otherwise by elimination if the chain is not too large for that.
+    /// By GMRES around Gauss-Seidel passes if that makes headway, and otherwise by elimination if the chain is not too large for that.
     fn visit_endless(
         &self,
         start: Inflow,
@@ -162,7 +159,7 @@ impl<'a> Chain<'a> {
             inflow = self.with_returns(&start, outcomes, usize::MAX);
         }
         inflow
-            .map(|inflow| self.sweep(inflow, outcomes, take))
+            .map(|inflow| self.gauss_seidel(inflow, outcomes, take))
             .is_some()
     }
 
@@ -237,15 +234,15 @@ impl<'a> Chain<'a> {
         &self,
         common: usize,
         private: usize,
-        belief: &Belief,
+        belief: &WeightedStates,
         outcomes: &mut Outcomes,
-        mut arrive: impl FnMut(usize, usize, f64, &Belief),
+        mut arrive: impl FnMut(usize, usize, f64, &WeightedStates),
     ) {
         let (dynamics, policy) = (self.dynamics, self.policy);
         let private = self.shapes[common].parts(private);
         for choice in policy.joint_choices(common, private, &dynamics.actions, None) {
             for (seen, reached) in outcomes.of(&dynamics.effects[choice.action], belief) {
-                let own = &dynamics.sightings[seen].own;
+                let own = &dynamics.joint_observations[seen].own;
                 for &(target, shared) in policy.next_common(common, own) {
                     let weight = dynamics.discount * choice.probability * shared;
                     choice.for_each_next(own, &self.shapes[target], None, |next, chance| {
@@ -258,7 +255,7 @@ impl<'a> Chain<'a> {
 
     /// Passes `inflow` through the common states once, in order, and returns what flows back to
     /// those already passed.
-    fn sweep(
+    fn gauss_seidel(
         &self,
         mut inflow: Inflow,
         outcomes: &mut Outcomes,
@@ -273,7 +270,7 @@ impl<'a> Chain<'a> {
         inflow
     }
 
-    /// `inflow` and all that will ever flow back, which is the fixed point of a sweep, if GMRES finds it. Only the
+    /// `inflow` and all that will ever flow back, which is the fixed point of a pass, if GMRES finds it. Only the
     /// common states that close a cycle are unknowns, so a long way into a cycle costs one pass.
     fn with_returns(
         &self,
@@ -307,7 +304,7 @@ impl<'a> Chain<'a> {
                 };
                 unpack(returns, &mut entering);
                 returns.fill(0.0);
-                for (common, table) in self.sweep(entering, outcomes, |_, _| ()) {
+                for (common, table) in self.gauss_seidel(entering, outcomes, |_, _| ()) {
                     returns[offsets[&common]..][..table.len()].copy_from_slice(&table);
                 }
             });

@@ -113,7 +113,7 @@ impl Network<'_> {
         for _ in 0..3 {
             let amounts = self.program(support, &limits, false)?.amounts;
             let flow = self.flow(&amounts, support, prices.to_vec());
-            if self.budgets.standing(&flow.totals).is_feasible() {
+            if self.budgets.rank(&flow.totals).is_feasible() {
                 return Some(flow);
             }
             for (limit, budget) in limits.iter_mut().zip(&self.budgets.list) {

@@ -8,6 +8,11 @@ use crate::model::Model;
 use crate::model::limits::Limit;
 use crate::numeric::numbering::{Numbering, Shape};
 
+pub(super) const TABLE: Limit = Limit {
+    what: "combinations of a state and the agents' private states",
+    most: 100_000_000,
+};
+
 const EDGES: Limit = Limit {
     what: "edges in the joint controller",
     most: 20_000_000,
@@ -120,7 +125,7 @@ impl TeamPolicy {
         self.check(model)?;
         let shapes = self.shapes();
         for shape in &shapes {
-            super::evaluate::TABLE.check(shape.total)?;
+            TABLE.check(shape.total)?;
         }
         let actions = &model.spaces().joint_actions;
         let possible = model.possible_observations();

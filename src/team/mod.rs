@@ -35,17 +35,19 @@ mod dynamics;
 mod evaluate;
 mod factored;
 mod flow;
+mod incumbent;
 mod joint;
 mod occupancy;
 mod policy;
 mod pool;
 mod prescription;
-mod record;
 mod runner;
 mod search;
 
 mod signal;
 mod solve;
+mod stopping;
+mod tuning;
 
 pub use automaton::{Automata, Automaton};
 pub use coordinator::{Coordinator, DynamicProgramming, GradientAscent, PrescriptionSolver};

@@ -4,11 +4,11 @@ use crate::numeric::numbering::Shape;
 use crate::numeric::sparse::{Accumulator, mass};
 
 /// `(state, probability)` pairs. They need not sum to 1, and a state may occur twice.
-pub(crate) type Belief = [(usize, f64)];
+pub(crate) type WeightedStates = [(usize, f64)];
 
 /// Σₛ b(s)·values(s)
 #[inline]
-pub(crate) fn expectation(belief: &Belief, values: &[f64]) -> f64 {
+pub(crate) fn expectation(belief: &WeightedStates, values: &[f64]) -> f64 {
     belief.iter().map(|&(state, p)| p * values[state]).sum()
 }
 
@@ -39,10 +39,10 @@ pub(crate) struct Occupancy {
 
 /// One tuple of private states, and the states that go with it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Row<'a> {
+pub(crate) struct OccupancyRow<'a> {
     pub labels: &'a [usize],
     pub mass: f64,
-    pub belief: &'a Belief,
+    pub belief: &'a WeightedStates,
 }
 
 impl Occupancy {
@@ -54,14 +54,18 @@ impl Occupancy {
     }
 
     /// All agents in private state 0.
-    pub fn single(agents: usize, belief: &Belief) -> Self {
+    pub fn single(agents: usize, belief: &WeightedStates) -> Self {
         let mut occupancy = Self::new(agents);
         occupancy.push(std::iter::repeat_n(0, agents), belief.iter().copied());
         occupancy
     }
 
     /// Sums beliefs that have the same joint index in `shape`. The rows come out in order.
-    pub fn gather(parts: &mut [(usize, &Belief)], shape: &Shape, sums: &mut Accumulator) -> Self {
+    pub fn gather(
+        parts: &mut [(usize, &WeightedStates)],
+        shape: &Shape,
+        sums: &mut Accumulator,
+    ) -> Self {
         parts.sort_by_key(|part| part.0);
         let mut occupancy = Self::new(shape.sizes.len());
         for group in parts.chunk_by(|a, b| a.0 == b.0) {
@@ -130,9 +134,9 @@ impl Occupancy {
     }
 
     #[inline]
-    pub fn row(&self, row: usize) -> Row<'_> {
+    pub fn row(&self, row: usize) -> OccupancyRow<'_> {
         let first = row.checked_sub(1).map_or(0, |before| self.ends[before]);
-        Row {
+        OccupancyRow {
             labels: &self.labels[row * self.agents..][..self.agents],
             mass: self.masses[row],
             belief: &self.entries[first..self.ends[row]],
@@ -144,7 +148,7 @@ impl Occupancy {
         self.labels.chunks_exact(self.agents.max(1))
     }
 
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> + Clone {
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = OccupancyRow<'_>> + Clone {
         (0..self.ends.len()).map(|row| self.row(row))
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::dynamics::Dynamics;
+use super::dynamics::TeamDynamics;
 
 use crate::controller::{
     Distribution, Node, OTHER_MODEL, are_certain, check_steps, validate_distribution,
@@ -221,7 +221,7 @@ impl TeamPolicy {
 
 impl AgentPolicy {
     /// An agent's part with the model's own signal, and no common state yet.
-    pub(super) fn empty(dynamics: &Dynamics, agent: usize) -> Self {
+    pub(super) fn empty(dynamics: &TeamDynamics, agent: usize) -> Self {
         Self {
             signal: dynamics.signal.of_agent(agent).to_vec(),
             nodes: Vec::new(),

@@ -7,14 +7,14 @@
 use super::budgets::Budgets;
 use super::flow::{Branch, Flow, Network};
 use super::policy::TeamPolicy;
-use super::search::Plan;
+use super::search::TeamPlan;
 
 /// Policies that are kept beside those in the lottery: so many, and so many for each budget.
 const SPARE_COLUMNS: usize = 8;
 
 /// A plan with its policy and that policy's exact totals.
 pub(super) struct Column {
-    pub plan: Plan,
+    pub plan: TeamPlan,
     pub policy: TeamPolicy,
     pub totals: Vec<f64>,
     /// Its probability in the lottery.
@@ -39,7 +39,7 @@ impl<'a> Pool<'a> {
     }
 
     /// The plans, the best at the current prices first.
-    pub fn plans(&self) -> Vec<&Plan> {
+    pub fn plans(&self) -> Vec<&TeamPlan> {
         self.columns.iter().map(|column| &column.plan).collect()
     }
 
@@ -93,11 +93,11 @@ impl<'a> Pool<'a> {
                 .map(|entry| entry.0)
                 .collect();
             let (held, margin) = (
-                self.budgets.standing(&flow.totals),
+                self.budgets.rank(&flow.totals),
                 1e-10 * self.budgets.reward_size,
             );
             match self.solve(&fewer) {
-                Some(other) if !held.beats(self.budgets.standing(&other.totals), margin) => {
+                Some(other) if !held.beats(self.budgets.rank(&other.totals), margin) => {
                     (used, flow) = (fewer, other);
                 }
                 _ => break,

@@ -7,34 +7,23 @@
 use std::time::Instant;
 
 use super::budgets::Budgets;
-use super::dynamics::Dynamics;
-use super::factored::{Factored, Point, random_policy};
+use super::dynamics::TeamDynamics;
+use super::factored::{FactoredProblem, PolicyPoint, random_policy};
+use super::incumbent::Incumbent;
 use super::policy::TeamPolicy;
 use super::pool::{Column, Pool};
-use super::record::Record;
-use super::search::{Effort, Plan, Search, Stopped, endless, planning_dynamics};
+use super::search::{Portfolio, SearchEffort, TeamPlan, endless, planning_dynamics};
+use super::stopping::Stopped;
+use super::tuning::{
+    CYCLIC_START_HORIZON, IDLE_TRIALS, IDLE_WORK, STEPS_BETWEEN_EVALUATIONS,
+    TEXTBOOK_COMMON_STATES, TEXTBOOK_NODES, TRIALS_A_ROUND, WORKERS,
+};
 use crate::Result;
 use crate::controller::chain::CompiledModel;
 use crate::model::Model;
 use crate::numeric::random::generator;
 use crate::pga::{Ascent, LineSearch, Problem, Settings};
 use crate::run::{Context, Method, Observer, Options, Solution, Stop, on_threads};
-
-/// The islands of a search, unless a time limit lets it have one for each thread.
-const ISLANDS: usize = 4;
-/// With no time limit, a search has stalled after so many trials or so much work without a gain,
-/// and as much work again as it had done before.
-const IDLE_TRIALS: usize = 1_200;
-const IDLE_WORK: u64 = 3_000_000_000;
-/// The trials that [`Options::patience`] counts as one round.
-const ROUND_TRIALS: usize = 6;
-/// From this horizon on, the search begins with a policy that repeats itself.
-const LONG_HORIZON: usize = 64;
-/// Steps of an ascent between two exact evaluations.
-const STRETCH: usize = 8;
-/// The private and the common states of the textbook method, unless the options give the first.
-const TEXTBOOK_NODES: usize = 3;
-const TEXTBOOK_COMMONS: usize = 4;
 
 /// Finds a policy for a team that keeps the model's budgets and has a high value.
 ///
@@ -59,11 +48,11 @@ pub fn solve_with(
     on_threads(options.threads, || {
         let space = CompiledModel::checked(model)?;
         let context = Context::new(&space, options, observer, started);
-        let (dynamics, budgets) = (Dynamics::new(model), Budgets::of(model));
+        let (dynamics, budgets) = (TeamDynamics::new(model), Budgets::of(model));
         // Steps that cannot be interrupted take about as long as setting up did.
         context.reserve(started.elapsed());
-        let mut run = Run {
-            record: Record::new(&context, &dynamics, &budgets)?,
+        let mut run = TeamSolve {
+            incumbent: Incumbent::new(&context, &dynamics, &budgets)?,
             options,
             dynamics: &dynamics,
             budgets: &budgets,
@@ -71,65 +60,68 @@ pub fn solve_with(
         };
         let init = init.map(|policy| policy.clone().with_horizon(model.horizon()));
         if let Some(policy) = &init {
-            run.record.consider(policy)?;
+            run.incumbent.consider(policy)?;
         }
         let stop = match options.method {
             Method::Search => run.search(init.as_ref())?,
             Method::Textbook => run.textbook(init)?,
         };
-        Ok(run.record.finish(stop))
+        Ok(run.incumbent.finish(stop))
     })
 }
 
-struct Run<'a> {
-    record: Record<'a>,
+struct TeamSolve<'a> {
+    incumbent: Incumbent<'a>,
     options: &'a Options,
-    dynamics: &'a Dynamics,
+    dynamics: &'a TeamDynamics,
     budgets: &'a Budgets,
     stopped: Stopped<'a>,
 }
 
-impl Run<'_> {
+impl TeamSolve<'_> {
     fn search(&mut self, init: Option<&TeamPolicy>) -> Result<Stop> {
         let (options, timed) = (self.options, self.options.time_limit.is_some());
-        let islands = if timed {
-            ISLANDS.max(rayon::current_num_threads())
+        let workers = if timed {
+            WORKERS.max(rayon::current_num_threads())
         } else {
-            ISLANDS
+            WORKERS
         };
         let planning = planning_dynamics(self.dynamics)?;
-        let mut search = Search::new(&planning, self.budgets, islands, options, self.stopped);
+        let mut search = Portfolio::new(&planning, self.budgets, workers, options, self.stopped);
         if options.deterministic && !self.budgets.is_empty() {
             search.add_repair(self.dynamics);
         }
         let mut pool = Pool::new(self.budgets);
         let periodic = self.periodic_start(&planning)?;
-        search.reprice(&self.record.prices);
+        search.reprice(&self.incumbent.prices);
         let starts = init.into_iter().chain(&periodic);
-        let mut plans: Vec<Plan> = starts.filter_map(|policy| search.adopt(policy)).collect();
+        let mut plans: Vec<TeamPlan> = starts.filter_map(|policy| search.adopt(policy)).collect();
         if let Some(policy) = init.filter(|_| !options.deterministic) {
             self.polish(policy)?;
         }
-        let (mut gained, mut polished) = (Effort::default(), 0);
+        let (mut gained, mut polished) = (SearchEffort::default(), 0);
         loop {
-            let before = self.record.standing();
+            let before = self.incumbent.rank();
             self.take(plans, &mut pool)?;
             search.reprice(&pool.prices);
             let effort = search.effort();
             if effort.work > 4 * polished && self.is_worth_polishing(effort.work) {
                 polished = effort.work;
-                self.polish(&self.record.best().clone())?;
+                self.polish(&self.incumbent.best().clone())?;
             }
-            self.record.tighten(effort.work);
-            if self.record.has_gained_on(before, effort.work > IDLE_WORK) {
+            self.incumbent.tighten(effort.work);
+            if self
+                .incumbent
+                .has_gained_on(before, effort.work > IDLE_WORK)
+            {
                 gained = effort;
             }
             let idle = effort.trials > gained.trials + IDLE_TRIALS
                 || effort.work > gained.work + IDLE_WORK;
-            if let Some(stop) = self.record.stop() {
+            if let Some(stop) = self.incumbent.stop() {
                 return Ok(stop);
             } else if (!timed && idle && effort.work > 2 * gained.work)
-                || options.is_impatient_after((effort.trials - gained.trials) / ROUND_TRIALS)
+                || options.is_impatient_after((effort.trials - gained.trials) / TRIALS_A_ROUND)
             {
                 return Ok(Stop::Converged);
             }
@@ -139,12 +131,16 @@ impl Run<'_> {
 
     /// For a long horizon, policies with a cycle. They are far quicker to improve than those with a layer for
     /// each step, and leave only the end to be worked out.
-    fn periodic_start(&mut self, planning: &Dynamics) -> Result<Vec<TeamPolicy>> {
-        let Some(horizon) = planning.horizon.filter(|&horizon| horizon >= LONG_HORIZON) else {
+    fn periodic_start(&mut self, planning: &TeamDynamics) -> Result<Vec<TeamPolicy>> {
+        let Some(horizon) = planning
+            .horizon
+            .filter(|&horizon| horizon >= CYCLIC_START_HORIZON)
+        else {
             return Ok(Vec::new());
         };
         let endless = endless(planning);
-        let mut search = Search::new(&endless, self.budgets, ISLANDS, self.options, self.stopped);
+        let mut search =
+            Portfolio::new(&endless, self.budgets, WORKERS, self.options, self.stopped);
         let mut pool = Pool::new(self.budgets);
         while search.effort().trials < IDLE_TRIALS.min(2 * horizon) && !(self.stopped)() {
             self.take(search.round(&pool.plans()), &mut pool)?;
@@ -154,7 +150,7 @@ impl Run<'_> {
     }
 
     /// Evaluates new plans exactly, and offers them and the best lottery as results.
-    fn take(&mut self, plans: Vec<Plan>, pool: &mut Pool) -> Result<()> {
+    fn take(&mut self, plans: Vec<TeamPlan>, pool: &mut Pool) -> Result<()> {
         if plans.is_empty() {
             return Ok(());
         }
@@ -164,7 +160,7 @@ impl Run<'_> {
                 break;
             }
             let policy = plan.to_policy(self.dynamics);
-            let totals = self.record.consider(&policy)?;
+            let totals = self.incumbent.consider(&policy)?;
             pool.add(Column {
                 plan,
                 policy,
@@ -173,16 +169,17 @@ impl Run<'_> {
             });
         }
         if let Some(totals) = pool.settle().filter(|_| !self.options.deterministic) {
-            self.record.offer(&totals, || pool.mixture());
+            self.incumbent.offer(&totals, || pool.mixture());
         }
-        self.record.prices.clone_from(&pool.prices);
+        self.incumbent.prices.clone_from(&pool.prices);
         Ok(())
     }
 
     /// Without budgets or cycles, best responses leave nothing for gradient steps to gain.
     fn is_worth_polishing(&self, work: u64) -> bool {
         let curved = !self.budgets.is_empty() || self.dynamics.horizon.is_none();
-        let steps = STRETCH * 10 * (1 + self.budgets.list.len()) * self.dynamics.agents();
+        let steps =
+            STEPS_BETWEEN_EVALUATIONS * 10 * (1 + self.budgets.list.len()) * self.dynamics.agents();
         let repeats = if self.dynamics.horizon.is_none() {
             4
         } else {
@@ -190,13 +187,13 @@ impl Run<'_> {
         };
         curved
             && !self.options.deterministic
-            && (steps * repeats) as u64 * self.record.work() < work / 8
+            && (steps * repeats) as u64 * self.incumbent.work() < work / 8
     }
 
     /// A few steps of ascent from `policy`. One that is too large for them is left as it is.
     fn polish(&mut self, policy: &TeamPolicy) -> Result<()> {
         let Ok((mut problem, point)) =
-            Factored::new(self.dynamics, self.budgets, policy, self.stopped)
+            FactoredProblem::new(self.dynamics, self.budgets, policy, self.stopped)
         else {
             return Ok(());
         };
@@ -210,7 +207,7 @@ impl Run<'_> {
             line_search,
             least_gain: 1e-10 * self.budgets.reward_size,
         });
-        ascent.set_prices(&self.record.prices);
+        ascent.set_prices(&self.incumbent.prices);
         ascent
     }
 
@@ -218,17 +215,17 @@ impl Run<'_> {
     fn stretch(
         &mut self,
         ascent: &mut Ascent,
-        problem: &mut Factored,
-        point: Point,
-    ) -> Result<Option<Point>> {
-        let outcome = ascent.run(problem, point, STRETCH);
+        problem: &mut FactoredProblem,
+        point: PolicyPoint,
+    ) -> Result<Option<PolicyPoint>> {
+        let outcome = ascent.run(problem, point, STEPS_BETWEEN_EVALUATIONS);
         let restored = ascent.restore(problem, outcome.last.clone());
         for point in outcome
             .best_feasible
             .into_iter()
             .chain([restored.unwrap_or_else(|closest| closest)])
         {
-            self.record.consider(&point.policy()?)?;
+            self.incumbent.consider(&point.policy()?)?;
         }
         Ok((!outcome.converged).then_some(outcome.last))
     }
@@ -236,21 +233,21 @@ impl Run<'_> {
     /// Projected gradient ascent as published, from a random policy of fixed size.
     fn textbook(&mut self, init: Option<TeamPolicy>) -> Result<Stop> {
         let nodes = self.options.nodes.unwrap_or(TEXTBOOK_NODES);
-        let commons = self.dynamics.signal.count().min(TEXTBOOK_COMMONS);
+        let commons = self.dynamics.signal.count().min(TEXTBOOK_COMMON_STATES);
         let mut rng = generator(self.options.seed, 0);
         let policy = init.map_or_else(
             || random_policy(self.dynamics, nodes, commons, &mut rng),
             Ok,
         )?;
         let (mut problem, mut point) =
-            Factored::new(self.dynamics, self.budgets, &policy, self.stopped)?;
+            FactoredProblem::new(self.dynamics, self.budgets, &policy, self.stopped)?;
         problem.euclidean = true;
         let mut ascent = self.ascent(LineSearch::GoldenSection);
         loop {
             let before = problem.values(&point).objective;
             let next = self.stretch(&mut ascent, &mut problem, point)?;
-            self.record.prices = ascent.prices().to_vec();
-            if let Some(stop) = self.record.stop() {
+            self.incumbent.prices = ascent.prices().to_vec();
+            if let Some(stop) = self.incumbent.stop() {
                 return Ok(stop);
             }
             let moving = |next: &_| {

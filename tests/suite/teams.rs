@@ -307,10 +307,9 @@ fn sharing_sooner_is_worth_more_and_at_once_is_centralised() {
     let base = problem("team-tiger").with_horizon(4).unwrap();
     let value = |model: &Model| solve(model, &Options::default()).report.value;
     let [at_once, late] = [0, 1].map(|delay| value(&Sharing::new(&base, delay).model().unwrap()));
-    let central = search::solve(&base, &Options::default())
-        .unwrap()
-        .report
-        .value;
+    let refusal = search::solve(&base, &Options::default()).unwrap_err();
+    assert!(refusal.to_string().contains("team::solve"));
+    let central = pga_pomdp::bound::upper_bound(&base, &[], 10_000_000).unwrap();
     assert_abs_diff_eq!(at_once, central, epsilon = 1e-3);
     assert!(at_once > late + 1.0 && late > value(&base) + 1.0);
 }

@@ -13,7 +13,7 @@ use super::exact_game::best_prescription;
 use super::state::{Domain, payoff_table};
 use crate::numeric::sparse::{Accumulator, mass};
 use crate::team::compression::ROUNDING;
-use crate::team::dynamics::{Dynamics, Outcomes};
+use crate::team::dynamics::{Outcomes, TeamDynamics};
 use crate::team::occupancy::{Occupancy, expectation};
 use crate::team::prescription::prescribed;
 
@@ -60,15 +60,15 @@ impl Errors {
 }
 
 /// Keeps the largest errors met so far.
-pub(super) struct Meter<'a> {
+pub(super) struct ErrorMeter<'a> {
     pub errors: Errors,
-    dynamics: &'a Dynamics,
+    dynamics: &'a TeamDynamics,
     outcomes: Outcomes,
     sums: Accumulator,
 }
 
-impl<'a> Meter<'a> {
-    pub fn new(dynamics: &'a Dynamics) -> Self {
+impl<'a> ErrorMeter<'a> {
+    pub fn new(dynamics: &'a TeamDynamics) -> Self {
         Self {
             errors: Errors::default(),
             dynamics,
@@ -136,9 +136,10 @@ impl<'a> Meter<'a> {
             .flat_map(|row| dynamics.effects.iter().map(move |e| (row, e)));
         for ((row, effect), entry) in pairs.zip(&mut table) {
             let outcomes = self.outcomes.of(effect, row.belief);
-            entry.extend(
-                outcomes.map(|(seen, belief)| (dynamics.sightings[seen].signal, mass(belief))),
-            );
+            entry
+                .extend(outcomes.map(|(seen, belief)| {
+                    (dynamics.joint_observations[seen].signal, mass(belief))
+                }));
         }
         let mut sums = Accumulator::new(signals);
         for prescription in domain.prescriptions.iter() {

@@ -4,46 +4,48 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::Program;
-use super::errors::{Errors, Meter};
+use super::errors::{ErrorMeter, Errors};
 use super::exact_game::{best_prescription, branching};
+use super::moves::Compressions;
 use super::moves::Mover;
-use super::size::{Size, VARIABLES};
-use super::state::{Domain, Fingerprint, Gathering, Member, State, fingerprint, payoff_table};
+use super::size::{ProgramSize, VARIABLES};
+use super::state::{
+    Domain, Fingerprint, Gathering, HistoryGroup, ProgramState, fingerprint, payoff_table,
+};
 use crate::Result;
 use crate::team::budgets::Budgets;
 use crate::team::compression::{Memory, Merging};
-use crate::team::dynamics::Dynamics;
+use crate::team::dynamics::TeamDynamics;
 use crate::team::flow::{Branch, undominated};
 use crate::team::occupancy::Occupancy;
 use crate::team::prescription::{Prescription, Prescriptions, prescribed};
 
 /// A prescription, by its index in its domain unless there are too many to count.
 #[derive(Clone, Debug)]
-pub(super) enum Choice {
+pub(super) enum Prescribed {
     Listed(usize),
     Best(Prescription),
 }
 
 /// The program, written out.
-pub(super) struct Graph<'a> {
+pub(super) struct ProgramGraph<'a> {
     pub mover: Mover<'a>,
     /// In the order of their steps.
-    pub states: Vec<State>,
+    pub states: Vec<ProgramState>,
     /// In the order of their states, each with its prescription in `choices`.
     pub branches: Vec<Branch>,
-    pub choices: Vec<Choice>,
+    pub choices: Vec<Prescribed>,
     pub errors: Option<Errors>,
 }
 
-struct Builder<'a> {
-    program: &'a Program<'a>,
-    dynamics: &'a Dynamics,
+struct GraphBuilder<'a> {
+    compressions: Compressions<'a>,
+    dynamics: &'a TeamDynamics,
     budgets: &'a Budgets,
     horizon: usize,
     mover: Mover<'a>,
-    meter: Meter<'a>,
-    size: Size,
+    meter: ErrorMeter<'a>,
+    size: ProgramSize,
     domains: FxHashMap<Vec<Vec<usize>>, Rc<Domain>>,
     prescriptions: usize,
     /// The common states of the next step, by their names.
@@ -51,25 +53,25 @@ struct Builder<'a> {
     /// `[state]`: those that wait to be expanded.
     waiting: Vec<Option<Box<Gathering>>>,
     /// `[state]`
-    states: Vec<Option<State>>,
-    branches: Vec<(Branch, Choice)>,
+    states: Vec<Option<ProgramState>>,
+    branches: Vec<(Branch, Prescribed)>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> ProgramGraph<'a> {
     pub fn new(
-        program: &'a Program<'a>,
-        dynamics: &'a Dynamics,
+        compressions: Compressions<'a>,
+        dynamics: &'a TeamDynamics,
         budgets: &'a Budgets,
         horizon: usize,
     ) -> Result<Self> {
-        let mut builder = Builder {
-            program,
+        let mut builder = GraphBuilder {
+            compressions,
             dynamics,
             budgets,
             horizon,
-            mover: Mover::new(program, dynamics),
-            meter: Meter::new(dynamics),
-            size: Size::new(dynamics, program.common.merging(), horizon),
+            mover: Mover::new(compressions, dynamics),
+            meter: ErrorMeter::new(dynamics),
+            size: ProgramSize::new(dynamics, compressions.common.merging(), horizon),
             domains: FxHashMap::default(),
             prescriptions: 0,
             numbers: FxHashMap::default(),
@@ -78,7 +80,7 @@ impl<'a> Graph<'a> {
             branches: Vec::new(),
         };
         let belief = Occupancy::single(dynamics.agents(), &dynamics.start);
-        let histories = if program.measures {
+        let histories = if compressions.measures {
             belief.clone()
         } else {
             belief.emptied()
@@ -86,7 +88,7 @@ impl<'a> Graph<'a> {
         builder.arrive(
             0,
             &Memory::new(),
-            Member {
+            HistoryGroup {
                 belief,
                 weight: 1.0,
                 histories,
@@ -109,19 +111,19 @@ impl<'a> Graph<'a> {
             states: builder.states.into_iter().flatten().collect(),
             branches,
             choices,
-            errors: program.measures.then_some(builder.meter.errors),
+            errors: compressions.measures.then_some(builder.meter.errors),
         })
     }
 }
 
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     /// Files some histories under their common state, and returns its number. A state of the last
     /// step whose belief can no longer change is expanded at once, which spares its memory.
-    fn arrive(&mut self, step: usize, memory: &Memory, mut member: Member) -> Result<usize> {
+    fn arrive(&mut self, step: usize, memory: &Memory, mut member: HistoryGroup) -> Result<usize> {
         self.meter.private(&member.belief, &member.histories);
         let (last, exact) = (
             step + 1 == self.horizon,
-            self.program.common.merging() != Merging::Any,
+            self.compressions.common.merging() != Merging::Any,
         );
         let number = *self
             .numbers
@@ -151,7 +153,7 @@ impl Builder<'_> {
         );
         let stored = gathering.add(
             member,
-            self.program.measures && !exact,
+            self.compressions.measures && !exact,
             &mut self.mover.sums,
         );
         if gathering.members.len() > before {
@@ -168,7 +170,8 @@ impl Builder<'_> {
     /// Counts the work that a belief with so many private states and probabilities will take.
     fn foresee(&mut self, step: usize, sizes: &[usize], entries: usize) -> Result<()> {
         let dynamics = self.dynamics;
-        let compared = self.program.measures && self.program.common.merging() == Merging::Any;
+        let compared =
+            self.compressions.measures && self.compressions.common.merging() == Merging::Any;
         let listed = step + 1 < self.horizon
             || !self.budgets.is_empty()
             || (compared && dynamics.signal.count() > 1);
@@ -228,7 +231,7 @@ impl Builder<'_> {
             mut members,
             ..
         } = *gathering;
-        if self.program.common.merging() == Merging::Any {
+        if self.compressions.common.merging() == Merging::Any {
             // The members together may have more private states than any one of them.
             self.size.recount(
                 members.len(),
@@ -246,7 +249,7 @@ impl Builder<'_> {
                 .iter()
                 .for_each(|member| self.meter.common(&domain, &member.belief, &mean));
         }
-        let mut state = State {
+        let mut state = ProgramState {
             step,
             domain,
             memory,
@@ -261,7 +264,12 @@ impl Builder<'_> {
     }
 
     /// Turns the prescriptions that an optimum may need into branches.
-    fn list_branches(&mut self, from: usize, state: &State, members: &[Member]) -> Result<()> {
+    fn list_branches(
+        &mut self,
+        from: usize,
+        state: &ProgramState,
+        members: &[HistoryGroup],
+    ) -> Result<()> {
         let (dynamics, last) = (self.dynamics, state.step + 1 == self.horizon);
         let payoffs = 0..dynamics.payoffs.len();
         let tables: Vec<_> = payoffs
@@ -292,7 +300,7 @@ impl Builder<'_> {
                 totals: totals(&best),
                 to: Vec::new(),
             };
-            self.branches.push((branch, Choice::Best(best)));
+            self.branches.push((branch, Prescribed::Best(best)));
             return Ok(());
         }
         let mut listed = Vec::new();
@@ -313,7 +321,7 @@ impl Builder<'_> {
         }
         let kept = undominated(listed, self.budgets).into_iter();
         self.branches
-            .extend(kept.map(|(branch, index)| (branch, Choice::Listed(index))));
+            .extend(kept.map(|(branch, index)| (branch, Prescribed::Listed(index))));
         if !self.budgets.is_empty() {
             VARIABLES.check(self.branches.len())?;
         }
@@ -324,8 +332,8 @@ impl Builder<'_> {
     /// of their signals, with their probabilities.
     fn follow(
         &mut self,
-        state: &State,
-        members: &[Member],
+        state: &ProgramState,
+        members: &[HistoryGroup],
         index: usize,
         prescription: &Prescription,
     ) -> Result<Vec<(usize, f64)>> {

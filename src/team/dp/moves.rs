@@ -2,17 +2,26 @@
 
 use std::cell::OnceCell;
 
-use super::Program;
-use super::state::{Member, State};
+use super::state::{HistoryGroup, ProgramState};
 use crate::Result;
 use crate::error::ensure;
 use crate::numeric::numbering::{Numbering, Shape};
 use crate::numeric::sparse::Accumulator;
-use crate::team::compression::{CommonStep, Extension, Memory, Move, PrivateStep};
-use crate::team::dynamics::{Dynamics, Outcomes};
-use crate::team::evaluate::TABLE;
+use crate::team::compression::{
+    CommonCompression, CommonStep, Extension, Memory, Move, PrivateCompression, PrivateStep,
+};
+use crate::team::dynamics::{Outcomes, TeamDynamics};
+use crate::team::joint::TABLE;
 use crate::team::occupancy::Occupancy;
 use crate::team::prescription::{Prescription, prescribed};
+
+/// What a program remembers, and whether it measures the errors of that.
+#[derive(Clone, Copy)]
+pub(super) struct Compressions<'a> {
+    pub private: &'a dyn PrivateCompression,
+    pub common: &'a dyn CommonCompression,
+    pub measures: bool,
+}
 
 /// Where one signal leads.
 #[derive(Debug)]
@@ -48,8 +57,8 @@ impl Successor {
 
 /// Applies the compressions.
 pub(super) struct Mover<'a> {
-    program: &'a Program<'a>,
-    dynamics: &'a Dynamics,
+    compressions: Compressions<'a>,
+    dynamics: &'a TeamDynamics,
     /// `[agent]`: the private states met so far.
     memories: Vec<Numbering<Memory>>,
     outcomes: Outcomes,
@@ -58,13 +67,13 @@ pub(super) struct Mover<'a> {
 
 impl<'a> Mover<'a> {
     /// Each agent's first private state gets the number 0.
-    pub fn new(program: &'a Program<'a>, dynamics: &'a Dynamics) -> Self {
+    pub fn new(compressions: Compressions<'a>, dynamics: &'a TeamDynamics) -> Self {
         let mut memories = vec![Numbering::default(); dynamics.agents()];
         for (agent, memories) in memories.iter_mut().enumerate() {
-            memories.number(program.private.start(agent));
+            memories.number(compressions.private.start(agent));
         }
         Self {
-            program,
+            compressions,
             dynamics,
             memories,
             outcomes: Outcomes::new(dynamics),
@@ -80,7 +89,7 @@ impl<'a> Mover<'a> {
     }
 
     /// Where each possible signal leads after prescription `index` of `state`.
-    pub fn successors(&mut self, state: &State, index: usize) -> Result<Vec<Successor>> {
+    pub fn successors(&mut self, state: &ProgramState, index: usize) -> Result<Vec<Successor>> {
         let prescription = state.domain.prescriptions.get(index);
         let mut successors = Vec::new();
         for (signal, arrived) in self.arrivals(&state.mean, &prescription).iter().enumerate() {
@@ -101,7 +110,7 @@ impl<'a> Mover<'a> {
             successors.push(Successor {
                 signal,
                 probability,
-                memory: self.program.common.update(&CommonStep {
+                memory: self.compressions.common.update(&CommonStep {
                     after,
                     belief: &belief,
                     states,
@@ -116,7 +125,7 @@ impl<'a> Mover<'a> {
     /// Replaces the edges of `arrived` by the next private states, and returns those links.
     fn compress(
         &mut self,
-        state: &State,
+        state: &ProgramState,
         prescription: &Prescription,
         after: Move,
         arrived: &mut Occupancy,
@@ -132,7 +141,7 @@ impl<'a> Mover<'a> {
                 action: prescription[agent][edge / count],
                 observation: edge % count,
             });
-            let next = self.program.private.update(&PrivateStep {
+            let next = self.compressions.private.update(&PrivateStep {
                 agent,
                 after,
                 extensions: &extensions.collect::<Vec<_>>(),
@@ -159,11 +168,11 @@ impl<'a> Mover<'a> {
     /// is not yet shared among the prescriptions.
     pub fn advance(
         &mut self,
-        member: &Member,
+        member: &HistoryGroup,
         prescription: &Prescription,
         successors: &[Successor],
         alone: bool,
-    ) -> Vec<Option<Member>> {
+    ) -> Vec<Option<HistoryGroup>> {
         let mut histories = self.arrivals(&member.histories, prescription);
         let mut beliefs = if alone {
             Vec::new()
@@ -185,7 +194,7 @@ impl<'a> Mover<'a> {
             let mut histories = std::mem::take(&mut histories[successor.signal]);
             successor.follow(&mut histories);
             let weight = member.weight * probability;
-            Some(Member {
+            Some(HistoryGroup {
                 belief,
                 weight,
                 histories,

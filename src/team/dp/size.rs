@@ -9,7 +9,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::Limit;
 use crate::team::compression::Merging;
-use crate::team::dynamics::Dynamics;
+use crate::team::dynamics::TeamDynamics;
 
 /// Prescriptions that are tried one by one: before the last step, and at it, where they lead nowhere.
 const LISTED: f64 = 2e6;
@@ -27,7 +27,7 @@ pub(super) const VARIABLES: Limit = Limit {
     most: 300_000,
 };
 
-pub(super) struct Size {
+pub(super) struct ProgramSize {
     horizon: usize,
     /// The least factor by which the prescriptions of a step exceed those of the step before.
     growth: f64,
@@ -52,8 +52,8 @@ fn check(size: f64, most: f64, what: &str) -> Result<()> {
     Ok(())
 }
 
-impl Size {
-    pub fn new(dynamics: &Dynamics, merging: Merging, horizon: usize) -> Self {
+impl ProgramSize {
+    pub fn new(dynamics: &TeamDynamics, merging: Merging, horizon: usize) -> Self {
         Self {
             horizon,
             growth: if merging == Merging::None {
@@ -116,7 +116,7 @@ impl Size {
         members: usize,
         domain: &Domain,
         listed: bool,
-        dynamics: &Dynamics,
+        dynamics: &TeamDynamics,
     ) -> Result<()> {
         if listed || (members > 1 && dynamics.signal.count() > 1) {
             self.recounted += members as f64 * domain.prescriptions.count() as f64;

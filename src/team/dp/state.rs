@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::numeric::sparse::Accumulator;
 use crate::team::compression::{Memory, significant};
-use crate::team::dynamics::Dynamics;
-use crate::team::occupancy::{Occupancy, Row, expectation};
+use crate::team::dynamics::TeamDynamics;
+use crate::team::occupancy::{Occupancy, OccupancyRow, expectation};
 use crate::team::prescription::Prescriptions;
 
 /// A digest that stands for a long key. Among the few million keys of the largest program, two
@@ -47,9 +47,9 @@ impl Domain {
 }
 
 /// `[row][joint action]`: what each row adds to one payoff.
-pub(super) fn payoff_table(dynamics: &Dynamics, rows: &Occupancy, payoff: usize) -> Vec<f64> {
+pub(super) fn payoff_table(dynamics: &TeamDynamics, rows: &Occupancy, payoff: usize) -> Vec<f64> {
     let actions = || dynamics.payoffs[payoff].chunks(dynamics.states);
-    let of_row = |row: Row<'_>| {
+    let of_row = |row: OccupancyRow<'_>| {
         actions()
             .map(|paid| expectation(row.belief, paid))
             .collect::<Vec<_>>()
@@ -59,7 +59,7 @@ pub(super) fn payoff_table(dynamics: &Dynamics, rows: &Occupancy, payoff: usize)
 
 /// The common histories of one common state that share a belief.
 #[derive(Clone, Debug)]
-pub(super) struct Member {
+pub(super) struct HistoryGroup {
     /// Normalised and sorted.
     pub belief: Occupancy,
     /// Their probability when prescriptions are uniformly random.
@@ -73,13 +73,13 @@ pub(super) struct Member {
 #[derive(Debug, Default)]
 pub(super) struct Gathering {
     pub memory: Memory,
-    pub members: Vec<Member>,
+    pub members: Vec<HistoryGroup>,
     positions: FxHashMap<Fingerprint, usize>,
     /// The rows of the members' histories, each with its member.
     known: FxHashSet<Fingerprint>,
 }
 
-fn row_key(row: Row, key: &mut Vec<u64>) {
+fn row_key(row: OccupancyRow, key: &mut Vec<u64>) {
     key.extend(row.labels.iter().map(|&label| label as u64));
     key.push(row.belief.len() as u64);
     key.extend(
@@ -99,7 +99,7 @@ impl Gathering {
 
     /// Adds histories. Unless they are to be kept `apart` by belief, all become one member.
     /// Returns the number of probabilities that are stored anew.
-    pub fn add(&mut self, new: Member, apart: bool, sums: &mut Accumulator) -> usize {
+    pub fn add(&mut self, new: HistoryGroup, apart: bool, sums: &mut Accumulator) -> usize {
         let mut key = Vec::new();
         new.belief.rows().for_each(|row| row_key(row, &mut key));
         let (belief, mut stored) = (fingerprint(&key), 0);
@@ -116,7 +116,7 @@ impl Gathering {
             None => {
                 stored += new.belief.entries();
                 let histories = new.histories.emptied();
-                self.members.push(Member {
+                self.members.push(HistoryGroup {
                     belief: new.belief,
                     weight: 0.0,
                     histories,
@@ -136,7 +136,7 @@ impl Gathering {
             belief.sort_by_key(|entry| entry.0);
             key = vec![position as u64];
             row_key(
-                Row {
+                OccupancyRow {
                     belief: &belief,
                     ..row
                 },
@@ -164,7 +164,7 @@ impl Gathering {
 
 /// A common state whose branches are known.
 #[derive(Debug)]
-pub(super) struct State {
+pub(super) struct ProgramState {
     pub step: usize,
     pub domain: Rc<Domain>,
     /// Its name and its belief, from which its moves can be worked out again. Empty at the last step.

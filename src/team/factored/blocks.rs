@@ -5,7 +5,7 @@ use crate::team::policy::TeamPolicy;
 
 /// One of an agent's nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct NodePlace {
     pub agent: usize,
     pub common: usize,
     pub private: usize,
@@ -14,21 +14,21 @@ pub(super) struct Place {
 /// One distribution. Shared ones range over the entries that the policy lists, since the private
 /// states that go with another common state are not known; the others range over everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Block {
+pub(super) enum PolicyBlock {
     Start,
     Common {
         common: usize,
         signal: usize,
     },
-    Action(Place),
+    Action(NodePlace),
     Link {
-        place: Place,
+        place: NodePlace,
         action: usize,
         seen: usize,
     },
 }
 
-impl Place {
+impl NodePlace {
     /// How many private states can follow the observation `seen`.
     pub fn successors(self, policy: &TeamPolicy, seen: usize) -> usize {
         let agent = &policy.agents[self.agent];
@@ -40,9 +40,9 @@ impl Place {
     }
 }
 
-impl Block {
+impl PolicyBlock {
     pub fn probabilities(self, policy: &TeamPolicy) -> Vec<f64> {
-        let node = |at: Place| &policy.agents[at.agent].nodes[at.common][at.private];
+        let node = |at: NodePlace| &policy.agents[at.agent].nodes[at.common][at.private];
         match self {
             Self::Start => policy.start.iter().map(|start| start.probability).collect(),
             Self::Common { common, signal } => policy.common[common].next[signal]

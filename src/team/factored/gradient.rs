@@ -14,15 +14,15 @@
 
 use std::collections::BTreeMap;
 
-use super::blocks::{Block, Place};
-use super::{Factored, Point};
+use super::blocks::{NodePlace, PolicyBlock};
 use crate::numeric::linear::{Gmres, PATIENCE};
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 use crate::numeric::sparse::mass;
-use crate::team::dynamics::{Outcomes, Sighting};
+use crate::team::dynamics::{JointObservation, Outcomes, TeamDynamics};
 use crate::team::evaluate::{Chain, RESIDUAL};
 use crate::team::joint::JointChoice;
-use crate::team::occupancy::{Belief, expectation};
+use crate::team::occupancy::{WeightedStates, expectation};
+use crate::team::stopping::Stopped;
 
 /// One block's gradient, which is `weight · sums / mass`.
 #[derive(Clone, Debug, Default)]
@@ -40,32 +40,42 @@ struct Summing<'a> {
     offsets: Vec<usize>,
     /// `[payoff][common state][joint private state][state]`
     values: Vec<Vec<Pack>>,
-    terms: BTreeMap<Block, Terms>,
+    terms: BTreeMap<PolicyBlock, Terms>,
 }
 
-impl Factored<'_> {
+/// What a gradient depends on besides the policy.
+pub(super) struct Differentiator<'a> {
+    pub dynamics: &'a TeamDynamics,
+    /// The indices of the reward and of each cost that has a budget.
+    pub payoffs: Vec<usize>,
+    /// `[common state]`: whether it belongs to the last step of a horizon.
+    pub last: Vec<bool>,
+    pub stopped: Stopped<'a>,
+}
+
+impl Differentiator<'_> {
     /// The terms of every block that can be reached; only some of them once the solve is stopped.
-    pub(super) fn gradient(&self, point: &Point) -> BTreeMap<Block, Terms> {
-        let chain = self.chain(&point.policy);
+    pub fn gradient(&self, chain: &Chain, occupancy: &[Vec<f64>]) -> BTreeMap<PolicyBlock, Terms> {
         let offsets = chain.offsets();
         let values = self
-            .payoffs()
-            .map(|payoff| self.solve_values(&chain, &offsets, payoff));
+            .payoffs
+            .iter()
+            .map(|&payoff| self.solve_values(chain, &offsets, payoff));
         let mut summing = Summing {
-            chain: &chain,
+            chain,
             values: values.collect(),
             offsets,
             terms: BTreeMap::new(),
         };
         summing.add_start();
         let mut outcomes = Outcomes::new(self.dynamics);
-        for (common, table) in point.occupancy.iter().enumerate() {
+        for (common, table) in occupancy.iter().enumerate() {
             for (joint, mut belief) in chain.beliefs(table).take_while(|_| !(self.stopped)()) {
                 // An iterative solve leaves traces, of either sign, where nothing arrives.
                 belief.retain(|entry| entry.1 > 1e-100);
                 let parts = chain.shapes[common].parts(joint).enumerate();
                 for (agent, private) in parts.filter(|_| !belief.is_empty()) {
-                    let place = Place {
+                    let place = NodePlace {
                         agent,
                         common,
                         private,
@@ -81,9 +91,9 @@ impl Factored<'_> {
     fn add_node(
         &self,
         summing: &mut Summing,
-        place: Place,
+        place: NodePlace,
         joint: usize,
-        belief: &Belief,
+        belief: &WeightedStates,
         outcomes: &mut Outcomes,
     ) {
         let (chain, dynamics, width) = (summing.chain, self.dynamics, summing.values.len());
@@ -94,24 +104,30 @@ impl Factored<'_> {
             (chain.policy).joint_choices(place.common, private, &dynamics.actions, left_out)
         {
             let sums = &mut sums[choice.choices[place.agent].action * width..][..width];
-            for (sum, payoff) in sums.iter_mut().zip(self.payoffs()) {
+            for (sum, &payoff) in sums.iter_mut().zip(&self.payoffs) {
                 let payoff = dynamics.of_action(&dynamics.payoffs[payoff], choice.action);
                 *sum += choice.probability * expectation(belief, payoff);
             }
             if !self.last[place.common] {
                 for (seen, reached) in outcomes.of(&dynamics.effects[choice.action], belief) {
-                    summing.add_outcome(place, &choice, &dynamics.sightings[seen], reached, sums);
+                    summing.add_outcome(
+                        place,
+                        &choice,
+                        &dynamics.joint_observations[seen],
+                        reached,
+                        sums,
+                    );
                 }
             }
         }
-        summing.add(Block::Action(place), mass(belief), 1.0, &sums);
+        summing.add(PolicyBlock::Action(place), mass(belief), 1.0, &sums);
     }
 
-    /// V = r + γPV, by backward sweeps: one with a horizon, and otherwise inside GMRES.
+    /// V = r + γPV, by backward passes: one with a horizon, and otherwise inside GMRES.
     fn solve_values(&self, chain: &Chain, offsets: &[usize], payoff: usize) -> Vec<Pack> {
         let mut values = vec![Pack::ZERO; offsets[offsets.len() - 1].div_ceil(LANES)];
         let payoff = &self.dynamics.payoffs[payoff];
-        let sweep = |values: &mut [Pack], paid: bool| {
+        let pass = |values: &mut [Pack], paid: bool| {
             for common in (0..chain.shapes.len()).rev() {
                 self.back_up(
                     chain,
@@ -123,8 +139,8 @@ impl Factored<'_> {
             }
         };
         match self.dynamics.horizon {
-            Some(_) => sweep(&mut values, true),
-            None => _ = Gmres::default().solve(&mut values, 100.0 * RESIDUAL, 4 * PATIENCE, sweep),
+            Some(_) => pass(&mut values, true),
+            None => _ = Gmres::default().solve(&mut values, 100.0 * RESIDUAL, 4 * PATIENCE, pass),
         }
         values
     }
@@ -138,7 +154,7 @@ impl Factored<'_> {
         values: &mut [f64],
     ) {
         let (dynamics, policy, states) = (self.dynamics, chain.policy, self.dynamics.states);
-        let mut targets = vec![Vec::new(); dynamics.sightings.len()];
+        let mut targets = vec![Vec::new(); dynamics.joint_observations.len()];
         let (mut row, mut scratch) = (vec![0.0; states], Vec::new());
         for joint in 0..chain.shapes[common].total {
             row.fill(0.0);
@@ -152,7 +168,7 @@ impl Factored<'_> {
                     continue;
                 }
                 for &seen in &dynamics.effects[choice.action].possible {
-                    let own = &dynamics.sightings[seen].own;
+                    let own = &dynamics.joint_observations[seen].own;
                     targets[seen].clear();
                     for &(target, shared) in policy.next_common(common, own) {
                         choice.for_each_next(own, &chain.shapes[target], None, |z, p| {
@@ -172,7 +188,7 @@ impl Factored<'_> {
 
 impl Summing<'_> {
     /// Adds `sums`, which range over this `mass`, to a block whose gradient is `factor` times them.
-    fn add(&mut self, block: Block, mass: f64, factor: f64, sums: &[f64]) {
+    fn add(&mut self, block: PolicyBlock, mass: f64, factor: f64, sums: &[f64]) {
         if mass > 0.0 {
             let terms = self.terms.entry(block).or_default();
             terms.sums.resize(sums.len(), 0.0);
@@ -187,7 +203,12 @@ impl Summing<'_> {
     }
 
     /// Each payoff's value from a belief in one common and joint private state.
-    fn worth(&self, belief: &Belief, common: usize, joint: usize) -> impl Iterator<Item = f64> {
+    fn worth(
+        &self,
+        belief: &WeightedStates,
+        common: usize,
+        joint: usize,
+    ) -> impl Iterator<Item = f64> {
         let first = self.offsets[common] + joint * self.chain.dynamics.states;
         self.values
             .iter()
@@ -200,17 +221,17 @@ impl Summing<'_> {
             let joint = chain.shapes[start.common].join(start.private.iter().copied());
             self.worth(&chain.dynamics.start, start.common, joint)
         });
-        self.add(Block::Start, 1.0, 1.0, &sums.collect::<Vec<_>>());
+        self.add(PolicyBlock::Start, 1.0, 1.0, &sums.collect::<Vec<_>>());
     }
 
     /// Adds one outcome of one choice to G, to the `quality` of the agent's action, and, for the
     /// first agent, to the common move.
     fn add_outcome(
         &mut self,
-        place: Place,
+        place: NodePlace,
         choice: &JointChoice,
-        Sighting { own, .. }: &Sighting,
-        reached: &Belief,
+        JointObservation { own, .. }: &JointObservation,
+        reached: &WeightedStates,
         quality: &mut [f64],
     ) {
         let (policy, discount, width) = (
@@ -218,7 +239,7 @@ impl Summing<'_> {
             self.chain.dynamics.discount,
             quality.len(),
         );
-        let (Place { agent, common, .. }, mine) = (place, choice.choices[place.agent]);
+        let (NodePlace { agent, common, .. }, mine) = (place, choice.choices[place.agent]);
         let (seen, routes) = (own[agent], policy.next_common(common, own));
         let mut links = vec![0.0; place.successors(policy, seen) * width];
         let mut moves = vec![0.0; routes.len() * width];
@@ -248,7 +269,7 @@ impl Summing<'_> {
         }
         let (mass, action) = (choice.probability * mass(reached), mine.action);
         self.add(
-            Block::Link {
+            PolicyBlock::Link {
                 place,
                 action,
                 seen,
@@ -260,7 +281,7 @@ impl Summing<'_> {
         if agent == 0 {
             let signal = policy.agents[0].signal[seen];
             self.add(
-                Block::Common { common, signal },
+                PolicyBlock::Common { common, signal },
                 mass * mine.probability,
                 discount,
                 &moves,

@@ -2,14 +2,18 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use super::CELLS;
 use crate::Result;
 use crate::controller::{Choice, Distribution, Node};
 use crate::model::limits::{DENSE_ENTRIES, Limit};
 use crate::numeric::numbering::Numbering;
 use crate::numeric::random::simplex_point;
-use crate::team::dynamics::{Dynamics, Effect};
+use crate::team::dynamics::{Effect, TeamDynamics};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
+
+const CELLS: Limit = Limit {
+    what: "values in the gradient of a team's policy",
+    most: 20_000_000,
+};
 
 /// What one evaluation takes when every tuple of nodes leads to every other.
 const DENSE_MOVES: Limit = Limit {
@@ -21,7 +25,7 @@ const DENSE_MOVES: Limit = Limit {
 /// of a common state for each step at which it can occur. Also tells which are of the last step.
 pub(super) fn opened(
     policy: &TeamPolicy,
-    dynamics: &Dynamics,
+    dynamics: &TeamDynamics,
     payoffs: usize,
 ) -> Result<(TeamPolicy, Vec<bool>)> {
     let (shapes, mut copies) = (policy.shapes(), Numbering::default());
@@ -96,7 +100,7 @@ fn completed(node: &Node, actions: usize, ends: bool) -> Node {
 /// A policy with `nodes` private states and `commons` common ones, in which every distribution is
 /// drawn uniformly from its simplex.
 pub(in crate::team) fn random_policy(
-    dynamics: &Dynamics,
+    dynamics: &TeamDynamics,
     nodes: usize,
     commons: usize,
     rng: &mut ChaCha8Rng,

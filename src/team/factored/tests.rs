@@ -4,14 +4,21 @@ use rand::RngExt;
 use super::*;
 use crate::model::Model;
 use crate::numeric::random::generator;
+use crate::pga::{Problem, Values, WorkingSet};
+use crate::team::budgets::Budgets;
+use crate::team::dynamics::TeamDynamics;
 use crate::team::random::{Sizes, random_team};
 
 /// Compares the gradient with central differences, along a random direction inside each block.
 fn check_gradient(model: &Model, seed: u64) {
-    let (dynamics, budgets, mut rng) =
-        (Dynamics::new(model), Budgets::of(model), generator(seed, 0));
+    let (dynamics, budgets, mut rng) = (
+        TeamDynamics::new(model),
+        Budgets::of(model),
+        generator(seed, 0),
+    );
     let policy = random_policy(&dynamics, 2, 2, &mut rng).unwrap();
-    let (mut problem, mut point) = Factored::new(&dynamics, &budgets, &policy, &|| false).unwrap();
+    let (mut problem, mut point) =
+        FactoredProblem::new(&dynamics, &budgets, &policy, &|| false).unwrap();
     let mut set = WorkingSet::new(budgets.list.len());
     problem.working_set(&mut point, &[], &mut set);
     let mut kinds = std::collections::HashSet::new();

@@ -4,16 +4,13 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use super::plan::{Layer, Rules, Stage};
-use super::planner::Planner;
+use super::advice::promising_action;
+use super::plan::{AgentRules, PlanLayer, Stage, TeamPlan};
+use super::workspace::Workspace;
 use crate::numeric::random::draw_position;
 use crate::numeric::sparse::mass;
 use crate::team::occupancy::Occupancy;
-
-/// How often a probe goes on from an earlier probe.
-const CHAINING: f64 = 0.5;
-/// How often one that does not follows the plan's own action.
-const FOLLOWING: f64 = 0.3;
+use crate::team::tuning::{CHAINED_PROBE_SHARE, FOLLOWING_PROBE_SHARE};
 
 /// A way into a stage or a node: a route or an edge that can occur.
 #[derive(Clone, Copy, Debug)]
@@ -53,187 +50,224 @@ impl Split {
     }
 }
 
-impl Planner<'_> {
-    /// Brings the occupancies of `next` up to date with `layer`.
-    pub fn occupy(&mut self, layer: &[Stage], next: &mut [Stage]) {
-        let arrivals: Vec<_> = layer.iter().map(|stage| self.arrivals(stage)).collect();
-        self.gather(layer, &arrivals, next);
-    }
+/// Brings the occupancies of `next` up to date with `layer`.
+pub(super) fn occupy(workspace: &mut Workspace, layer: &[Stage], next: &mut [Stage]) {
+    let arrivals: Vec<_> = layer
+        .iter()
+        .map(|stage| workspace.arrivals(stage))
+        .collect();
+    gather_arrivals(workspace, layer, &arrivals, next);
+}
 
-    fn gather(&mut self, layer: &[Stage], arrivals: &[Vec<Occupancy>], next: &mut [Stage]) {
-        let shapes: Vec<_> = next.iter().map(Stage::shape).collect();
-        let mut parts = vec![Vec::new(); next.len()];
-        for (stage, arrivals) in layer.iter().zip(arrivals) {
-            for (&route, arrived) in stage.routes.iter().zip(arrivals) {
-                parts[route].extend(arrived.rows().map(|row| {
-                    let edges = stage.rules.iter().zip(row.labels);
-                    let links = edges.map(|(rules, &edge)| rules.links[edge]);
-                    (shapes[route].join(links), row.belief)
-                }));
-            }
-        }
-        for ((stage, parts), shape) in next.iter_mut().zip(&mut parts).zip(&shapes) {
-            stage.occupancy = Arc::new(Occupancy::gather(parts, shape, &mut self.sums));
-            self.charge(40 * parts.len() + 4 * stage.occupancy.entries());
-        }
-    }
-
-    /// Rebuilds `next` from what `layer` leads to: unused stages and nodes go, and ways that share
-    /// one get copies of their own while there is room. The policy's behaviour stays the same,
-    /// unless `afresh` regroups the edges by their observation.
-    pub fn descend(&mut self, layer: &mut [Stage], next: &mut Layer, afresh: bool, to_go: usize) {
-        let arrivals: Vec<_> = layer.iter().map(|stage| self.arrivals(stage)).collect();
-        let mut routes = Vec::new();
-        for (from, arrivals) in arrivals.iter().enumerate() {
-            let possible = arrivals
-                .iter()
-                .enumerate()
-                .filter(|entry| !entry.1.is_empty());
-            routes.extend(possible.map(|(signal, arrived)| Way {
-                from,
-                index: signal,
-                seen: signal,
-                target: layer[from].routes[signal],
-                mass: arrived.mass(),
+fn gather_arrivals(
+    workspace: &mut Workspace,
+    layer: &[Stage],
+    arrivals: &[Vec<Occupancy>],
+    next: &mut [Stage],
+) {
+    let shapes: Vec<_> = next.iter().map(Stage::shape).collect();
+    let mut parts = vec![Vec::new(); next.len()];
+    for (stage, arrivals) in layer.iter().zip(arrivals) {
+        for (&route, arrived) in stage.routes.iter().zip(arrivals) {
+            parts[route].extend(arrived.rows().map(|row| {
+                let edges = stage.rules.iter().zip(row.labels);
+                let links = edges.map(|(rules, &edge)| rules.links[edge]);
+                (shapes[route].join(links), row.belief)
             }));
         }
-        let split = self.split(routes, self.room.stages, false);
-        let kept = reroute(layer, &split);
-        let copy = |&old: &usize| Stage::new(Vec::new(), next[old].routes.clone());
-        let mut rebuilt: Layer = split.originals.iter().map(copy).collect();
-        for agent in 0..self.dynamics.agents() {
-            let mut splits = Vec::new();
-            for (index, stage) in rebuilt.iter_mut().enumerate() {
-                let routes = split
-                    .ways
-                    .iter()
-                    .filter(|way| way.1 == index)
-                    .map(|way| &way.0);
-                let edges = routes.flat_map(|route| {
-                    let rules = &layer[route.from].rules[agent];
-                    edges_of(route, rules, &arrivals[route.from][route.index], agent)
-                });
-                let nodes = self.split(edges.collect(), self.room.split, afresh);
-                let original = &next[split.originals[index]].rules[agent];
-                stage
-                    .rules
-                    .push(original.select(nodes.originals.iter().copied()));
-                splits.push(nodes);
-            }
-            self.relink(layer, agent, &splits, &kept);
-        }
-        *next = rebuilt;
-        self.gather(layer, &arrivals, next);
-        self.probe(layer, next, to_go);
     }
+    for ((stage, parts), shape) in next.iter_mut().zip(&mut parts).zip(&shapes) {
+        stage.occupancy = Arc::new(Occupancy::gather(parts, shape, &mut workspace.sums));
+        workspace.charge(40 * parts.len() + 4 * stage.occupancy.entries());
+    }
+}
 
-    /// Gives ways at most `room` targets. Each old target, or with `by_sight` each thing seen,
-    /// gets one, and the rest go to ways drawn by their probability.
-    fn split(&mut self, mut ways: Vec<Way>, room: usize, by_sight: bool) -> Split {
-        ways.sort_by(|a, b| b.mass.total_cmp(&a.mass));
-        let key = |way: &Way| if by_sight { way.seen } else { way.target };
-        let mut owners: Vec<usize> = Vec::new();
-        let mut others = Vec::new();
-        for (index, way) in ways.iter().enumerate() {
-            let first = owners.iter().all(|&owner| key(&ways[owner]) != key(way));
-            if first && (!by_sight || owners.len() < room) {
-                owners.push(index);
-            } else {
-                others.push((self.rng.random::<f64>() / way.mass.sqrt(), index));
-            }
-        }
-        others.sort_by(|a, b| a.0.total_cmp(&b.0));
-        owners.extend(
-            others
+/// Rebuilds `next` from what `layer` leads to: unused stages and nodes go, and ways that share
+/// one get copies of their own while there is room. The policy's behaviour stays the same,
+/// unless `afresh` regroups the edges by their observation.
+pub(super) fn split_layer(
+    workspace: &mut Workspace,
+    layer: &mut [Stage],
+    next: &mut PlanLayer,
+    afresh: bool,
+    to_go: usize,
+) {
+    let arrivals: Vec<_> = layer
+        .iter()
+        .map(|stage| workspace.arrivals(stage))
+        .collect();
+    let mut routes = Vec::new();
+    for (from, arrivals) in arrivals.iter().enumerate() {
+        let possible = arrivals
+            .iter()
+            .enumerate()
+            .filter(|entry| !entry.1.is_empty());
+        routes.extend(possible.map(|(signal, arrived)| Way {
+            from,
+            index: signal,
+            seen: signal,
+            target: layer[from].routes[signal],
+            mass: arrived.mass(),
+        }));
+    }
+    let split = split_ways(workspace, routes, workspace.room.stages, false);
+    let kept = reroute(layer, &split);
+    let copy = |&old: &usize| Stage::new(Vec::new(), next[old].routes.clone());
+    let mut rebuilt: PlanLayer = split.originals.iter().map(copy).collect();
+    for agent in 0..workspace.dynamics.agents() {
+        let mut splits = Vec::new();
+        for (index, stage) in rebuilt.iter_mut().enumerate() {
+            let routes = split
+                .ways
                 .iter()
-                .map(|other| other.1)
-                .take(room.saturating_sub(owners.len())),
-        );
-        let target = |(index, way): (usize, &Way)| {
-            let fit = |&owner: &usize| {
-                let other = &ways[owner];
-                (
-                    owner != index,
-                    key(other) != key(way),
-                    other.seen != way.seen,
-                )
-            };
+                .filter(|way| way.1 == index)
+                .map(|way| &way.0);
+            let edges = routes.flat_map(|route| {
+                let rules = &layer[route.from].rules[agent];
+                edges_of(route, rules, &arrivals[route.from][route.index], agent)
+            });
+            let nodes = split_ways(workspace, edges.collect(), workspace.room.split, afresh);
+            let original = &next[split.originals[index]].rules[agent];
+            stage
+                .rules
+                .push(original.select(nodes.originals.iter().copied()));
+            splits.push(nodes);
+        }
+        relink(workspace, layer, agent, &splits, &kept);
+    }
+    *next = rebuilt;
+    gather_arrivals(workspace, layer, &arrivals, next);
+    sample_probes(workspace, layer, next, to_go);
+}
+
+/// Gives ways at most `room` targets. Each old target, or with `by_observation` each thing seen,
+/// gets one, and the rest go to ways drawn by their probability.
+fn split_ways(
+    workspace: &mut Workspace,
+    mut ways: Vec<Way>,
+    room: usize,
+    by_observation: bool,
+) -> Split {
+    ways.sort_by(|a, b| b.mass.total_cmp(&a.mass));
+    let key = |way: &Way| if by_observation { way.seen } else { way.target };
+    let mut owners: Vec<usize> = Vec::new();
+    let mut others = Vec::new();
+    for (index, way) in ways.iter().enumerate() {
+        let first = owners.iter().all(|&owner| key(&ways[owner]) != key(way));
+        if first && (!by_observation || owners.len() < room) {
+            owners.push(index);
+        } else {
+            others.push((workspace.rng.random::<f64>() / way.mass.sqrt(), index));
+        }
+    }
+    others.sort_by(|a, b| a.0.total_cmp(&b.0));
+    owners.extend(
+        others
+            .iter()
+            .map(|other| other.1)
+            .take(room.saturating_sub(owners.len())),
+    );
+    let target = |(index, way): (usize, &Way)| {
+        let fit = |&owner: &usize| {
+            let other = &ways[owner];
             (
-                *way,
-                (0..owners.len())
-                    .min_by_key(|&new| fit(&owners[new]))
-                    .unwrap_or(0),
+                owner != index,
+                key(other) != key(way),
+                other.seen != way.seen,
             )
         };
-        self.charge(4 * ways.len() * (owners.len() + 10));
-        Split {
-            originals: owners.iter().map(|&owner| ways[owner].target).collect(),
-            ways: ways.iter().enumerate().map(target).collect(),
+        (
+            *way,
+            (0..owners.len())
+                .min_by_key(|&new| fit(&owners[new]))
+                .unwrap_or(0),
+        )
+    };
+    workspace.charge(4 * ways.len() * (owners.len() + 10));
+    Split {
+        originals: owners.iter().map(|&owner| ways[owner].target).collect(),
+        ways: ways.iter().enumerate().map(target).collect(),
+    }
+}
+
+/// Points one agent's links at the split nodes. An edge that cannot occur now follows the
+/// likeliest edge with the same observation, which is a fair guess should it ever occur.
+fn relink(
+    workspace: &Workspace,
+    layer: &mut [Stage],
+    agent: usize,
+    splits: &[Split],
+    kept: &[Vec<bool>],
+) {
+    let signals = workspace.dynamics.signal.of_agent(agent);
+    let usual: Vec<_> = splits
+        .iter()
+        .map(|s| s.usual_targets(signals.len()))
+        .collect();
+    for (Stage { rules, routes, .. }, kept) in layer.iter_mut().zip(kept) {
+        let edges = rules[agent]
+            .links
+            .iter_mut()
+            .zip(signals.iter().enumerate().cycle());
+        for (link, (seen, &signal)) in edges {
+            let copy = || {
+                splits[routes[signal]]
+                    .copy_of(*link)
+                    .filter(|_| kept[signal])
+            };
+            *link = usual[routes[signal]][seen].or_else(copy).unwrap_or(0);
         }
     }
+    for (way, target) in splits.iter().flat_map(|split| &split.ways) {
+        layer[way.from].rules[agent].links[way.index] = *target;
+    }
+}
 
-    /// Points one agent's links at the split nodes. An edge that cannot occur now follows the
-    /// likeliest edge with the same observation, which is a fair guess should it ever occur.
-    fn relink(&self, layer: &mut [Stage], agent: usize, splits: &[Split], kept: &[Vec<bool>]) {
-        let signals = self.dynamics.signal.of_agent(agent);
-        let usual: Vec<_> = splits
+/// Samples beliefs for the spare nodes of `next`: one step on from a row of `layer` or from one
+/// of its own probes, so that spare nodes form chains.
+fn sample_probes(workspace: &mut Workspace, layer: &[Stage], next: &mut [Stage], to_go: usize) {
+    let dynamics = workspace.dynamics;
+    for _ in 0..(workspace.room.with_spares - workspace.room.nodes).max(2) * next.len() {
+        let masses = layer.iter().map(|stage| stage.occupancy.mass());
+        let stage = &layer[draw_position(masses, &mut workspace.rng)];
+        let masses = stage.occupancy.masses().iter().map(|mass| mass.sqrt());
+        let row = stage
+            .occupancy
+            .row(draw_position(masses, &mut workspace.rng));
+        let chained = !stage.probes.is_empty() && workspace.chance(CHAINED_PROBE_SHARE);
+        let belief = match chained {
+            true => &stage.probes[workspace.below(stage.probes.len())],
+            false => row.belief,
+        };
+        let action = match !chained && workspace.chance(FOLLOWING_PROBE_SHARE) {
+            true => stage.action(row.labels, &dynamics.actions),
+            false => promising_action(workspace, belief, to_go),
+        };
+        let mut outcomes = workspace.outcomes.of(&dynamics.effects[action], belief);
+        let drawn = draw_position(
+            outcomes.clone().map(|outcome| mass(outcome.1)),
+            &mut workspace.rng,
+        );
+        let Some((seen, belief)) = outcomes.nth(drawn).filter(|o| mass(o.1) > 1e-200) else {
+            continue;
+        };
+        let total = mass(belief);
+        let probe = belief
             .iter()
-            .map(|s| s.usual_targets(signals.len()))
+            .map(|&(state, p)| (state, p / total))
             .collect();
-        for (Stage { rules, routes, .. }, kept) in layer.iter_mut().zip(kept) {
-            let edges = rules[agent]
-                .links
-                .iter_mut()
-                .zip(signals.iter().enumerate().cycle());
-            for (link, (seen, &signal)) in edges {
-                let copy = || {
-                    splits[routes[signal]]
-                        .copy_of(*link)
-                        .filter(|_| kept[signal])
-                };
-                *link = usual[routes[signal]][seen].or_else(copy).unwrap_or(0);
-            }
-        }
-        for (way, target) in splits.iter().flat_map(|split| &split.ways) {
-            layer[way.from].rules[agent].links[way.index] = *target;
-        }
+        next[stage.routes[dynamics.joint_observations[seen].signal]]
+            .probes
+            .push(probe);
     }
+}
 
-    /// Samples beliefs for the spare nodes of `next`: one step on from a row of `layer` or from one
-    /// of its own probes, so that spare nodes form chains.
-    fn probe(&mut self, layer: &[Stage], next: &mut [Stage], to_go: usize) {
-        let dynamics = self.dynamics;
-        for _ in 0..(self.room.with_spares - self.room.nodes).max(2) * next.len() {
-            let masses = layer.iter().map(|stage| stage.occupancy.mass());
-            let stage = &layer[draw_position(masses, &mut self.rng)];
-            let masses = stage.occupancy.masses().iter().map(|mass| mass.sqrt());
-            let row = stage.occupancy.row(draw_position(masses, &mut self.rng));
-            let chained = !stage.probes.is_empty() && self.chance(CHAINING);
-            let belief = match chained {
-                true => &stage.probes[self.below(stage.probes.len())],
-                false => row.belief,
-            };
-            let action = match !chained && self.chance(FOLLOWING) {
-                true => stage.action(row.labels, &dynamics.actions),
-                false => self.some_action(belief, to_go),
-            };
-            let mut outcomes = self.outcomes.of(&dynamics.effects[action], belief);
-            let drawn = draw_position(
-                outcomes.clone().map(|outcome| mass(outcome.1)),
-                &mut self.rng,
-            );
-            let Some((seen, belief)) = outcomes.nth(drawn).filter(|o| mass(o.1) > 1e-200) else {
-                continue;
-            };
-            let total = mass(belief);
-            let probe = belief
-                .iter()
-                .map(|&(state, p)| (state, p / total))
-                .collect();
-            next[stage.routes[dynamics.sightings[seen].signal]]
-                .probes
-                .push(probe);
-        }
+/// Brings the occupancies of the prefix up to date as far as `step`.
+pub(super) fn refresh_occupancies(workspace: &mut Workspace, plan: &mut TeamPlan, step: usize) {
+    while plan.occupied_to < step.min(plan.prefix() - 1) {
+        let (earlier, later) = plan.layers.split_at_mut(plan.occupied_to + 1);
+        occupy(workspace, &earlier[plan.occupied_to], &mut later[0]);
+        plan.occupied_to += 1;
     }
 }
 
@@ -260,7 +294,7 @@ fn reroute(layer: &mut [Stage], split: &Split) -> Vec<Vec<bool>> {
 }
 
 /// One agent's edges that `arrived` along a route.
-fn edges_of(route: &Way, rules: &Rules, arrived: &Occupancy, agent: usize) -> Vec<Way> {
+fn edges_of(route: &Way, rules: &AgentRules, arrived: &Occupancy, agent: usize) -> Vec<Way> {
     let mut masses = vec![None; rules.links.len()];
     for row in arrived.rows() {
         *masses[row.labels[agent]].get_or_insert(0.0) += row.mass;

@@ -6,9 +6,7 @@ use crate::numeric::numbering::Shape;
 use crate::numeric::random::draw_position;
 use crate::team::occupancy::{Occupancy, first_best};
 use crate::team::prescription::prescribed;
-
-/// Rounds of best responses from one start.
-const ROUNDS: usize = 6;
+use crate::team::tuning::GAME_RESPONSE_ROUNDS;
 
 /// `[agent][type]`: what each agent chooses.
 pub(super) type Strategy = Vec<Vec<usize>>;
@@ -68,9 +66,9 @@ impl<P: Payoffs> Game<'_, P> {
             .map(|(row, mass)| self.payoffs.ideal(row, self.tie * mass))
             .collect();
         let tie = self.tie * self.rows.mass();
-        let ceiling: f64 = ideals.iter().map(|ideal| ideal.1).sum();
+        let upper_bound: f64 = ideals.iter().map(|ideal| ideal.1).sum();
         for kick in 0..kicks {
-            if best >= ceiling - tie {
+            if best >= upper_bound - tie {
                 break;
             }
             trial.strategy.clone_from(&held.strategy);
@@ -107,7 +105,7 @@ impl<P: Payoffs> Game<'_, P> {
         play.joints.extend(self.rows.labels().map(choices));
         let agents = play.strategy.len();
         let (mut value, mut content) = (f64::NEG_INFINITY, 0);
-        for agent in (0..agents).cycle().take(ROUNDS * agents) {
+        for agent in (0..agents).cycle().take(GAME_RESPONSE_ROUNDS * agents) {
             let gained = self.respond(agent, play, sums);
             content = if gained > value + self.tie * 1e-3 {
                 1

@@ -1,17 +1,15 @@
 //! Choosing all agents' links together: a game in which each picks a next node for each of its edges.
 
 use super::game::{Game, Listed, Payoffs, Strategy};
-use super::plan::{Stage, Values};
-use super::planner::Planner;
+use super::plan::{Stage, StageValues};
+use super::workspace::Workspace;
 use crate::team::occupancy::{Occupancy, first_best};
-
-/// The most rows of a game, times its kicks. A game cannot be interrupted.
-const KICKED_ROWS: usize = 200_000;
+use crate::team::tuning::MOST_KICKED_ROWS;
 
 /// The payoffs Σₛ b(s)·V(s, joint node), worked out as they are read.
 struct Expected<'a> {
     rows: &'a Occupancy,
-    values: &'a Values,
+    values: &'a StageValues,
     /// `[state]`: its best joint node, and that node's value.
     best: Vec<(usize, f64)>,
 }
@@ -31,121 +29,131 @@ impl Payoffs for Expected<'_> {
     }
 }
 
-impl Planner<'_> {
-    /// Chooses all agents' links together for the actions that the stage takes, and with
-    /// `reroute` also the stage that each signal leads to.
-    pub fn link(&mut self, stage: &mut Stage, next: &[Stage], reroute: bool) {
-        let kicks = if stage.linked { 2 } else { 6 };
-        stage.linked = true;
-        if next.is_empty() {
-            return;
+/// Chooses all agents' links together for the actions that the stage takes, and with
+/// `reroute` also the stage that each signal leads to.
+pub(super) fn choose_links(
+    workspace: &mut Workspace,
+    stage: &mut Stage,
+    next: &[Stage],
+    reroute: bool,
+) {
+    let kicks = if stage.linked { 2 } else { 6 };
+    stage.linked = true;
+    if next.is_empty() {
+        return;
+    }
+    for (signal, mut arrived) in workspace.arrivals(stage).into_iter().enumerate() {
+        if arrived.is_empty() {
+            continue;
         }
-        for (signal, mut arrived) in self.arrivals(stage).into_iter().enumerate() {
-            if arrived.is_empty() {
-                continue;
-            }
-            let (edges, held) = (arrived.renumber(), stage.routes[signal]);
-            let tie = self.objective.tie * arrived.mass();
-            let links = |agent: usize| {
-                edges[agent]
-                    .iter()
-                    .map(|&e| stage.rules[agent].links[e])
-                    .collect()
+        let (edges, held) = (arrived.renumber(), stage.routes[signal]);
+        let tie = workspace.objective.tie * arrived.mass();
+        let links = |agent: usize| {
+            edges[agent]
+                .iter()
+                .map(|&e| stage.rules[agent].links[e])
+                .collect()
+        };
+        let mut strategy: Strategy = (0..edges.len()).map(links).collect();
+        let mut best = link_to(
+            workspace,
+            &arrived,
+            &next[held],
+            &mut strategy,
+            kicks,
+            f64::MIN,
+        );
+        for route in (0..next.len()).filter(|&route| reroute && route != held) {
+            // Equal stages give way to the first of them, so that the others fall out of use.
+            let bar = if route < stage.routes[signal] {
+                best - tie
+            } else {
+                best + tie
             };
-            let mut strategy: Strategy = (0..edges.len()).map(links).collect();
-            let mut best = self.link_to(&arrived, &next[held], &mut strategy, kicks, f64::MIN);
-            for route in (0..next.len()).filter(|&route| reroute && route != held) {
-                // Equal stages give way to the first of them, so that the others fall out of use.
-                let bar = if route < stage.routes[signal] {
-                    best - tie
-                } else {
-                    best + tie
-                };
-                let mut other = edges.iter().map(|edges| vec![0; edges.len()]).collect();
-                let value = self.link_to(&arrived, &next[route], &mut other, kicks, bar);
-                if value > bar {
-                    (best, strategy, stage.routes[signal]) = (value, other, route);
-                }
+            let mut other = edges.iter().map(|edges| vec![0; edges.len()]).collect();
+            let value = link_to(workspace, &arrived, &next[route], &mut other, kicks, bar);
+            if value > bar {
+                (best, strategy, stage.routes[signal]) = (value, other, route);
             }
-            for (agent, rules) in stage.rules.iter_mut().enumerate() {
-                if stage.routes[signal] != held {
-                    let signals = self.dynamics.signal.of_agent(agent).iter().cycle();
-                    let stale = rules
-                        .links
-                        .iter_mut()
-                        .zip(signals)
-                        .filter(|e| *e.1 == signal);
-                    stale.for_each(|edge| *edge.0 = 0);
-                }
-                for (&edge, &link) in edges[agent].iter().zip(&strategy[agent]) {
-                    rules.links[edge] = link;
-                }
+        }
+        for (agent, rules) in stage.rules.iter_mut().enumerate() {
+            if stage.routes[signal] != held {
+                let signals = workspace.dynamics.signal.of_agent(agent).iter().cycle();
+                let stale = rules
+                    .links
+                    .iter_mut()
+                    .zip(signals)
+                    .filter(|e| *e.1 == signal);
+                stale.for_each(|edge| *edge.0 = 0);
+            }
+            for (&edge, &link) in edges[agent].iter().zip(&strategy[agent]) {
+                rules.links[edge] = link;
             }
         }
     }
+}
 
-    /// Plays the game of choosing a node of `target` for each edge that `arrived`, unless its value
-    /// is seen not to pass `bar`.
-    fn link_to(
-        &mut self,
-        arrived: &Occupancy,
-        target: &Stage,
-        strategy: &mut Strategy,
-        kicks: usize,
-        bar: f64,
-    ) -> f64 {
-        let (values, rows) = (&*target.values, arrived.masses().len());
-        let (choices, tie) = (&values.shape, self.objective.tie);
-        let kicks = kicks.min(KICKED_ROWS / rows);
+/// Plays the game of choosing a node of `target` for each edge that `arrived`, unless its value
+/// is seen not to pass `bar`.
+fn link_to(
+    workspace: &mut Workspace,
+    arrived: &Occupancy,
+    target: &Stage,
+    strategy: &mut Strategy,
+    kicks: usize,
+    bar: f64,
+) -> f64 {
+    let (values, rows) = (&*target.values, arrived.masses().len());
+    let (choices, tie) = (&values.shape, workspace.objective.tie);
+    let kicks = kicks.min(MOST_KICKED_ROWS / rows);
 
-        let playing = 500 + 50 * strategy.len() * rows * (kicks + 1);
-        // Best responses read only the payoffs near the joint choices that they hold.
-        let reading = values.table.len()
-            + 8 * choices.sizes.iter().sum::<usize>() * arrived.entries() * (kicks + 1);
-        let listing = (arrived.entries() / 2 + 2 * rows) * choices.total;
-        self.charge(reading.min(listing));
-        if reading < listing {
-            let best = values
-                .table
-                .chunks(choices.total)
-                .map(|values| first_best(values, tie));
-            let payoffs = Expected {
-                rows: arrived,
-                values,
-                best: best.collect(),
-            };
-            self.charge(playing);
-            return Game {
-                rows: arrived,
-                choices,
-                payoffs,
-                tie,
-            }
-            .solve(strategy, kicks, &mut self.rng);
-        }
-        let (mut table, mut ceiling) = (vec![0.0; rows * choices.total], 0.0);
-        for (row, sums) in arrived.rows().zip(table.chunks_mut(choices.total)) {
-            for &(state, probability) in row.belief {
-                let pairs = sums.iter_mut().zip(values.of_state(state));
-                pairs.for_each(|(sum, value)| *sum += probability * value);
-            }
-            ceiling += sums.iter().copied().fold(f64::MIN, f64::max);
-        }
-
-        if ceiling <= bar {
-            return ceiling;
-        }
-        self.charge(playing);
-        let payoffs = Listed {
-            table: &table,
-            width: choices.total,
+    let playing = 500 + 50 * strategy.len() * rows * (kicks + 1);
+    // Best responses read only the payoffs near the joint choices that they hold.
+    let reading = values.table.len()
+        + 8 * choices.sizes.iter().sum::<usize>() * arrived.entries() * (kicks + 1);
+    let listing = (arrived.entries() / 2 + 2 * rows) * choices.total;
+    workspace.charge(reading.min(listing));
+    if reading < listing {
+        let best = values
+            .table
+            .chunks(choices.total)
+            .map(|values| first_best(values, tie));
+        let payoffs = Expected {
+            rows: arrived,
+            values,
+            best: best.collect(),
         };
-        Game {
+        workspace.charge(playing);
+        return Game {
             rows: arrived,
             choices,
             payoffs,
             tie,
         }
-        .solve(strategy, kicks, &mut self.rng)
+        .solve(strategy, kicks, &mut workspace.rng);
     }
+    let (mut table, mut upper_bound) = (vec![0.0; rows * choices.total], 0.0);
+    for (row, sums) in arrived.rows().zip(table.chunks_mut(choices.total)) {
+        for &(state, probability) in row.belief {
+            let pairs = sums.iter_mut().zip(values.of_state(state));
+            pairs.for_each(|(sum, value)| *sum += probability * value);
+        }
+        upper_bound += sums.iter().copied().fold(f64::MIN, f64::max);
+    }
+
+    if upper_bound <= bar {
+        return upper_bound;
+    }
+    workspace.charge(playing);
+    let payoffs = Listed {
+        table: &table,
+        width: choices.total,
+    };
+    Game {
+        rows: arrived,
+        choices,
+        payoffs,
+        tie,
+    }
+    .solve(strategy, kicks, &mut workspace.rng)
 }

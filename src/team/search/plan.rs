@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use crate::controller::Node;
 use crate::numeric::numbering::{Numbering, Shape};
-use crate::team::dynamics::Dynamics;
-use crate::team::occupancy::{Belief, Occupancy};
+use crate::team::dynamics::TeamDynamics;
+use crate::team::occupancy::{Occupancy, WeightedStates};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 
 /// One agent's prescription and automaton in one common state. Its private states are *nodes*,
 /// and a node with an observation is an *edge*.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Rules {
+pub(super) struct AgentRules {
     pub observations: usize,
     /// `[node]`
     pub actions: Vec<usize>,
@@ -19,7 +19,7 @@ pub(super) struct Rules {
     pub links: Vec<usize>,
 }
 
-impl Rules {
+impl AgentRules {
     pub fn empty(observations: usize) -> Self {
         Self {
             observations,
@@ -70,20 +70,20 @@ impl Rules {
 
 /// The value of going on from each state and tuple of nodes.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Values {
+pub(super) struct StageValues {
     pub shape: Shape,
     /// `[state][joint node]`
     pub table: Vec<f64>,
 }
 
-impl Values {
+impl StageValues {
     #[inline]
     pub fn of_state(&self, state: usize) -> &[f64] {
         &self.table[state * self.shape.total..][..self.shape.total]
     }
 
     /// Σₛ b(s)·V(s, joint node)
-    pub fn expectation(&self, belief: &Belief, joint: usize) -> f64 {
+    pub fn expectation(&self, belief: &WeightedStates, joint: usize) -> f64 {
         let terms = belief.iter();
         terms
             .map(|&(state, p)| p * self.of_state(state)[joint])
@@ -95,25 +95,25 @@ impl Values {
 #[derive(Clone, Debug)]
 pub(super) struct Stage {
     /// `[agent]`
-    pub rules: Vec<Rules>,
+    pub rules: Vec<AgentRules>,
     /// `[signal]`: a stage of the next layer.
     pub routes: Vec<usize>,
     /// Whether the routes and links were chosen for the layer that now follows.
     pub linked: bool,
     /// What the rules are optimised for; undiscounted.
     pub occupancy: Arc<Occupancy>,
-    pub values: Arc<Values>,
+    pub values: Arc<StageValues>,
     /// Beliefs that a change in earlier steps could lead to. Spare nodes are made for them.
     pub probes: Vec<Vec<(usize, f64)>>,
 }
 
 /// The common states of one step.
-pub(super) type Layer = Vec<Stage>;
+pub(super) type PlanLayer = Vec<Stage>;
 
 impl Stage {
     /// One node for each agent, which takes the agent's first action.
-    pub fn blank(dynamics: &Dynamics) -> Self {
-        let rules = |&observations: &usize| Rules {
+    pub fn blank(dynamics: &TeamDynamics) -> Self {
+        let rules = |&observations: &usize| AgentRules {
             observations,
             actions: vec![0],
             links: vec![0; observations],
@@ -122,7 +122,7 @@ impl Stage {
         Self::new(rules, vec![0; dynamics.signal.count()])
     }
 
-    pub fn new(rules: Vec<Rules>, routes: Vec<usize>) -> Self {
+    pub fn new(rules: Vec<AgentRules>, routes: Vec<usize>) -> Self {
         Self {
             rules,
             routes,
@@ -134,7 +134,7 @@ impl Stage {
     }
 
     pub fn shape(&self) -> Shape {
-        Shape::new(self.rules.iter().map(Rules::nodes))
+        Shape::new(self.rules.iter().map(AgentRules::nodes))
     }
 
     /// The most nodes of one agent that can occur.
@@ -192,8 +192,8 @@ pub(super) fn worth(layer: &[Stage]) -> f64 {
 
 /// A policy that begins in the only stage of the first layer, with every agent in node 0.
 #[derive(Clone, Debug)]
-pub(crate) struct Plan {
-    pub(super) layers: Vec<Layer>,
+pub(crate) struct TeamPlan {
+    pub(super) layers: Vec<PlanLayer>,
     /// Without a horizon, the layer that follows the last one. It is never the first.
     pub cycle: Option<usize>,
     /// The value of the objective that the plan was last evaluated for.
@@ -204,7 +204,7 @@ pub(crate) struct Plan {
     pub occupied_to: usize,
 }
 
-impl Plan {
+impl TeamPlan {
     /// The number of layers that are passed once.
     pub fn prefix(&self) -> usize {
         self.cycle.unwrap_or(self.layers.len())
@@ -214,6 +214,15 @@ impl Plan {
         Some(layer + 1)
             .filter(|&next| next < self.layers.len())
             .or(self.cycle)
+    }
+
+    /// Lengthens the prefix to `steps` layers with copies of the cycle, which changes no behaviour.
+    pub(super) fn unroll(&mut self, steps: usize) {
+        let Some(start) = self.cycle else { return };
+        for step in start..steps {
+            self.layers.push(self.layers[step].clone());
+        }
+        self.cycle = Some(start.max(steps));
     }
 
     /// The most nodes of one agent that can occur in one stage.
@@ -234,7 +243,7 @@ impl Plan {
     /// The plan without its value tables, which take most of its memory.
     pub fn outline(&self) -> Self {
         let mut plan = self.clone();
-        let none = Arc::<Values>::default();
+        let none = Arc::<StageValues>::default();
         for stage in plan.layers.iter_mut().flatten() {
             stage.values = none.clone();
         }
@@ -243,7 +252,7 @@ impl Plan {
     }
 
     /// The policy of the stages and nodes that a route or a link leads to.
-    pub fn to_policy(&self, dynamics: &Dynamics) -> TeamPolicy {
+    pub fn to_policy(&self, dynamics: &TeamDynamics) -> TeamPolicy {
         let kept = self.reached(dynamics);
         let places = kept.iter().enumerate().flat_map(|(layer, stages)| {
             let stages = stages.iter().enumerate();
@@ -293,8 +302,8 @@ impl Plan {
     }
 
     /// `[layer][stage][agent]`: the nodes that can be reached by following links.
-    fn reached(&self, dynamics: &Dynamics) -> Vec<Vec<Vec<Vec<usize>>>> {
-        let none = |layer: &Layer| vec![vec![Vec::new(); dynamics.agents()]; layer.len()];
+    fn reached(&self, dynamics: &TeamDynamics) -> Vec<Vec<Vec<Vec<usize>>>> {
+        let none = |layer: &PlanLayer| vec![vec![Vec::new(); dynamics.agents()]; layer.len()];
         let mut reached: Vec<_> = self.layers.iter().map(none).collect();
         let mut open: Vec<_> = (0..dynamics.agents())
             .map(|agent| (agent, 0, 0, 0))
@@ -325,14 +334,18 @@ fn likeliest<T>(choices: impl IntoIterator<Item = (T, f64)>) -> T {
 
 /// The first `steps` layers of the policy that always makes the likeliest choice of `policy`.
 /// The last of them is not linked.
-pub(super) fn rounded(policy: &TeamPolicy, dynamics: &Dynamics, steps: usize) -> Vec<Layer> {
+pub(super) fn rounded(
+    policy: &TeamPolicy,
+    dynamics: &TeamDynamics,
+    steps: usize,
+) -> Vec<PlanLayer> {
     let start = likeliest(policy.start.iter().map(|start| (start, start.probability)));
-    let mut examples = vec![&dynamics.sightings[0].own; dynamics.signal.count()];
-    for sighting in &dynamics.sightings {
-        examples[sighting.signal] = &sighting.own;
+    let mut examples = vec![&dynamics.joint_observations[0].own; dynamics.signal.count()];
+    for observed in &dynamics.joint_observations {
+        examples[observed.signal] = &observed.own;
     }
     let rules = |agent: usize, common: usize| {
-        let mut rules = Rules::empty(dynamics.observations[agent]);
+        let mut rules = AgentRules::empty(dynamics.observations[agent]);
         for node in &policy.agents[agent].nodes[common] {
             let choice = likeliest(node.choices.iter().map(|c| (c, c.probability)));
             rules.actions.push(choice.action);
@@ -351,7 +364,7 @@ pub(super) fn rounded(policy: &TeamPolicy, dynamics: &Dynamics, steps: usize) ->
         }
         rules
     };
-    let (mut layers, mut commons) = (Vec::<Layer>::new(), vec![start.common]);
+    let (mut layers, mut commons) = (Vec::<PlanLayer>::new(), vec![start.common]);
     for _ in 0..steps {
         let mut following = Numbering::default();
         let stage = |&common: &usize| {

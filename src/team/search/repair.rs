@@ -7,45 +7,47 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use super::plan::Plan;
-use super::planner::Planner;
+use super::backward::{backward_pass, merge_copies};
+use super::cycle::refresh_plan;
+use super::forward::refresh_occupancies;
+use super::perturbation::{perturbed_trial, some_step, spliced_trial};
+use super::plan::TeamPlan;
 use super::room::Extent;
+use super::workspace::Workspace;
 use crate::run::Rank;
 use crate::team::budgets::Budgets;
-use crate::team::dynamics::Dynamics;
+use crate::team::dynamics::TeamDynamics;
 use crate::team::evaluate::Chain;
-
-/// Trials without a gain before the walk begins anew.
-const PATIENCE: usize = 60;
+use crate::team::tuning::REPAIR_IDLE_TRIALS;
 
 pub(super) struct Repair<'a> {
-    pub planner: Planner<'a>,
+    pub workspace: Workspace<'a>,
     extent: Extent,
-    /// The problem itself, for which the planner's may be a stand-in.
-    judged_on: &'a Dynamics,
+    /// The problem itself, for which the workspace's may be a stand-in.
+    judged_on: &'a TeamDynamics,
     budgets: &'a Budgets,
     /// `[budget]`
     prices: Vec<f64>,
     /// The plan that the walk is at, and its totals.
-    held: Option<(Plan, Vec<f64>)>,
+    held: Option<(TeamPlan, Vec<f64>)>,
     /// The price of passing a budget, in multiples of its own.
     strictness: f64,
     idle: usize,
-    best: Option<(Plan, Rank)>,
+    best: Option<(TeamPlan, Rank)>,
     /// The best plan, if it is new since the last report.
-    pub found: Option<Plan>,
+    pub found: Option<TeamPlan>,
 }
 
 impl<'a> Repair<'a> {
     pub fn new(
-        planner: Planner<'a>,
+        workspace: Workspace<'a>,
         extent: Extent,
-        judged_on: &'a Dynamics,
+        judged_on: &'a TeamDynamics,
         budgets: &'a Budgets,
     ) -> Self {
         Self {
             judged_on,
-            planner,
+            workspace,
             extent,
             budgets,
             prices: vec![0.0; budgets.list.len()],
@@ -57,20 +59,20 @@ impl<'a> Repair<'a> {
         }
     }
 
-    /// Makes trials until the planner has done `work` in all.
-    pub fn advance(&mut self, work: u64, prices: &[f64], donors: &[&Plan]) -> Option<()> {
+    /// Makes trials until the workspace has done `work` in all.
+    pub fn advance(&mut self, work: u64, prices: &[f64], donors: &[&TeamPlan]) -> Option<()> {
         self.prices.copy_from_slice(prices);
-        while self.planner.work < work && !donors.is_empty() {
-            let donor = donors[self.planner.up_to(donors.len()) - 1];
+        while self.workspace.work < work && !donors.is_empty() {
+            let donor = donors[self.workspace.up_to(donors.len()) - 1];
             let (mut plan, totals) = match self.held.take() {
-                Some(held) if self.idle < PATIENCE => held,
+                Some(held) if self.idle < REPAIR_IDLE_TRIALS => held,
                 _ => self.restart(donor)?,
             };
             let candidate = self.neighbour(&mut plan, donor)?;
             let reached = self.judge(&candidate)?;
             let gain = self.merit(&reached) - self.merit(&totals);
-            let fits = candidate.width() <= self.planner.room.with_spares;
-            self.idle = if gain > self.planner.objective.tie && fits {
+            let fits = candidate.width() <= self.workspace.room.with_spares;
+            self.idle = if gain > self.workspace.objective.tie && fits {
                 0
             } else {
                 self.idle + 1
@@ -84,22 +86,22 @@ impl<'a> Repair<'a> {
         Some(())
     }
 
-    fn restart(&mut self, donor: &Plan) -> Option<(Plan, Vec<f64>)> {
+    fn restart(&mut self, donor: &TeamPlan) -> Option<(TeamPlan, Vec<f64>)> {
         let best = self
             .best
             .as_ref()
             .map(|best| &best.0)
-            .filter(|_| self.planner.chance(0.5));
+            .filter(|_| self.workspace.chance(0.5));
         let mut plan = best.unwrap_or(donor).clone();
         plan.unroll(self.extent.first_steps);
-        self.planner.refresh_occupancies(&mut plan, usize::MAX);
-        self.planner.room = self.extent.room(
+        refresh_occupancies(&mut self.workspace, &mut plan, usize::MAX);
+        self.workspace.room = self.extent.room(
             plan.width().max(4) + 2,
             2,
             plan.stages() + 2,
-            self.planner.work,
+            self.workspace.work,
         );
-        (self.idle, self.strictness) = (0, 1.0 + self.planner.up_to(30) as f64);
+        (self.idle, self.strictness) = (0, 1.0 + self.workspace.up_to(30) as f64);
         let totals = self.judge(&plan)?;
         Some((plan, totals))
     }
@@ -121,50 +123,50 @@ impl<'a> Repair<'a> {
         totals[0] - self.strictness * excess.sum::<f64>()
     }
 
-    fn neighbour(&mut self, plan: &mut Plan, donor: &Plan) -> Option<Plan> {
+    fn neighbour(&mut self, plan: &mut TeamPlan, donor: &TeamPlan) -> Option<TeamPlan> {
         let budgets = 0..self.prices.len();
         let prices: Vec<f64> = budgets
-            .map(|i| self.price(i) * self.planner.rng.random_range(-2.0..2.0f64).exp())
+            .map(|i| self.price(i) * self.workspace.rng.random_range(-2.0..2.0f64).exp())
             .collect();
-        let planner = &mut self.planner;
-        let reward = planner
+        let workspace = &mut self.workspace;
+        let reward = workspace
             .dynamics
             .lagrangian(&self.budgets.cost_prices(&prices));
-        planner.objective = Arc::new(planner.objective.with_reward(planner.dynamics, reward));
-        planner.refresh(plan)?;
-        let (splicing, start) = (planner.chance(0.2), planner.some_step(plan));
+        workspace.objective = Arc::new(workspace.objective.with_reward(workspace.dynamics, reward));
+        refresh_plan(workspace, plan)?;
+        let (splicing, start) = (workspace.chance(0.2), some_step(workspace, plan));
         let mut trial = if splicing {
-            planner.spliced(plan, donor, start)?
+            spliced_trial(workspace, plan, donor, start)?
         } else {
-            planner.shaken(plan, start)?
+            perturbed_trial(workspace, plan, start)?
         };
         let (first, end) = (trial.first, trial.first + trial.layers.len());
         let after = plan.layers.get(end).map_or(&[][..], |layer| layer);
-        if splicing || planner.chance(0.4) {
-            planner.backward(&mut trial.layers, after, planner.to_go(first))?;
+        if splicing || workspace.chance(0.4) {
+            backward_pass(workspace, &mut trial.layers, after, workspace.to_go(first))?;
         } else {
-            planner.merge_copies(&mut trial.layers);
+            merge_copies(workspace, &mut trial.layers);
         }
         let mut candidate = plan.outline();
         candidate.layers.splice(first..end, trial.layers);
         candidate.occupied_to = first;
-        planner.refresh_occupancies(&mut candidate, usize::MAX);
+        refresh_occupancies(workspace, &mut candidate, usize::MAX);
         Some(candidate)
     }
 
     /// A plan's exact totals. It is noted if it is the best so far.
-    fn judge(&mut self, plan: &Plan) -> Option<Vec<f64>> {
+    fn judge(&mut self, plan: &TeamPlan) -> Option<Vec<f64>> {
         let dynamics = self.judged_on;
         let policy = plan.to_policy(dynamics);
         let chain = Chain::new(dynamics, &policy).ok()?;
-        self.planner.charge(chain.work());
+        self.workspace.charge(chain.work());
         let totals = chain.totals().ok()?;
-        let standing = self.budgets.standing(&totals);
-        let beaten = |best: &(Plan, Rank)| standing.beats(best.1, self.planner.objective.tie);
+        let rank = self.budgets.rank(&totals);
+        let beaten = |best: &(TeamPlan, Rank)| rank.beats(best.1, self.workspace.objective.tie);
         if policy.width() <= self.extent.nodes && self.best.as_ref().is_none_or(beaten) {
             let plan = plan.outline();
             self.found = Some(plan.clone());
-            self.best = Some((plan, standing));
+            self.best = Some((plan, rank));
         }
         Some(totals)
     }

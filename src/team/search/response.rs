@@ -10,8 +10,8 @@
 //! by action a. These are the conditional values of the gradient, and since the value is linear in
 //! one agent's rules at one step, the best response is the projected step of unbounded length.
 
-use super::plan::{Rules, Stage};
-use super::planner::Planner;
+use super::plan::{AgentRules, Stage};
+use super::workspace::Workspace;
 use crate::numeric::sparse::mass;
 use crate::team::occupancy::{expectation, first_best};
 
@@ -27,67 +27,70 @@ pub(super) struct Response {
     /// `[node][action]`
     rewards: Vec<f64>,
     /// `[node][action][observation]`
-    edges: Vec<Edge>,
+    edges: Vec<EdgeFuture>,
     /// G over z′, for the edges that can occur.
     futures: Vec<f64>,
 }
 
 /// An edge's probability, and where its part of G lies.
 #[derive(Clone, Copy, Debug, Default)]
-struct Edge {
+struct EdgeFuture {
     mass: f64,
     first: u32,
     count: u32,
 }
 
-impl Planner<'_> {
-    pub fn response(&mut self, stage: &Stage, next: &[Stage], agent: usize) -> Response {
-        let (dynamics, rules) = (self.dynamics, &stage.rules[agent]);
-        let (actions, observations) = (dynamics.actions.sizes[agent], rules.observations);
-        let mut response = Response {
-            actions,
-            observations,
-            discount: dynamics.discount,
-            tie: self.objective.tie,
-            masses: vec![0.0; rules.nodes()],
-            rewards: vec![0.0; rules.nodes() * actions],
-            edges: vec![Edge::default(); rules.nodes() * actions * observations],
-            futures: Vec::new(),
-        };
-        let (step, mut work) = (dynamics.actions.strides[agent], response.edges.len());
-        for row in stage.occupancy.rows() {
-            let node = row.labels[agent];
-            response.masses[node] += row.mass;
-            let others = stage.action(row.labels, &dynamics.actions) - rules.actions[node] * step;
-            for own in 0..actions {
-                let (action, choice) = (others + own * step, node * actions + own);
-                let reward = dynamics.of_action(&self.objective.reward, action);
-                response.rewards[choice] += expectation(row.belief, reward);
-                work += 10 + 2 * row.belief.len();
-                if next.is_empty() {
-                    continue;
-                }
-                for (seen, belief) in self.outcomes.of(&dynamics.effects[action], row.belief) {
-                    let sighting = &dynamics.sightings[seen];
-                    let values = &next[stage.routes[sighting.signal]].values;
-                    let (count, stride) = (values.shape.sizes[agent], values.shape.strides[agent]);
-                    let base = stage.successor(row.labels, &sighting.own, &values.shape)
-                        - rules.links_of(node)[sighting.own[agent]] * stride;
-                    let edge = choice * observations + sighting.own[agent];
-                    let sums = response.open(edge, count, mass(belief));
-                    for &(state, probability) in belief {
-                        let values = &values.of_state(state)[base..];
-                        for (target, sum) in sums.iter_mut().enumerate() {
-                            *sum += probability * values[target * stride];
-                        }
+pub(super) fn best_response(
+    workspace: &mut Workspace,
+    stage: &Stage,
+    next: &[Stage],
+    agent: usize,
+) -> Response {
+    let (dynamics, rules) = (workspace.dynamics, &stage.rules[agent]);
+    let (actions, observations) = (dynamics.actions.sizes[agent], rules.observations);
+    let mut response = Response {
+        actions,
+        observations,
+        discount: dynamics.discount,
+        tie: workspace.objective.tie,
+        masses: vec![0.0; rules.nodes()],
+        rewards: vec![0.0; rules.nodes() * actions],
+        edges: vec![EdgeFuture::default(); rules.nodes() * actions * observations],
+        futures: Vec::new(),
+    };
+    let (step, mut work) = (dynamics.actions.strides[agent], response.edges.len());
+    for row in stage.occupancy.rows() {
+        let node = row.labels[agent];
+        response.masses[node] += row.mass;
+        let others = stage.action(row.labels, &dynamics.actions) - rules.actions[node] * step;
+        for own in 0..actions {
+            let (action, choice) = (others + own * step, node * actions + own);
+            let reward = dynamics.of_action(&workspace.objective.reward, action);
+            response.rewards[choice] += expectation(row.belief, reward);
+            work += 10 + 2 * row.belief.len();
+            if next.is_empty() {
+                continue;
+            }
+            for (seen, belief) in workspace.outcomes.of(&dynamics.effects[action], row.belief) {
+                let observed = &dynamics.joint_observations[seen];
+                let values = &next[stage.routes[observed.signal]].values;
+                let (count, stride) = (values.shape.sizes[agent], values.shape.strides[agent]);
+                let base = stage.successor(row.labels, &observed.own, &values.shape)
+                    - rules.links_of(node)[observed.own[agent]] * stride;
+                let edge = choice * observations + observed.own[agent];
+                let sums = response.open(edge, count, mass(belief));
+                for &(state, probability) in belief {
+                    let values = &values.of_state(state)[base..];
+                    for (target, sum) in sums.iter_mut().enumerate() {
+                        *sum += probability * values[target * stride];
                     }
-                    work += 25 + belief.len() * (count + 12);
                 }
+                work += 25 + belief.len() * (count + 12);
             }
         }
-        self.charge(work);
-        response
     }
+    workspace.charge(work);
+    response
 }
 
 impl Response {
@@ -103,11 +106,11 @@ impl Response {
         &mut self.futures[edge.first as usize..][..count]
     }
 
-    fn edges_of(&self, node: usize, action: usize) -> &[Edge] {
+    fn edges_of(&self, node: usize, action: usize) -> &[EdgeFuture] {
         &self.edges[(node * self.actions + action) * self.observations..][..self.observations]
     }
 
-    fn future(&self, edge: &Edge) -> &[f64] {
+    fn future(&self, edge: &EdgeFuture) -> &[f64] {
         &self.futures[edge.first as usize..][..edge.count as usize]
     }
 
@@ -128,7 +131,7 @@ impl Response {
     }
 
     /// Gives one node its best rule and returns what it earns. A tie keeps the action it has.
-    fn improve_node(&self, rules: &mut Rules, node: usize) -> f64 {
+    fn improve_node(&self, rules: &mut AgentRules, node: usize) -> f64 {
         let held = rules.actions[node];
         let mut best = (held, self.quality(node, held));
         for action in (0..self.actions).filter(|&action| action != held) {
@@ -145,14 +148,14 @@ impl Response {
     }
 
     /// Gives each node in use its best rule, and returns what the stage then earns.
-    pub fn improve(&self, rules: &mut Rules) -> f64 {
+    pub fn improve(&self, rules: &mut AgentRules) -> f64 {
         let used = (0..rules.nodes()).filter(|&node| self.masses[node] > 0.0);
         used.map(|node| self.improve_node(rules, node)).sum()
     }
 
     /// Merges the nodes that behave alike wherever both can occur, and then those whose merger
     /// loses least, until `most` remain, the likeliest first. Returns each old node's new number.
-    pub fn merge(&mut self, rules: &mut Rules, most: usize) -> Vec<usize> {
+    pub fn merge(&mut self, rules: &mut AgentRules, most: usize) -> Vec<usize> {
         let mut order: Vec<usize> = (0..rules.nodes()).collect();
         order.sort_by(|&a, &b| self.masses[b].total_cmp(&self.masses[a]));
         let (mut kept, mut owners) = (Vec::<usize>::new(), vec![order[0]; rules.nodes()]);
@@ -180,7 +183,7 @@ impl Response {
 
     fn squeeze(
         &mut self,
-        rules: &mut Rules,
+        rules: &mut AgentRules,
         kept: &mut Vec<usize>,
         owners: &mut [usize],
         most: usize,
@@ -216,7 +219,7 @@ impl Response {
         }
     }
 
-    fn alike(&self, rules: &Rules, one: usize, other: usize) -> bool {
+    fn alike(&self, rules: &AgentRules, one: usize, other: usize) -> bool {
         let action = rules.actions[one];
         let edges = self
             .edges_of(one, action)
@@ -228,7 +231,7 @@ impl Response {
     }
 
     /// What two nodes lose by sharing the better of their two actions, and their links.
-    fn merger(&self, rules: &Rules, into: usize, node: usize) -> Merger {
+    fn merger(&self, rules: &AgentRules, into: usize, node: usize) -> Merger {
         let together = |action: usize| {
             let edges = self
                 .edges_of(into, action)
@@ -257,7 +260,7 @@ impl Response {
     }
 
     /// Adds the terms of `node` to those of `into`, which then takes `action` with its best links.
-    fn absorb(&mut self, rules: &mut Rules, into: usize, node: usize, action: usize) {
+    fn absorb(&mut self, rules: &mut AgentRules, into: usize, node: usize, action: usize) {
         self.masses[into] += self.masses[node];
         for action in 0..self.actions {
             self.rewards[into * self.actions + action] +=

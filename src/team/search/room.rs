@@ -4,26 +4,11 @@ use std::borrow::Cow;
 
 use crate::Result;
 use crate::model::limits::Limit;
-use crate::team::dynamics::Dynamics;
-
-/// The most values in one stage's table, and in a whole plan, that widths are chosen for.
-const STAGE_VALUES: f64 = 4e5;
-const PLAN_VALUES: f64 = 1e7;
-/// The rows of the game that chooses a stage's links are its tuples of nodes times their joint
-/// observations, and with many agents they decide what a sweep costs. A plan may have so many, and
-/// one more for so much work done for each pair of agents.
-const FIRST_ROWS: f64 = 2.5e4;
-const WORK_FOR_A_ROW: f64 = 500.0;
-/// Two nodes are the fewest that can heed an observation, and may have so many rows from the start.
-const TWO_NODE_ROWS: f64 = 3e5;
-const MOST_ROWS: f64 = 5e6;
-/// The longest horizon that gets a layer for each step.
-const LONGEST_HORIZON: usize = 2_000;
-/// Without a horizon, the prefix goes on until this share of the value is left, or for so many steps.
-const TAIL_SHARE: f64 = 1e-4;
-const LONGEST_PREFIX: usize = 200;
-/// The prefix with which a plan without an end begins.
-const FIRST_PREFIX: usize = 12;
+use crate::team::dynamics::TeamDynamics;
+use crate::team::tuning::{
+    FIRST_LINK_ROWS, FIRST_PREFIX, LONGEST_LAYERED_HORIZON, LONGEST_PREFIX, MOST_LINK_ROWS,
+    PLAN_VALUES, STAGE_VALUES, TAIL_SHARE, TWO_NODE_LINK_ROWS, WORK_FOR_A_LINK_ROW,
+};
 
 const LAYER: Limit = Limit {
     what: "combinations of a state and two private states for each agent",
@@ -59,16 +44,18 @@ pub(super) struct Extent {
 }
 
 /// The size of the values of one stage that has two nodes for each agent.
-fn narrow_table(dynamics: &Dynamics) -> Result<usize> {
+fn narrow_table(dynamics: &TeamDynamics) -> Result<usize> {
     LAYER.check_product(std::iter::repeat_n(2, dynamics.agents()).chain([dynamics.states]))
 }
 
 /// The problem to make plans for. Its rewards are shifted towards 0, since gains are judged against
 /// the value. A horizon that is too long for a layer a step is replaced as by [`endless`].
-pub(in crate::team) fn planning_dynamics(dynamics: &Dynamics) -> Result<Cow<'_, Dynamics>> {
+pub(in crate::team) fn planning_dynamics(dynamics: &TeamDynamics) -> Result<Cow<'_, TeamDynamics>> {
     let longest = (4.0 * PLAN_VALUES) as usize / narrow_table(dynamics)?;
     let mut planning = match dynamics.horizon {
-        Some(horizon) if horizon > longest.min(LONGEST_HORIZON) => Cow::Owned(endless(dynamics)),
+        Some(horizon) if horizon > longest.min(LONGEST_LAYERED_HORIZON) => {
+            Cow::Owned(endless(dynamics))
+        }
         _ => Cow::Borrowed(dynamics),
     };
     let rewards = dynamics.payoffs[0].iter().copied();
@@ -86,8 +73,8 @@ pub(in crate::team) fn planning_dynamics(dynamics: &Dynamics) -> Result<Cow<'_, 
 }
 
 /// The problem with a discount of the same reach in place of its horizon. Its plans have cycles.
-pub(in crate::team) fn endless(dynamics: &Dynamics) -> Dynamics {
-    Dynamics {
+pub(in crate::team) fn endless(dynamics: &TeamDynamics) -> TeamDynamics {
+    TeamDynamics {
         horizon: None,
         discount: 1.0 - 1.0 / dynamics.reach(),
         ..dynamics.clone()
@@ -95,7 +82,7 @@ pub(in crate::team) fn endless(dynamics: &Dynamics) -> Dynamics {
 }
 
 impl Extent {
-    pub fn new(dynamics: &Dynamics, nodes: Option<usize>) -> Self {
+    pub fn new(dynamics: &TeamDynamics, nodes: Option<usize>) -> Self {
         let affordable = PLAN_VALUES as usize / narrow_table(dynamics).unwrap_or(LAYER.most);
         let prefix = (TAIL_SHARE.ln() / dynamics.discount.ln()).ceil() as usize;
         let prefix = prefix.min(affordable).clamp(2, LONGEST_PREFIX);
@@ -120,10 +107,12 @@ impl Extent {
             .max(1);
         let joint = (STAGE_VALUES / self.states as f64).min(layer / stages as f64);
         let affordable = (joint.powf(1.0 / self.agents as f64) as usize).max(2);
-        let rows = FIRST_ROWS + work as f64 / (WORK_FOR_A_ROW * self.agents.pow(2) as f64);
+        let rows =
+            FIRST_LINK_ROWS + work as f64 / (WORK_FOR_A_LINK_ROW * self.agents.pow(2) as f64);
         let linkable =
             |rows: f64| (rows / self.observations).powf(1.0 / self.agents as f64) as usize;
-        let linkable = linkable(rows.min(MOST_ROWS)).max(linkable(TWO_NODE_ROWS).clamp(1, 2));
+        let linkable =
+            linkable(rows.min(MOST_LINK_ROWS)).max(linkable(TWO_NODE_LINK_ROWS).clamp(1, 2));
         let with_spares = (nodes + spares)
             .min(affordable)
             .min(linkable)

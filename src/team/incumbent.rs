@@ -3,24 +3,18 @@
 use std::time::Instant;
 
 use super::budgets::Budgets;
-use super::dynamics::Dynamics;
+use super::dynamics::TeamDynamics;
 use super::evaluate::{Chain, evaluation};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
+use super::tuning::{BOUND_HEAD_START, LEAST_BOUND_WORK, SEARCH_WORK_A_BOUND_UNIT};
 use crate::Result;
 use crate::bound::{Prover, Task};
 use crate::controller::Node;
 use crate::run::{Context, Rank, Report, Solution, Status, Stop};
 
-/// The bound waits for this much of the search's work, and then gets a share of it. The search
-/// counts about two units for each of the bound's.
-const HEAD_START: u64 = 40_000_000;
-const BOUND_SHARE: u64 = 40;
-/// The work that a bound gets if the search ends before its head start does.
-const LEAST_BOUND_WORK: u64 = 1_000_000;
-
-pub(super) struct Record<'a> {
+pub(super) struct Incumbent<'a> {
     context: &'a Context<'a>,
-    dynamics: &'a Dynamics,
+    dynamics: &'a TeamDynamics,
     budgets: &'a Budgets,
     best: TeamPolicy,
     totals: Vec<f64>,
@@ -29,12 +23,12 @@ pub(super) struct Record<'a> {
     pub prices: Vec<f64>,
 }
 
-impl<'a> Record<'a> {
+impl<'a> Incumbent<'a> {
     /// Begins with the policy in which every agent always takes its first action, so that there is
     /// a result however soon the solve is stopped.
     pub fn new(
         context: &'a Context<'a>,
-        dynamics: &'a Dynamics,
+        dynamics: &'a TeamDynamics,
         budgets: &'a Budgets,
     ) -> Result<Self> {
         let agents = dynamics.observations.iter().enumerate();
@@ -72,8 +66,8 @@ impl<'a> Record<'a> {
             .map_or(u64::from(u32::MAX), |chain| chain.work() as u64)
     }
 
-    pub fn standing(&self) -> Rank {
-        self.budgets.standing(&self.totals)
+    pub fn rank(&self) -> Rank {
+        self.budgets.rank(&self.totals)
     }
 
     /// Whether the best policy is better than `before` by enough to go on searching. After `ample`
@@ -84,7 +78,7 @@ impl<'a> Record<'a> {
             .context
             .options
             .notable_share(if ample { 1e-3 } else { 1e-6 });
-        self.standing().beats(before, share * scale)
+        self.rank().beats(before, share * scale)
     }
 
     /// Evaluates a policy, offers it, and returns its totals.
@@ -95,7 +89,7 @@ impl<'a> Record<'a> {
         let allowed = options.nodes.is_none_or(|most| policy.width() <= most)
             && (!options.deterministic || policy.is_deterministic());
         let smaller = policy.common.len() < self.best.common.len()
-            && !self.standing().beats(self.budgets.standing(&totals), 0.0);
+            && !self.rank().beats(self.budgets.rank(&totals), 0.0);
         if allowed && smaller {
             self.keep(policy.clone(), &totals);
         } else if allowed {
@@ -111,7 +105,7 @@ impl<'a> Record<'a> {
         let slack: f64 = slack.map(|(budget, price)| price * budget.tolerance).sum();
         let size = self.budgets.reward_size;
         let margin = 1e-12 * size + slack.min(1e-8 * size);
-        if self.budgets.standing(totals).beats(self.standing(), margin)
+        if self.budgets.rank(totals).beats(self.rank(), margin)
             && let Some(policy) = policy()
         {
             self.keep(policy, totals);
@@ -134,12 +128,12 @@ impl<'a> Record<'a> {
 
     /// The same, if the budgets are kept.
     fn reached(&self) -> Option<f64> {
-        self.standing().reached().map(|_| self.objective())
+        self.rank().reached().map(|_| self.objective())
     }
 
     fn announce(&self) {
         let policy = self
-            .standing()
+            .rank()
             .is_feasible()
             .then(|| (self.value(), self.best.width()));
         self.context.announce(policy, self.prover.model_bound());
@@ -147,8 +141,8 @@ impl<'a> Record<'a> {
 
     /// Gives the bound its share of the `work` that the search has done.
     pub fn tighten(&mut self, work: u64) {
-        let owed = (work / BOUND_SHARE).saturating_sub(self.prover.work);
-        if work > HEAD_START && owed > 0 && !self.context.must_stop(false) {
+        let owed = (work / SEARCH_WORK_A_BOUND_UNIT).saturating_sub(self.prover.work);
+        if work > BOUND_HEAD_START && owed > 0 && !self.context.must_stop(false) {
             self.prove(owed);
         }
     }
@@ -178,7 +172,7 @@ impl<'a> Record<'a> {
             self.prove(LEAST_BOUND_WORK);
             stop = self.stop().filter(|&now| now == Stop::Gap).unwrap_or(stop);
         }
-        let status = Status::of(self.standing().is_feasible(), self.prover.infeasible);
+        let status = Status::of(self.rank().is_feasible(), self.prover.infeasible);
         let evaluation = evaluation(&self.context.compiled.model, &self.totals);
         let report = Report {
             status,
