@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::game::{Game, Listed};
 use super::plan::Stage;
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::numeric::sparse::mass;
 use crate::team::occupancy::{WeightedStates, first_best};
 use crate::team::tuning::{ADVICE_NOISE, RANDOM_ACTION_SHARE};
@@ -12,7 +12,7 @@ use crate::team::tuning::{ADVICE_NOISE, RANDOM_ACTION_SHARE};
 /// Appends the QMDP heuristic's value of each joint action in `belief`, each raised by a random share
 /// of `noise` times their spread.
 fn add_guide_values(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     belief: &WeightedStates,
     to_go: usize,
     noise: &[f64],
@@ -35,7 +35,7 @@ fn add_guide_values(
     workspace.charge(belief.len() * count / 2);
 }
 
-fn draw_noise(workspace: &mut Workspace, level: f64) -> Vec<f64> {
+fn draw_noise(workspace: &mut PlanWorkspace, level: f64) -> Vec<f64> {
     let actions = 0..workspace.dynamics.actions.total;
     actions
         .map(|_| level * workspace.rng.random::<f64>())
@@ -44,7 +44,7 @@ fn draw_noise(workspace: &mut Workspace, level: f64) -> Vec<f64> {
 
 /// A joint action that the QMDP heuristic likes in `belief`.
 pub(super) fn advised_action(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     belief: &WeightedStates,
     to_go: usize,
     noise: f64,
@@ -55,7 +55,12 @@ pub(super) fn advised_action(
 }
 
 /// Gives a stage the prescription that the QMDP heuristic likes.
-pub(super) fn prescribe(workspace: &mut Workspace, stage: &mut Stage, to_go: usize, noise: f64) {
+pub(super) fn prescribe(
+    workspace: &mut PlanWorkspace,
+    stage: &mut Stage,
+    to_go: usize,
+    noise: f64,
+) {
     if stage.occupancy.is_empty() {
         return;
     }
@@ -81,7 +86,7 @@ pub(super) fn prescribe(workspace: &mut Workspace, stage: &mut Stage, to_go: usi
 
 /// A joint action worth trying in `belief`.
 pub(super) fn promising_action(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     belief: &WeightedStates,
     to_go: usize,
 ) -> usize {

@@ -7,7 +7,7 @@ use super::link::choose_links;
 use super::plan::{AgentRules, PlanLayer, Stage};
 use super::response::{Response, best_response};
 use super::values::evaluate_layer;
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::numeric::random::draw_position;
 use crate::team::occupancy::{Occupancy, WeightedStates};
 use crate::team::tuning::{
@@ -18,7 +18,7 @@ use crate::team::tuning::{
 /// first. That one keeps its nodes, since earlier layers point to them. Returns `None` if
 /// told to stop, and the layers are then of no use.
 pub(super) fn backward_pass(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     layers: &mut [PlanLayer],
     after: &[Stage],
     to_go: usize,
@@ -29,7 +29,7 @@ pub(super) fn backward_pass(
 /// A [`backward_pass`]. With `joins_only`, the layers that are linked already
 /// are only evaluated.
 pub(super) fn backward_pass_with(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     layers: &mut [PlanLayer],
     after: &[Stage],
     to_go: usize,
@@ -59,7 +59,7 @@ pub(super) fn backward_pass_with(
 
 /// Finds good rules for a stage, and returns each agent's last response, unless told to stop.
 fn optimise_stage(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     stage: &mut Stage,
     next: &[Stage],
     to_go: usize,
@@ -103,7 +103,7 @@ fn optimise_stage(
 
 /// Lets the agents respond in turn until none gains. Returns the value and their responses.
 fn alternate_responses(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     stage: &mut Stage,
     next: &[Stage],
 ) -> Option<(f64, Vec<Response>)> {
@@ -136,7 +136,7 @@ fn alternate_responses(
 }
 
 /// The stage with one tuple of nodes changed together, which no single agent could do.
-fn kicked(workspace: &mut Workspace, stage: &Stage, next: &[Stage], to_go: usize) -> Stage {
+fn kicked(workspace: &mut PlanWorkspace, stage: &Stage, next: &[Stage], to_go: usize) -> Stage {
     let masses = stage.occupancy.masses().iter().copied();
     let row = stage
         .occupancy
@@ -159,7 +159,7 @@ fn kicked(workspace: &mut Workspace, stage: &Stage, next: &[Stage], to_go: usize
 /// One node for each agent, good together if all knew `belief`. They take the routes of
 /// `stage`, and the links of its nodes `like` where the belief gives no reason for others.
 fn tuple_for(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     belief: &WeightedStates,
     stage: &Stage,
     like: &[usize],
@@ -184,7 +184,7 @@ fn tuple_for(
 
 /// Merges the nodes of stage `index`, and redirects the links of the layer `before` it.
 fn merge_nodes(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     stage: &mut Stage,
     index: usize,
     responses: Vec<Response>,
@@ -197,7 +197,7 @@ fn merge_nodes(
 }
 
 /// Merges only the nodes that are exact copies, which leaves the behaviour as it is.
-pub(super) fn merge_copies(workspace: &mut Workspace, layers: &mut [PlanLayer]) {
+pub(super) fn merge_copies(workspace: &mut PlanWorkspace, layers: &mut [PlanLayer]) {
     for step in (1..layers.len()).rev() {
         let (earlier, later) = layers.split_at_mut(step);
         for (index, stage) in later[0].iter_mut().enumerate() {
@@ -224,7 +224,7 @@ pub(super) fn merge_copies(workspace: &mut Workspace, layers: &mut [PlanLayer]) 
 
 /// Follows a new numbering of one agent's nodes in the occupancy and in the links from `before`.
 fn renumber_nodes(
-    workspace: &Workspace,
+    workspace: &PlanWorkspace,
     stage: &mut Stage,
     index: usize,
     agent: usize,
@@ -243,7 +243,7 @@ fn renumber_nodes(
 }
 
 /// Fills the room that is left with tuples of nodes for the stage's probes.
-fn add_spares(workspace: &mut Workspace, stage: &mut Stage, next: &[Stage], to_go: usize) {
+fn add_spares(workspace: &mut PlanWorkspace, stage: &mut Stage, next: &[Stage], to_go: usize) {
     let (occupancy, most) = (stage.occupancy.clone(), workspace.room.with_spares);
     for probe in std::mem::take(&mut stage.probes) {
         if occupancy.is_empty() || stage.rules.iter().all(|rules| rules.nodes() >= most) {

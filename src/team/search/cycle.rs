@@ -6,7 +6,7 @@ use super::forward::refresh_occupancies;
 use super::link::choose_links;
 use super::plan::{PlanLayer, Stage, StageValues, TeamPlan, worth};
 use super::values::{refresh_values, stage_values};
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::numeric::linear::{Gmres, PATIENCE};
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 
@@ -14,7 +14,7 @@ const RESIDUAL: f64 = 1e-13;
 
 /// Solves for the values of a cycle. A backward pass around it is an affine map of the first
 /// layer's values, which are its fixed point. Values that the layer holds are the first guess.
-pub(super) fn evaluate_cycle(workspace: &mut Workspace, cycle: &mut [PlanLayer]) -> Option<()> {
+pub(super) fn evaluate_cycle(workspace: &mut PlanWorkspace, cycle: &mut [PlanLayer]) -> Option<()> {
     let Some(mut entry) = cycle.first().cloned() else {
         return Some(());
     };
@@ -65,7 +65,7 @@ pub(super) fn evaluate_cycle(workspace: &mut Workspace, cycle: &mut [PlanLayer])
 
 /// The plan that follows `plan` until step `start`, and then repeats its next `period` layers.
 pub(super) fn folded_plan(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     plan: &mut TeamPlan,
     start: usize,
     period: usize,
@@ -89,7 +89,7 @@ pub(super) fn folded_plan(
 }
 
 /// Recomputes all that a plan holds besides its rules.
-pub(super) fn refresh_plan(workspace: &mut Workspace, plan: &mut TeamPlan) -> Option<()> {
+pub(super) fn refresh_plan(workspace: &mut PlanWorkspace, plan: &mut TeamPlan) -> Option<()> {
     let prefix = plan.prefix();
     evaluate_cycle(workspace, &mut plan.layers[prefix..])?;
     plan.valued_from = prefix;

@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::advice::promising_action;
 use super::plan::{AgentRules, PlanLayer, Stage, TeamPlan};
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::numeric::random::draw_position;
 use crate::numeric::sparse::mass;
 use crate::team::occupancy::Occupancy;
@@ -51,7 +51,7 @@ impl Split {
 }
 
 /// Brings the occupancies of `next` up to date with `layer`.
-pub(super) fn occupy(workspace: &mut Workspace, layer: &[Stage], next: &mut [Stage]) {
+pub(super) fn occupy(workspace: &mut PlanWorkspace, layer: &[Stage], next: &mut [Stage]) {
     let arrivals: Vec<_> = layer
         .iter()
         .map(|stage| workspace.arrivals(stage))
@@ -60,7 +60,7 @@ pub(super) fn occupy(workspace: &mut Workspace, layer: &[Stage], next: &mut [Sta
 }
 
 fn gather_arrivals(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     layer: &[Stage],
     arrivals: &[Vec<Occupancy>],
     next: &mut [Stage],
@@ -86,7 +86,7 @@ fn gather_arrivals(
 /// one get copies of their own while there is room. The policy's behaviour stays the same,
 /// unless `afresh` regroups the edges by their observation.
 pub(super) fn split_layer(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     layer: &mut [Stage],
     next: &mut PlanLayer,
     afresh: bool,
@@ -143,7 +143,7 @@ pub(super) fn split_layer(
 /// Gives ways at most `room` targets. Each old target, or with `by_observation` each thing seen,
 /// gets one, and the rest go to ways drawn by their probability.
 fn split_ways(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     mut ways: Vec<Way>,
     room: usize,
     by_observation: bool,
@@ -193,7 +193,7 @@ fn split_ways(
 /// Points one agent's links at the split nodes. An edge that cannot occur now follows the
 /// likeliest edge with the same observation, which is a fair guess should it ever occur.
 fn relink(
-    workspace: &Workspace,
+    workspace: &PlanWorkspace,
     layer: &mut [Stage],
     agent: usize,
     splits: &[Split],
@@ -225,7 +225,7 @@ fn relink(
 
 /// Samples beliefs for the spare nodes of `next`: one step on from a row of `layer` or from one
 /// of its own probes, so that spare nodes form chains.
-fn sample_probes(workspace: &mut Workspace, layer: &[Stage], next: &mut [Stage], to_go: usize) {
+fn sample_probes(workspace: &mut PlanWorkspace, layer: &[Stage], next: &mut [Stage], to_go: usize) {
     let dynamics = workspace.dynamics;
     for _ in 0..(workspace.room.with_spares - workspace.room.nodes).max(2) * next.len() {
         let masses = layer.iter().map(|stage| stage.occupancy.mass());
@@ -263,7 +263,7 @@ fn sample_probes(workspace: &mut Workspace, layer: &[Stage], next: &mut [Stage],
 }
 
 /// Brings the occupancies of the prefix up to date as far as `step`.
-pub(super) fn refresh_occupancies(workspace: &mut Workspace, plan: &mut TeamPlan, step: usize) {
+pub(super) fn refresh_occupancies(workspace: &mut PlanWorkspace, plan: &mut TeamPlan, step: usize) {
     while plan.occupied_to < step.min(plan.prefix() - 1) {
         let (earlier, later) = plan.layers.split_at_mut(plan.occupied_to + 1);
         occupy(workspace, &earlier[plan.occupied_to], &mut later[0]);

@@ -2,7 +2,7 @@
 
 use super::game::{Game, Listed, Payoffs, Strategy};
 use super::plan::{Stage, StageValues};
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::team::occupancy::{Occupancy, first_best};
 use crate::team::tuning::MOST_KICKED_ROWS;
 
@@ -32,7 +32,7 @@ impl Payoffs for Expected<'_> {
 /// Chooses all agents' links together for the actions that the stage takes, and with
 /// `reroute` also the stage that each signal leads to.
 pub(super) fn choose_links(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     stage: &mut Stage,
     next: &[Stage],
     reroute: bool,
@@ -96,7 +96,7 @@ pub(super) fn choose_links(
 /// Plays the game of choosing a node of `target` for each edge that `arrived`, unless its value
 /// is seen not to pass `bar`.
 fn link_to(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     arrived: &Occupancy,
     target: &Stage,
     strategy: &mut Strategy,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::advice::{advised_action, prescribe};
 use super::forward::split_layer;
 use super::plan::{PlanLayer, Stage, TeamPlan};
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::numeric::random::draw_position;
 use crate::team::tuning::{
     LONGEST_SPLICE_PERIOD, LONGEST_SPLICE_SHIFT, PERTURBATIONS, STEP_CHOICE_POWER,
@@ -35,7 +35,7 @@ pub(super) struct Trial {
 }
 
 /// A step of the plan's prefix, drawn with a leaning to those that are discounted least.
-pub(super) fn some_step(workspace: &mut Workspace, plan: &TeamPlan) -> usize {
+pub(super) fn some_step(workspace: &mut PlanWorkspace, plan: &TeamPlan) -> usize {
     let lean = workspace.dynamics.discount.powf(STEP_CHOICE_POWER);
     let weights = std::iter::successors(Some(1.0), |weight| Some(weight * lean));
     draw_position(weights.take(plan.prefix()), &mut workspace.rng)
@@ -43,7 +43,7 @@ pub(super) fn some_step(workspace: &mut Workspace, plan: &TeamPlan) -> usize {
 
 /// The layers of `steps`, and some on either side.
 fn trial_window(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     plan: &TeamPlan,
     steps: Range<usize>,
     least_before: usize,
@@ -56,20 +56,20 @@ fn trial_window(
     Trial { first, layers }
 }
 
-pub(super) fn some_guidance(workspace: &mut Workspace) -> Perturbation {
+pub(super) fn some_guidance(workspace: &mut PlanWorkspace) -> Perturbation {
     Perturbation::Guided {
         noise: 0.1 * workspace.up_to(16) as f64,
         afresh: workspace.chance(0.5),
     }
 }
 
-pub(super) fn some_constant_action(workspace: &mut Workspace) -> Perturbation {
+pub(super) fn some_constant_action(workspace: &mut PlanWorkspace) -> Perturbation {
     let [first, second] = [(); 2].map(|()| workspace.below(workspace.dynamics.actions.total));
     Perturbation::Constant([first, if workspace.chance(0.7) { first } else { second }])
 }
 
 /// A trial that covers the whole prefix and perturbs nothing.
-pub(super) fn whole_trial(workspace: &mut Workspace, plan: &TeamPlan) -> Option<Trial> {
+pub(super) fn whole_trial(workspace: &mut PlanWorkspace, plan: &TeamPlan) -> Option<Trial> {
     let mut trial = Trial {
         first: 0,
         layers: plan.layers[..plan.prefix()].to_vec(),
@@ -80,7 +80,7 @@ pub(super) fn whole_trial(workspace: &mut Workspace, plan: &TeamPlan) -> Option<
 
 /// A trial in which some steps from `start` on act differently.
 pub(super) fn perturbed_trial(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     plan: &TeamPlan,
     start: usize,
 ) -> Option<Trial> {
@@ -105,7 +105,7 @@ pub(super) fn perturbed_trial(
 /// stretch of the plan. The copies keep the occupancies that they had, so the first backward
 /// pass only has to join the pieces.
 pub(super) fn spliced_trial(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     plan: &TeamPlan,
     donor: &TeamPlan,
     start: usize,
@@ -153,7 +153,7 @@ pub(super) fn spliced_trial(
 
 /// A forward pass, which perturbs the layers of the steps `perturbed`.
 pub(super) fn forward_pass(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     trial: &mut Trial,
     perturbation: Perturbation,
     perturbed: Range<usize>,
@@ -190,7 +190,7 @@ pub(super) fn forward_pass(
 }
 
 fn perturb_layer(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     layer: &mut [Stage],
     perturbation: Perturbation,
     to_go: usize,

@@ -12,7 +12,7 @@ use super::repair::Repair;
 use super::room::Extent;
 use super::trial::plan_from;
 use super::worker::PlanWorker;
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::numeric::random::generator;
 use crate::run::Options;
 use crate::team::budgets::Budgets;
@@ -62,7 +62,7 @@ impl<'a> Portfolio<'a> {
         let worker = |index| {
             let rng = generator(options.seed, index as u64);
             PlanWorker::new(
-                Workspace::new(dynamics, objective.clone(), rng, stopped),
+                PlanWorkspace::new(dynamics, objective.clone(), rng, stopped),
                 extent,
                 index,
             )
@@ -85,7 +85,8 @@ impl<'a> Portfolio<'a> {
     /// Adds the walk that looks for a single plan within the budgets of `problem`.
     pub fn add_repair(&mut self, problem: &'a TeamDynamics) {
         let (like, rng) = (&self.workers[0].workspace, generator(self.seed, u64::MAX));
-        let workspace = Workspace::new(self.dynamics, like.objective.clone(), rng, like.stopped);
+        let workspace =
+            PlanWorkspace::new(self.dynamics, like.objective.clone(), rng, like.stopped);
         self.repair = Some(Repair::new(workspace, self.extent, problem, self.budgets));
     }
 

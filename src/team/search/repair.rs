@@ -13,7 +13,7 @@ use super::forward::refresh_occupancies;
 use super::perturbation::{perturbed_trial, some_step, spliced_trial};
 use super::plan::TeamPlan;
 use super::room::Extent;
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::run::Rank;
 use crate::team::budgets::Budgets;
 use crate::team::dynamics::TeamDynamics;
@@ -21,7 +21,7 @@ use crate::team::evaluate::Chain;
 use crate::team::tuning::REPAIR_IDLE_TRIALS;
 
 pub(super) struct Repair<'a> {
-    pub workspace: Workspace<'a>,
+    pub workspace: PlanWorkspace<'a>,
     extent: Extent,
     /// The problem itself, for which the workspace's may be a stand-in.
     judged_on: &'a TeamDynamics,
@@ -40,7 +40,7 @@ pub(super) struct Repair<'a> {
 
 impl<'a> Repair<'a> {
     pub fn new(
-        workspace: Workspace<'a>,
+        workspace: PlanWorkspace<'a>,
         extent: Extent,
         judged_on: &'a TeamDynamics,
         budgets: &'a Budgets,

@@ -11,7 +11,7 @@
 //! one agent's rules at one step, the best response is the projected step of unbounded length.
 
 use super::plan::{AgentRules, Stage};
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::numeric::sparse::mass;
 use crate::team::occupancy::{expectation, first_best};
 
@@ -41,7 +41,7 @@ struct EdgeFuture {
 }
 
 pub(super) fn best_response(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     stage: &Stage,
     next: &[Stage],
     agent: usize,

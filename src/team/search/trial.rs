@@ -6,7 +6,7 @@ use super::cycle::evaluate_cycle;
 use super::perturbation::{Perturbation, Trial, forward_pass};
 use super::plan::{PlanLayer, Stage, TeamPlan, is_linked, worth};
 use super::values::refresh_values;
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::team::tuning::{
     EXPECTED_FURTHER_GAIN, LONG_SPLICE_STEPS, MOST_PASSES, NEGLIGIBLE_PASS_GAIN, SPLICE_BAR_FACTORS,
 };
@@ -14,7 +14,7 @@ use crate::team::tuning::{
 /// Passes over a trial, backward first, while it promises to beat the plan, and
 /// puts it in the plan if it does. Returns whether it did.
 pub(super) fn improve_trial(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     plan: &mut TeamPlan,
     mut trial: Trial,
 ) -> Option<bool> {
@@ -62,7 +62,7 @@ pub(super) fn improve_trial(
 
 /// Whether a joined splice that falls short of `held` by `shortfall` is worth full passes. The bar
 /// moves so that about a fifth of them are.
-fn is_near(workspace: &mut Workspace, shortfall: f64, held: f64) -> bool {
+fn is_near(workspace: &mut PlanWorkspace, shortfall: f64, held: f64) -> bool {
     let bar = workspace
         .shortfall
         .unwrap_or(shortfall)
@@ -79,7 +79,7 @@ fn is_near(workspace: &mut Workspace, shortfall: f64, held: f64) -> bool {
 
 /// A plan made of `layers` by one forward pass with `perturbation` and one backward pass.
 pub(super) fn plan_from(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     layers: Vec<PlanLayer>,
     perturbation: Perturbation,
 ) -> Option<TeamPlan> {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::plan::{Stage, StageValues, TeamPlan};
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 
 /// V(s,z) = r(s,a) + γ Σₛ′,ₒ P(s′,o | s,a)·V′(s′, z′), where the nodes z fix a, and with o
 /// they fix z′ and the stage of V′. Without `reward` only the second term is taken.
 pub(super) fn stage_values(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     stage: &Stage,
     next: &[Stage],
     reward: bool,
@@ -46,7 +46,7 @@ pub(super) fn stage_values(
 }
 
 /// Brings the values of a layer up to date with those of the `next`.
-pub(super) fn evaluate_layer(workspace: &mut Workspace, layer: &mut [Stage], next: &[Stage]) {
+pub(super) fn evaluate_layer(workspace: &mut PlanWorkspace, layer: &mut [Stage], next: &[Stage]) {
     for stage in layer {
         stage.values = Arc::new(stage_values(workspace, stage, next, true));
     }
@@ -54,7 +54,7 @@ pub(super) fn evaluate_layer(workspace: &mut Workspace, layer: &mut [Stage], nex
 
 /// Brings the values of the layers from `step` on up to date.
 pub(super) fn refresh_values(
-    workspace: &mut Workspace,
+    workspace: &mut PlanWorkspace,
     plan: &mut TeamPlan,
     step: usize,
 ) -> Option<()> {

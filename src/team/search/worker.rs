@@ -11,7 +11,7 @@ use super::perturbation::{
 use super::plan::{Stage, TeamPlan};
 use super::room::{Extent, Room};
 use super::trial::{improve_trial, plan_from};
-use super::workspace::Workspace;
+use super::workspace::PlanWorkspace;
 use crate::team::tuning::{
     BORROW_SHARE, EXPLORER_GAIN, FIRST_WIDTH, FOLD_SHARE, GUIDED_START_SHARE, LAST_WIDTH,
     LONGEST_PERIOD, MOST_COUNTED_STEPS, REFINER_GAIN, RESTARTER_GAIN, SHORT_PLAN_STEPS,
@@ -30,7 +30,7 @@ enum WorkerRole {
 }
 
 pub(super) struct PlanWorker<'a> {
-    pub workspace: Workspace<'a>,
+    pub workspace: PlanWorkspace<'a>,
     extent: Extent,
     role: WorkerRole,
     plan: Option<TeamPlan>,
@@ -50,7 +50,7 @@ pub(super) struct PlanWorker<'a> {
 }
 
 impl<'a> PlanWorker<'a> {
-    pub fn new(workspace: Workspace<'a>, extent: Extent, index: usize) -> Self {
+    pub fn new(workspace: PlanWorkspace<'a>, extent: Extent, index: usize) -> Self {
         Self {
             workspace,
             extent,

@@ -15,7 +15,7 @@ use crate::team::occupancy::Occupancy;
 use crate::team::stopping::Stopped;
 
 /// One thread's means of improving plans.
-pub(super) struct Workspace<'a> {
+pub(super) struct PlanWorkspace<'a> {
     pub dynamics: &'a TeamDynamics,
     pub objective: Arc<GuidedReward>,
     pub room: Room,
@@ -31,7 +31,7 @@ pub(super) struct Workspace<'a> {
     pub sums: Accumulator,
 }
 
-impl<'a> Workspace<'a> {
+impl<'a> PlanWorkspace<'a> {
     pub fn new(
         dynamics: &'a TeamDynamics,
         objective: Arc<GuidedReward>,
