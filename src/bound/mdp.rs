@@ -8,6 +8,19 @@ pub(super) const ROUNDING: f64 = 4e-15;
 /// The same without discounting, where the error of an evaluation grows with the length of an episode.
 pub(super) const UNDISCOUNTED_ROUNDING: f64 = 1e-12;
 
+/// A row whose weights fall short of 1 by less than this loses them to rounding, and not to an ending.
+pub(super) const LEAST_LEAK: f64 = 1e-12;
+/// How many times the largest total the stand-in for −∞ is. An undiscounted episode counts as one step in that, so
+/// this is also the most steps that it can take on average before the bound gives up on it.
+const FLOOR_FACTOR: f64 = 1e9;
+
+/// A finite stand-in for −∞: far below every total of these rewards over so many `steps`.
+pub(super) fn far_below(rewards: &[f64], steps: f64) -> f64 {
+    let finite = rewards.iter().filter(|reward| reward.is_finite());
+    let largest = finite.fold(f64::MIN_POSITIVE.sqrt(), |top, r| top.max(r.abs()));
+    -FLOOR_FACTOR * largest * if steps.is_finite() { steps } else { 1.0 }
+}
+
 /// A finite Markov decision process whose total reward is to be maximised.
 pub(super) trait Mdp {
     /// The number of nodes.

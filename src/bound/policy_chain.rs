@@ -1,12 +1,10 @@
 //! The Markov chain x = c + Gx of one policy of a decision process, and its evaluation.
 
-use super::mdp::{GIVE_UP, Mdp, ROUNDING};
+use super::mdp::{GIVE_UP, LEAST_LEAK, Mdp, ROUNDING};
 use crate::numeric::linear::{Gmres, eliminate};
 use crate::numeric::simd::{flat, flat_mut, packed};
 use crate::numeric::sparse::{Rows, flood};
 
-/// A row whose weights fall short of 1 by less than this loses them to rounding, and not to an ending.
-pub(super) const LEAST_LEAK: f64 = 1e-12;
 /// The factor by which one round of iterative refinement should lower the residual: roughly, and exactly.
 const ROUGH_ROUND: f64 = 1e-3;
 const EXACT_ROUND: f64 = 1e-7;

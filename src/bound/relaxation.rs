@@ -1,16 +1,11 @@
 //! The fully observable problem, whose value no policy under partial observation can pass.
 
-use super::mdp::Mdp;
-use super::policy_chain::LEAST_LEAK;
+use super::constants::UNINTERRUPTED_WORK;
+use super::mdp::{Mdp, far_below};
 use super::policy_iteration::PolicyIteration;
+use super::search_order::search_backwards;
 use crate::controller::chain::CompiledModel;
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
-use crate::numeric::sparse::{Rows, mass};
-
-/// The work that a solve does even when the time is up: about 20 ms, so that a small model always has a bound.
-const UNINTERRUPTED_WORK: u64 = 20_000_000;
-/// How many times the largest discounted total lies above the value of a state with no way on.
-const FLOOR_FACTOR: f64 = 1e9;
 
 /// Action values of the fully observable problem for a weighted sum of the payoffs.
 #[derive(Clone, Debug)]
@@ -22,8 +17,6 @@ pub(crate) struct Relaxation {
     iteration: PolicyIteration,
     /// The states, nearest to the first solve's best rewards first.
     order: Vec<u32>,
-    /// What makes the action values an upper bound when it is added to them.
-    pub(super) shift: f64,
 }
 
 /// The model as a decision process on its states.
@@ -73,68 +66,6 @@ impl FullyObservable<'_> {
             .row(state as usize)
     }
 
-    /// A breadth-first search backwards from the best rewards or, without a discount, from where episodes end.
-    /// Returns the states in the order found, and for each an action that leads towards those found before.
-    fn search_backwards(&self) -> (Vec<u32>, Vec<u32>) {
-        let (states, actions) = (self.states as u32, self.choices(0));
-        let allowed =
-            |state: u32| (0..actions).filter(move |&a| self.reward(state, a) > f64::NEG_INFINITY);
-        let mut listed_for = vec![u32::MAX; self.states];
-        let mut outbound = Rows::default();
-        for state in 0..states {
-            let moves = allowed(state).flat_map(|action| self.row(state, action));
-            let is_new = |entry: &&(u32, f64)| {
-                std::mem::replace(&mut listed_for[entry.0 as usize], state) != state
-            };
-            outbound.push(moves.filter(is_new).copied());
-        }
-        let inbound = outbound.transpose(self.states);
-
-        let ends = |state: u32, action: u32| {
-            self.compiled.leaks && mass(self.row(state, action)) < 1.0 - LEAST_LEAK
-        };
-        let merit = |state: u32, action: u32| match self.is_undiscounted() && !ends(state, action) {
-            true => f64::NEG_INFINITY,
-            false => self.reward(state, action),
-        };
-        let best_by = |merit: &dyn Fn(u32) -> f64| {
-            (0..actions)
-                .map(|action| (merit(action), action))
-                .fold((f64::NEG_INFINITY, 0), |a, b| if b.0 > a.0 { b } else { a })
-        };
-        let (merits, mut policy): (Vec<f64>, Vec<u32>) = (0..states)
-            .map(|state| best_by(&|action| merit(state, action)))
-            .unzip();
-        let mut roots: Vec<u32> = (0..states).collect();
-        roots.sort_by(|&a, &b| merits[b as usize].total_cmp(&merits[a as usize]));
-
-        let (mut order, mut found) = (Vec::with_capacity(self.states), vec![false; self.states]);
-        for equals in roots.chunk_by(|&a, &b| merits[a as usize] == merits[b as usize]) {
-            let mut next = order.len();
-            let is_new = |&&root: &&u32| !std::mem::replace(&mut found[root as usize], true);
-            order.extend(equals.iter().filter(is_new));
-            while let Some(&target) = order.get(next) {
-                for &(state, _) in inbound.row(target as usize) {
-                    if found[state as usize] {
-                        continue;
-                    }
-                    let progress = |action: u32| match self.reward(state, action) {
-                        f64::NEG_INFINITY => f64::NEG_INFINITY,
-                        _ => (self.row(state, action).iter())
-                            .filter(|entry| found[entry.0 as usize])
-                            .map(|entry| entry.1)
-                            .sum(),
-                    };
-                    policy[state as usize] = best_by(&progress).1;
-                    found[state as usize] = true;
-                    order.push(state);
-                }
-                next += 1;
-            }
-        }
-        (order, policy)
-    }
-
     /// Q(s,a) = r(s,a) + γ Σₛ′ T(s′|s,a) V(s′), `[action][state]`.
     fn back_up(&self, values: &[f64], action_values: &mut [f64]) {
         action_values.copy_from_slice(self.rewards);
@@ -156,7 +87,6 @@ impl Relaxation {
             packs: compiled.packs(),
             iteration: PolicyIteration::default(),
             order: Vec::new(),
-            shift: f64::INFINITY,
         }
     }
 
@@ -168,9 +98,6 @@ impl Relaxation {
 
     /// Solves the problem until only rounding is left, or `stop` says so, and returns the work done. A finite
     /// horizon takes backward induction, and any other policy iteration from the last solve's policy.
-    ///
-    /// If no backup raises V by more than m, then V* ≤ V + m/(1 − γ), and so the action values computed
-    /// from V are too low by at most γm/(1 − γ).
     pub fn converge(
         &mut self,
         compiled: &CompiledModel,
@@ -182,7 +109,7 @@ impl Relaxation {
             compiled,
             rewards: flat(&rewards),
             states: self.packs * LANES,
-            floor: floor(compiled, flat(&rewards)),
+            floor: far_below(flat(&rewards), compiled.model.effective_horizon()),
         };
         let entries = compiled.actions.iter();
         let entries = entries.map(|action| action.transitions.entries().len());
@@ -195,16 +122,12 @@ impl Relaxation {
         }
         self.iteration.work = 2 * sweep;
         if self.order.is_empty() {
-            (self.order, self.iteration.policy) = mdp.search_backwards();
+            (self.order, self.iteration.policy) = search_backwards(&mdp, mdp.states);
             self.iteration.work += 8 * sweep;
         }
         self.iteration.values = vec![0.0; mdp.states];
         let is_late = |work: u64| work > UNINTERRUPTED_WORK && stop();
-        let residual = self.iteration.solve(&mdp, &self.order, 0.0, &is_late);
-        self.shift = match residual {
-            0.0 => 0.0,
-            _ => residual * compiled.discount / (1.0 - compiled.discount),
-        };
+        self.iteration.solve(&mdp, &self.order, 0.0, &is_late);
         mdp.back_up(&self.iteration.values, flat_mut(&mut self.action_values));
         self.iteration.work
     }
@@ -233,18 +156,5 @@ impl Relaxation {
                 }
             }
         }
-        self.shift = 0.0;
     }
-}
-
-/// A finite stand-in for −∞: far below the total of every policy that ends and takes no forbidden action.
-pub(super) fn floor(compiled: &CompiledModel, rewards: &[f64]) -> f64 {
-    let finite = rewards.iter().filter(|reward| reward.is_finite());
-    let largest = finite.fold(f64::MIN_POSITIVE.sqrt(), |top, r| top.max(r.abs()));
-    let steps = match compiled.model.horizon() {
-        Some(steps) => steps as f64,
-        None if compiled.discount == 1.0 => 1.0,
-        None => 1.0 / (1.0 - compiled.discount),
-    };
-    -FLOOR_FACTOR * largest * steps
 }

@@ -89,6 +89,18 @@ impl Strip {
         self
     }
 
+    /// max(self, factor · x)
+    #[inline(always)]
+    pub fn max_scaled<S: Simd>(mut self, simd: S, factor: f32, x: &Self) -> Self {
+        let own: &mut [S::f32s] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut self));
+        let other: &[S::f32s] = bytemuck::cast_slice(std::slice::from_ref(x));
+        let factor = simd.splat_f32s(factor);
+        for k in 0..own.len() {
+            own[k] = simd.max_f32s(own[k], simd.mul_f32s(factor, other[k]));
+        }
+        self
+    }
+
     /// The largest number in a row of strips.
     #[inline(always)]
     pub fn top<S: Simd>(simd: S, row: &[Self]) -> f32 {

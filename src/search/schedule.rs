@@ -100,7 +100,6 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) ->
         gap: f64::INFINITY,
         narrowed_at: 0,
     };
-    let mut owed = 0.0;
     let stop = loop {
         let work = bounder.prover.work + workers.iter().map(|worker| worker.work()).sum::<u64>();
         let rounds = workers.iter().map(|worker| worker.rounds).sum();
@@ -124,16 +123,10 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) ->
             ));
         }
         let quota = (work / 4 / workers.len() as u64).clamp(FIRST_EPOCH, LONGEST_EPOCH);
-        let share = match phase {
-            Phase::Improving => 0.05,
-            Phase::Proving => 2.0,
-            Phase::Stalled | Phase::Spent => 0.15,
-        };
-        owed += share * (quota * workers.len() as u64) as f64;
-        let bound_work = if rounds > 0 {
-            (owed as u64).saturating_sub(bounder.prover.work)
-        } else {
-            0
+        let (search_work, next) = (work - bounder.prover.work, quota * workers.len() as u64);
+        let bound_work = match rounds {
+            0 => 0,
+            _ => bounder.grant(best.exact.rank, search_work, next),
         };
         epoch(
             &mut workers,

@@ -1,0 +1,347 @@
+//! The rounds that tighten the graph: sweep, find the occupancy, solve for weights, add points.
+//!
+//! A round can be left between any two batches and taken up again, so the caller's quota of work is kept.
+
+use std::collections::BinaryHeap;
+
+use rayon::prelude::*;
+
+use super::collection::{collect, compact_terms};
+use super::constants::*;
+use super::graph::{BeliefGraph, NO_POINT, Term, corner_scatter, normalise};
+use super::interpolation::{Interpolator, Mixture, Query};
+use super::occupancy::Occupancy;
+use super::point_index::PointIndex;
+use super::steering::Steering;
+use super::sweep::sweep;
+use crate::controller::chain::Belief;
+
+/// A node and an action that could become a point. Positive floats are ordered as their bits are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    priority_bits: u32,
+    node: u32,
+    action: u32,
+}
+
+/// What is left of the present round.
+#[derive(Debug, Default)]
+struct Round {
+    /// The nodes that wait for new weights.
+    waiting: Vec<u32>,
+    /// The priority that earns a new node its weights at once.
+    least_priority: f32,
+    candidates: BinaryHeap<Candidate>,
+    /// The work and the new nodes that growth may still take.
+    growth_work: i64,
+    growth_nodes: i64,
+    is_growing: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Refinement {
+    pub index: PointIndex,
+    pub occupancy: Occupancy,
+    /// One for each thread.
+    pub interpolators: Vec<Interpolator>,
+    round: Round,
+    /// The nodes that have been given weights, and the work of that, both fading from round to round.
+    turns: (f64, f64),
+    /// The size of the graph after it was last collected.
+    collected_bytes: usize,
+    /// Whether the latest round found nothing to improve.
+    pub is_idle: bool,
+}
+
+impl Refinement {
+    /// `unit` is the order of magnitude of the values.
+    pub fn new(graph: &mut BeliefGraph, unit: f64) -> Self {
+        let interpolator = |_| Interpolator::new(graph.problem.states);
+        Self {
+            interpolators: (0..rayon::current_num_threads())
+                .map(interpolator)
+                .collect(),
+            index: PointIndex::new(graph, unit),
+            occupancy: Occupancy::default(),
+            round: Round::default(),
+            turns: (1.0, FIRST_TURN_WORK),
+            collected_bytes: 0,
+            is_idle: false,
+        }
+    }
+
+    pub fn is_between_rounds(&self) -> bool {
+        let round = &self.round;
+        let can_grow = round.growth_work > 0 && round.growth_nodes > 0;
+        round.waiting.is_empty() && (!can_grow || round.candidates.is_empty())
+    }
+
+    /// Drops the rest of the round, whose priorities are out of date.
+    pub fn end_round(&mut self) {
+        self.round = Round::default();
+    }
+
+    /// Brings the values and the occupancy up to date, and chooses what the round will work on.
+    pub fn begin_round(&mut self, graph: &mut BeliefGraph, order: &[u32], stop: &dyn Fn() -> bool) {
+        self.end_round();
+        let bytes = graph.bytes();
+        if bytes
+            > MOST_BYTES.min(
+                LEAST_COLLECTED_BYTES + (*COLLECTION_GROWTH * self.collected_bytes as f64) as usize,
+            )
+        {
+            if !collect(graph, &self.occupancy.pair_flows, KEPT_BYTES, stop) {
+                return;
+            }
+            self.index = PointIndex::new(graph, self.index.unit);
+            self.occupancy.forget_points();
+            self.collected_bytes = graph.bytes();
+        }
+        compact_terms(graph);
+        let began = graph.work;
+        sweep(graph, order, *SWEEPS as usize, stop);
+        self.index.refresh(graph);
+        if stop() {
+            return;
+        }
+        self.occupancy.update(graph, order, *FLOW_PASSES as usize);
+        let upkeep = (graph.work - began).max(LEAST_ROUND_WORK) as f64;
+        self.choose_nodes(graph, *WEIGHT_WORK * upkeep);
+        self.choose_corners(graph);
+        let corner_nodes = graph.problem.sweep_work() as f64 / *CORNER_WORK_PER_NODE;
+        self.round.growth_work = (*GROWTH_WORK * upkeep) as i64;
+        self.round.growth_nodes =
+            (*GROWTH * (graph.beliefs.len() as f64 + corner_nodes)) as i64 + 2;
+        self.is_idle = self.is_between_rounds();
+    }
+
+    /// Does one batch of the round.
+    pub fn advance(&mut self, graph: &mut BeliefGraph, steering: &mut Steering) {
+        let (began, nodes) = (graph.work, graph.nodes());
+        if self.round.waiting.is_empty() {
+            self.round.is_growing = true;
+            self.grow(graph, steering.relative_gap);
+        } else {
+            self.solve_weights(graph, steering);
+        }
+        if self.round.is_growing {
+            self.round.growth_work -= (graph.work - began) as i64;
+            self.round.growth_nodes -= (graph.nodes() - nodes) as i64;
+        }
+    }
+
+    /// The nodes with the most flow since their last turn, times what their weights give away.
+    fn choose_nodes(&mut self, graph: &mut BeliefGraph, work: f64) {
+        let nodes = graph.corners as u32..graph.nodes() as u32;
+        let ranked = nodes.map(|node| (weights_priority(graph, node), node));
+        let mut ranked: Vec<(f32, u32)> = ranked.filter(|entry| entry.0 > 0.0).collect();
+        self.turns = (
+            0.5 * self.turns.0 + 1.0,
+            0.5 * self.turns.1 + FIRST_TURN_WORK,
+        );
+        let count = 1 + (work * self.turns.0 / self.turns.1) as usize;
+        if count < ranked.len() {
+            let by_priority = |a: &(f32, u32), b: &(f32, u32)| b.0.total_cmp(&a.0);
+            self.round.least_priority = ranked.select_nth_unstable_by(count, by_priority).1.0;
+            ranked.truncate(count);
+        }
+        // Beliefs with the same likeliest state scan the same points, which then stay in the cache.
+        let likeliest = |node: u32| {
+            let entries = graph.belief(node).iter();
+            entries
+                .fold(
+                    (0, 0.0),
+                    |top, &entry| if entry.1 > top.1 { entry } else { top },
+                )
+                .0
+        };
+        self.round.waiting = ranked.iter().map(|entry| entry.1).collect();
+        (self.round.waiting).sort_by_cached_key(|&n| (graph.best[n as usize], likeliest(n), n));
+        graph.work += (15 * graph.beliefs.len() + 150 * ranked.len()) as u64;
+    }
+
+    /// The corners whose next state is uncertain, and is still taken to be revealed.
+    fn choose_corners(&mut self, graph: &mut BeliefGraph) {
+        let (problem, flows) = (graph.problem, &self.occupancy.pair_flows);
+        let mut candidates = Vec::new();
+        for (pair, &flow) in flows.iter().enumerate() {
+            if flow > 0.0 && graph.corner_points[pair] == NO_POINT {
+                let (node, action) = ((pair / problem.actions) as u32, pair % problem.actions);
+                let (step, state) = problem.locate(node);
+                let next = problem.compiled.actions[action]
+                    .transitions
+                    .row(state as usize);
+                if next.len() > 1 && problem.compiled.next_step(step).is_some() {
+                    candidates.push(Candidate {
+                        priority_bits: (flow * corner_scatter(next) * *CORNER_PRIORITY as f32)
+                            .to_bits(),
+                        node,
+                        action: action as u32,
+                    });
+                }
+            }
+        }
+        graph.work += (flows.len() + 20 * candidates.len()) as u64;
+        self.round.candidates = candidates.into();
+    }
+
+    /// Solves the linear programs of a batch of nodes. They only read the graph, so threads change no result.
+    fn solve_weights(&mut self, graph: &mut BeliefGraph, steering: &mut Steering) {
+        let (waiting, index, began) = (&mut self.round.waiting, &self.index, graph.work);
+        let size = 1 + (BATCH_WORK * self.turns.0 / self.turns.1) as usize;
+        let batch = waiting.split_off(waiting.len().saturating_sub(size));
+        let shared = &*graph;
+        let solve = |(nodes, interpolator): (&[u32], &mut Interpolator)| {
+            let mixtures_of = |&node: &u32| {
+                let query = Query {
+                    step: shared.step(node),
+                    belief: shared.belief(node),
+                    planes: &shared.planes[shared.slot(node, 0)..][..shared.problem.actions],
+                    node: Some(node),
+                };
+                let mut mixtures = Vec::new();
+                interpolator.tighten(shared, index, &query, &mut mixtures);
+                mixtures
+            };
+            nodes.iter().map(mixtures_of).collect::<Vec<_>>()
+        };
+        let chunk = batch
+            .len()
+            .div_ceil(self.interpolators.len())
+            .max(size / 16 + 1);
+        let solved: Vec<_> = match chunk < batch.len() {
+            true => (batch.par_chunks(chunk).zip(&mut self.interpolators))
+                .map(solve)
+                .collect(),
+            false => vec![solve((&batch, &mut self.interpolators[0]))],
+        };
+        for (&node, mixtures) in batch.iter().zip(solved.into_iter().flatten()) {
+            mixtures
+                .iter()
+                .for_each(|mixture| adopt(graph, node, mixture));
+            graph.back_up_node(node);
+            let gap = steering.gap_at(graph, node);
+            let usage = &mut graph.usage[node as usize];
+            (usage.unserved, usage.gap) = (0.0, gap);
+            self.propose(graph, node);
+        }
+        graph.work += self
+            .interpolators
+            .iter_mut()
+            .map(Interpolator::take_work)
+            .sum::<u64>();
+        self.turns.0 += batch.len() as f64;
+        self.turns.1 += (graph.work - began) as f64;
+    }
+
+    fn propose(&mut self, graph: &BeliefGraph, node: u32) {
+        let (action, usage) = (graph.best[node as usize], graph.usage[node as usize]);
+        let decomposition = &graph.decompositions[graph.slot(node, action)];
+        let cut_off = decomposition.own.map_or(1.0, |own| 1.0 - own.weight);
+        let priority = usage.flow * usage.gap * decomposition.scatter.min(cut_off);
+        if priority > 0.0 {
+            self.round.candidates.push(Candidate {
+                priority_bits: priority.to_bits(),
+                node,
+                action,
+            });
+        }
+    }
+
+    /// Makes points of the best candidates. Their successors join the round, so that it can go deep.
+    fn grow(&mut self, graph: &mut BeliefGraph, relative_gap: f64) {
+        let (work, nodes) = (graph.work, graph.nodes());
+        let most_nodes = nodes + 1 + self.round.growth_nodes as usize / GROWTH_BATCHES;
+        let most_work = work + (self.round.growth_work as u64 / 4).min(BATCH_WORK as u64);
+        while let Some(Candidate { node, action, .. }) = self.round.candidates.pop() {
+            let (point, flow) = match graph.is_corner(node) {
+                true => (
+                    Some(graph.add_point(node, action)),
+                    self.occupancy.pair_flows[graph.pair(node, action)],
+                ),
+                false => (
+                    add_own_point(graph, node, action, relative_gap),
+                    graph.usage[node as usize].flow,
+                ),
+            };
+            if let Some(point) = point {
+                self.index.insert(graph, point);
+                let first_new = graph.points[point as usize].first_node;
+                let gap = graph.usage[node as usize].gap;
+                for entry in 0..graph.successors.row(point as usize).len() {
+                    let (next, weight) = graph.successors.row(point as usize)[entry];
+                    if next >= first_new {
+                        let usage = &mut graph.usage[next as usize];
+                        usage.flow = flow * weight as f32 * *CHILD_FLOW as f32;
+                        (usage.unserved, usage.gap) = (usage.flow, gap);
+                        if weights_priority(graph, next) > self.round.least_priority {
+                            self.round.waiting.push(next);
+                        }
+                    }
+                }
+            }
+            if graph.nodes() >= most_nodes || graph.work >= most_work {
+                break;
+            }
+        }
+    }
+}
+
+/// What new weights at a node could be worth.
+fn weights_priority(graph: &BeliefGraph, node: u32) -> f32 {
+    let usage = graph.usage[node as usize];
+    if usage.unserved == 0.0 {
+        return 0.0;
+    }
+    let decomposition = &graph.decompositions[graph.slot(node, graph.best[node as usize])];
+    let cut_off = decomposition.own.map_or(1.0, |own| 1.0 - own.weight);
+    let mut p = usage.unserved
+        * usage.gap
+        * decomposition
+            .scatter
+            .min(cut_off + *OWN_RESOLVE as f32 * decomposition.scatter);
+    if *AGE_POWER != 0.0 {
+        p *= (usage.unserved / usage.flow.max(1e-3 * usage.unserved)).powf(*AGE_POWER as f32);
+    }
+    p
+}
+
+/// Takes new weights if they gain at least as much as the old.
+fn adopt(graph: &mut BeliefGraph, node: u32, mixture: &Mixture) {
+    let slot = graph.slot(node, mixture.action);
+    if graph.gain(&mixture.terms) >= graph.gain(graph.terms_of(slot)) {
+        let first = graph.terms.len() as u32;
+        graph.terms.extend(&mixture.terms);
+        graph.decompositions[slot].terms = first..graph.terms.len() as u32;
+        graph.decompositions[slot].scatter = mixture.scatter;
+    }
+}
+
+/// Gives a node a point of its own, and returns that if it is new. A first point leaves out the belief's smallest
+/// entries, since it then fits into many more beliefs.
+fn add_own_point(
+    graph: &mut BeliefGraph,
+    node: u32,
+    action: u32,
+    relative_gap: f64,
+) -> Option<u32> {
+    let (slot, belief) = (graph.slot(node, action), graph.belief(node));
+    let largest = belief.iter().fold(0.0, |top, entry| entry.1.max(top));
+    let least = match graph.decompositions[slot].own {
+        None => largest * (*CUT_OFF * relative_gap).min(*MOST_CUT_OFF),
+        Some(own) if own.weight < 1.0 => 0.0,
+        Some(_) => return None,
+    };
+    let kept: Belief = belief.iter().filter(|e| e.1 >= least).copied().collect();
+    if kept.len() == belief.len() || kept.len() == 1 {
+        return Some(graph.add_point(node, action));
+    }
+    let mut cut = Belief::new();
+    let weight = normalise(&kept, &mut cut);
+    let cut = graph.node_of(graph.step(node), &cut);
+    let known = graph.decompositions[graph.slot(cut, action)].own;
+    let known = known.filter(|own| own.weight == 1.0).map(|own| own.point);
+    let point = known.unwrap_or_else(|| graph.add_point(cut, action));
+    graph.decompositions[slot].own = Some(Term::new(point, weight * (1.0 - 1e-13)));
+    known.is_none().then_some(point)
+}

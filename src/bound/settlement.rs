@@ -1,0 +1,185 @@
+//! Solves the frozen graph exactly, and moves the prices to where its bound is lowest.
+//!
+//! Sweeps alone are slow at discounts near 1, never leave a loop that pays nothing, and cannot follow a change of the
+//! prices, which makes every stored value invalid. Policy iteration does all three, and its residual proves the result.
+
+use super::frozen::{FrozenGraph, point_rewards};
+use super::graph::BeliefGraph;
+use super::lagrangian::{Lagrangian, limits, total};
+use super::mdp::GIVE_UP;
+use super::policy_chain::PolicyChain;
+use super::policy_iteration::PolicyIteration;
+use super::prices::{Cut, PriceSearch};
+use super::problem::Rewards;
+use super::sweep::sweep;
+
+/// A step of the model takes two moves of the frozen graph, each of which may leave the residual.
+const MOVES_PER_STEP: f64 = 2.0;
+/// The work of one of Clarabel's small linear programs.
+const PROPOSAL_WORK: u64 = 100_000;
+
+/// What one settlement is to do.
+pub(super) struct Settlement<'a> {
+    /// The corners, successors first.
+    pub order: &'a [u32],
+    /// Where to start. If the graph's values are for something else, its excess must be infinite.
+    pub lagrangian: Lagrangian,
+    /// Other prices that are worth a try.
+    pub suggestion: Option<Vec<f64>>,
+    /// The most prices to try, and the work after which no more are.
+    pub most_trials: usize,
+    pub most_work: u64,
+    /// The error in the bound that does not matter.
+    pub precision: f64,
+    /// Told the work done so far.
+    pub stop: &'a dyn Fn(u64) -> bool,
+}
+
+/// The frozen graph, solved for some prices.
+struct Solved {
+    lagrangian: Lagrangian,
+    rewards: Rewards,
+    iteration: PolicyIteration,
+    excess: f64,
+    bound: f64,
+}
+
+struct Solver<'a> {
+    graph: &'a BeliefGraph<'a>,
+    frozen: FrozenGraph<'a>,
+    order: Vec<u32>,
+    settlement: &'a Settlement<'a>,
+    work: u64,
+}
+
+impl Settlement<'_> {
+    /// Returns what the graph's values are then for.
+    pub fn run(self, graph: &mut BeliefGraph, search: &mut PriceSearch) -> Lagrangian {
+        let slack = self.precision / graph.problem.compiled.episode_length();
+        let Some(frozen) = FrozenGraph::new(graph, slack, &|| (self.stop)(u64::MAX)) else {
+            return self.lagrangian;
+        };
+        let mut solver = Solver {
+            graph,
+            order: frozen.order(self.order),
+            work: frozen.work,
+            frozen,
+            settlement: &self,
+        };
+        let first = solver.solve(self.lagrangian.clone(), solver.frozen.warm_start());
+        let best = solver.move_prices(first, search);
+        graph.work += solver.work;
+        let present =
+            total(graph, &graph.values) + graph.excess + self.lagrangian.allowance(graph).0;
+        if best.bound < present || graph.excess == f64::INFINITY {
+            best.write_to(graph, self.order)
+        } else {
+            self.lagrangian
+        }
+    }
+}
+
+impl Solver<'_> {
+    fn solve(&mut self, lagrangian: Lagrangian, mut iteration: PolicyIteration) -> Solved {
+        let (problem, before) = (self.graph.problem, self.work);
+        let rewards = problem.rewards(&lagrangian.weights());
+        let moves = MOVES_PER_STEP * problem.most_steps();
+        let (tolerance, stop) = (self.settlement.precision / moves, self.settlement.stop);
+        iteration.work = 0;
+        let mdp = self.frozen.priced(&rewards);
+        let residual = iteration.solve(&mdp, &self.order, tolerance, &|work| stop(before + work));
+        self.work += iteration.work + problem.sweep_work();
+        let excess = if residual > 0.0 {
+            moves * residual
+        } else {
+            0.0
+        };
+        Solved {
+            bound: total(self.graph, &iteration.values)
+                + excess
+                + lagrangian.allowance(self.graph).0,
+            lagrangian,
+            rewards,
+            iteration,
+            excess,
+        }
+    }
+
+    fn move_prices(&mut self, mut best: Solved, search: &mut PriceSearch) -> Solved {
+        let (settlement, has_reward) = (self.settlement, best.lagrangian.has_reward);
+        let is_fixed = best.lagrangian.prices.len() < if has_reward { 1 } else { 2 };
+        if is_fixed || settlement.most_trials == 0 || (settlement.stop)(self.work) {
+            return best;
+        }
+        let (mut cuts, mut centre) = (vec![self.cut(&best)], 0);
+        let mut suggestion = settlement.suggestion.clone();
+        for trial in 1..=settlement.most_trials {
+            self.work += PROPOSAL_WORK;
+            let proposed = || {
+                let (prices, hope) = search.propose(&cuts[centre], &cuts, !has_reward)?;
+                (hope > settlement.precision).then_some(prices)
+            };
+            let is_suggested = suggestion.is_some();
+            let Some(prices) = suggestion.take().or_else(proposed) else {
+                break;
+            };
+            let solved = self.solve(Lagrangian { has_reward, prices }, best.iteration.clone());
+            let gained = solved.bound < best.bound;
+            if !is_suggested {
+                search.adapt(gained);
+            }
+            let is_last = trial == settlement.most_trials
+                || self.work > settlement.most_work
+                || (settlement.stop)(self.work);
+            if !is_last && solved.bound.is_finite() {
+                cuts.push(self.cut(&solved));
+            }
+            if gained {
+                (best, centre) = (solved, cuts.len() - 1);
+            }
+            if is_last {
+                break;
+            }
+        }
+        best
+    }
+
+    /// The tangent that the costs of the optimistic policy give.
+    fn cut(&mut self, solved: &Solved) -> Cut {
+        let (graph, prices) = (self.graph, solved.lagrangian.prices.clone());
+        let mut slopes = Vec::new();
+        for (budget, limit) in limits(graph).enumerate() {
+            let cost = graph.problem.cost(budget);
+            let chain = PolicyChain::new(&self.frozen.priced(&cost), &solved.iteration.policy);
+            let (mut totals, before) = (vec![0.0; self.order.len()], self.work);
+            let stop = |work| (self.settlement.stop)(before + work);
+            self.work += chain.evaluate(&mut totals, true, &stop);
+            slopes.push(limit - total(graph, &totals));
+        }
+        Cut {
+            prices,
+            bound: solved.bound,
+            slopes,
+        }
+    }
+}
+
+impl Solved {
+    fn write_to(self, graph: &mut BeliefGraph, order: &[u32]) -> Lagrangian {
+        let rewards = point_rewards(graph, &self.rewards);
+        for (point, reward) in graph.points.iter_mut().zip(rewards) {
+            point.reward = reward;
+        }
+        let nodes = graph.nodes();
+        graph
+            .values
+            .copy_from_slice(&self.iteration.values[..nodes]);
+        for (best, &choice) in graph.best.iter_mut().zip(&self.iteration.policy) {
+            *best = if choice == GIVE_UP { *best } else { choice };
+        }
+        (graph.rewards, graph.excess) = (self.rewards, self.excess);
+        // The corners, planes and gains all follow from the values of the nodes.
+        sweep(graph, order, 0, &|| false);
+        self.lagrangian
+    }
+}

@@ -1,0 +1,211 @@
+//! The upper bound of one Lagrangian at a time: a belief graph, refined in rounds and settled now and then.
+
+use rand::rngs::ChaCha8Rng;
+
+use super::constants::*;
+use super::frozen::FrozenGraph;
+use super::graph::BeliefGraph;
+use super::lagrangian::{Lagrangian, total};
+use super::paths::{BeliefPath, PathSampler};
+use super::prices::PriceSearch;
+use super::problem::Problem;
+use super::refinement::Refinement;
+use super::search_order::search_backwards;
+use super::settlement::Settlement;
+use super::steering::{LowerBound, Steering};
+use crate::controller::chain::{BeliefUpdate, CompiledModel};
+
+/// The margin for rounding, as a share of the values that the bound sums, for each step that matters. It covers the
+/// differences that policy iteration ignores and those between beliefs that are taken as equal.
+const MARGIN: f64 = 4e-14;
+/// The same without a discount, where policy iteration ignores more.
+const UNDISCOUNTED_MARGIN: f64 = 1e-11;
+
+pub(super) struct UpperBound<'a> {
+    pub graph: BeliefGraph<'a>,
+    /// What the graph's values are for.
+    pub lagrangian: Lagrangian,
+    refinement: Refinement,
+    /// The corners, successors first.
+    order: Vec<u32>,
+    /// `None` if the prices are to stay as given.
+    moves_prices: bool,
+    price_search: PriceSearch,
+    /// Prices for the next settlement to try.
+    pub suggestion: Option<Vec<f64>>,
+    /// The work and the bound at the end of the last settlement, and the work that it took.
+    settled: (u64, f64, u64),
+    /// The work between two settlements, as a multiple of that of the first.
+    settlement_interval: f64,
+}
+
+impl<'a> UpperBound<'a> {
+    /// Starts at the fully observable bound, at its best prices if it `moves_prices`.
+    pub fn new(
+        compiled: &'a CompiledModel,
+        lagrangian: Lagrangian,
+        moves_prices: bool,
+        stop: &dyn Fn() -> bool,
+    ) -> Self {
+        let problem = Problem::new(compiled);
+        let mut graph = BeliefGraph::new(problem, problem.rewards(&lagrangian.weights()));
+        let order = order_corners(&mut graph);
+        let natural = |k| problem.size(0) / problem.size(1 + k);
+        let mut upper = Self {
+            refinement: Refinement::new(&mut graph, problem.size(0)),
+            graph,
+            lagrangian,
+            order,
+            moves_prices,
+            price_search: PriceSearch::new((0..compiled.budgets.len()).map(natural).collect()),
+            suggestion: None,
+            settled: (0, f64::INFINITY, 0),
+            settlement_interval: *LEAST_SETTLEMENT_INTERVAL,
+        };
+        upper.settle(FIRST_PRECISION * problem.size(0), stop);
+        upper
+    }
+
+    /// The bound on the Lagrangian with its allowance for the budgets, and with a margin for rounding.
+    pub fn value(&self) -> f64 {
+        let (graph, problem) = (&self.graph, self.graph.problem);
+        let (allowance, allowance_size) = self.lagrangian.allowance(graph);
+        let total = total(graph, &graph.values);
+        let size = allowance_size + total.abs().max(self.refinement.occupancy.magnitude);
+        let margin = match problem.is_undiscounted() {
+            true => UNDISCOUNTED_MARGIN * problem.compiled.episode_length(),
+            false => MARGIN * (10.0 + problem.most_steps()),
+        };
+        total + graph.excess + allowance + margin * size
+    }
+
+    /// Goes over to another Lagrangian. The points and weights stay, and the values are solved for anew.
+    pub fn switch_to(&mut self, lagrangian: Lagrangian, gap: f64, stop: &dyn Fn() -> bool) {
+        (self.lagrangian, self.graph.excess) = (lagrangian, f64::INFINITY);
+        self.settle(*PRECISION * gap, stop);
+    }
+
+    /// Does one short piece of work. Returns false if there is nothing left to improve.
+    pub fn advance(&mut self, steering: &mut Steering, stop: &dyn Fn() -> bool) -> bool {
+        if !self.refinement.is_between_rounds() {
+            self.refinement.advance(&mut self.graph, steering);
+            return true;
+        }
+        let (settled_at, _, took) = self.settled;
+        let is_due =
+            (self.graph.work - settled_at) as f64 >= self.settlement_interval * took as f64;
+        let is_idle = std::mem::take(&mut self.refinement.is_idle);
+        if is_due || (is_idle && self.graph.excess > 0.0 && false) {
+            self.settle(*PRECISION * steering.gap, stop);
+        } else {
+            self.refinement
+                .begin_round(&mut self.graph, &self.order, stop);
+        }
+        true
+    }
+
+    /// Settlements come more often while they lower the bound faster than the rounds between them do.
+    fn settle(&mut self, precision: f64, stop: &dyn Fn() -> bool) {
+        let (began, before) = (self.graph.work, self.value());
+        let is_first = self.graph.points.is_empty() && self.settled.0 == 0;
+        let settlement = Settlement {
+            order: &self.order,
+            lagrangian: self.lagrangian.clone(),
+            suggestion: self.suggestion.take(),
+            most_trials: match (self.moves_prices, is_first) {
+                (false, _) => 0,
+                (true, true) => FIRST_PRICE_TRIALS,
+                (true, false) => *PRICE_TRIALS as usize + self.lagrangian.prices.len(),
+            },
+            most_work: FIRST_SETTLEMENT_WORK.max(began),
+            precision,
+            stop: &|work| (!is_first || work > UNINTERRUPTED_WORK) && stop(),
+        };
+        self.lagrangian = settlement.run(&mut self.graph, &mut self.price_search);
+        self.refinement.end_round();
+        let (settled_at, settled_bound, _) = self.settled;
+        let (took, after) = (self.graph.work - began, self.value());
+        let rate = (before - after) / took as f64;
+        let rate_between = (settled_bound - before) / (began - settled_at) as f64;
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "  settle at {:.3} took {:.4}: {before} -> {after} prices {:?} excess {:e} interval {}",
+                began as f64 / 1e9,
+                took as f64 / 1e9,
+                self.lagrangian.prices,
+                self.graph.excess,
+                self.settlement_interval
+            );
+        }
+        let most = match self.graph.problem.is_undiscounted() || !self.lagrangian.prices.is_empty()
+        {
+            true => *MOST_NEEDED_SETTLEMENT_INTERVAL,
+            false => MOST_SETTLEMENT_INTERVAL,
+        };
+        let factor = if rate < rate_between || rate == 0.0 {
+            2.0
+        } else {
+            0.5
+        };
+        self.settlement_interval =
+            (factor * self.settlement_interval).clamp(*LEAST_SETTLEMENT_INTERVAL, most);
+        self.settled = (self.graph.work, after, took);
+    }
+
+    /// Samples a path until `stop` says so of the graph's work.
+    pub fn sample_path(
+        &mut self,
+        steering: Steering,
+        rng: &mut ChaCha8Rng,
+        stop: &dyn Fn(u64) -> bool,
+    ) -> BeliefPath {
+        let mut sampler = PathSampler {
+            graph: &mut self.graph,
+            index: &self.refinement.index,
+            interpolator: &mut self.refinement.interpolators[0],
+            steering,
+            update: BeliefUpdate::default(),
+        };
+        sampler.sample(rng, stop)
+    }
+
+    /// The steering for a policy that has `reached` so much of the bounded quantity.
+    pub fn steering<'b, 'c>(
+        &self,
+        reached: f64,
+        lower_bound: Option<&'b mut LowerBound<'c>>,
+    ) -> Steering<'b, 'c> {
+        let (bound, size) = (self.value(), self.graph.problem.size(0));
+        let scale = match bound.is_finite() {
+            true => bound
+                .abs()
+                .max(self.refinement.occupancy.magnitude)
+                .max(1e-6 * size),
+            false => size,
+        };
+        let gap = match reached.is_finite() && bound.is_finite() {
+            true => (bound - reached).max(1e-12 * scale),
+            false => UNKNOWN_GAP * scale,
+        };
+        Steering {
+            lower_bound,
+            gap,
+            relative_gap: gap / scale,
+        }
+    }
+}
+
+/// The corners with successors first. Without a horizon, it also gives them a policy that heads for the rewards.
+fn order_corners(graph: &mut BeliefGraph) -> Vec<u32> {
+    let backwards = || (0..graph.corners as u32).rev().collect();
+    if graph.problem.compiled.model.horizon().is_some() {
+        return backwards();
+    }
+    let Some(frozen) = FrozenGraph::new(graph, 0.0, &|| false) else {
+        return backwards();
+    };
+    let (order, policy) = search_backwards(&frozen.priced(&graph.rewards), graph.corners);
+    graph.best[..policy.len()].copy_from_slice(&policy);
+    graph.work += 8 * graph.problem.sweep_work();
+    order
+}
