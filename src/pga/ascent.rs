@@ -2,12 +2,12 @@
 
 use argmin::core::{Error, Executor, IterState, KV, Solver, State, TerminationReason};
 
-use super::step::{Stepper, excess};
-use super::{LineSearch, Problem, Settings};
-
-/// Steps spent on reaching the true constraints before giving up. It is given up sooner
-/// if five steps bring no exceeded budget much closer.
-const RESTORING_STEPS: usize = 20;
+use super::problem::{Problem, excess};
+use super::settings::{LineSearch, Settings};
+use super::step::Stepper;
+use super::tuning::{
+    FINAL_CAP_FACTOR, LENGTH_FACTOR, RESTORING_STEPS, STALLED_EXCESS, STALLED_STEPS,
+};
 
 /// Projected gradient ascent. It keeps its step length and prices from one run to the next.
 #[derive(Clone, Debug)]
@@ -66,7 +66,7 @@ impl Ascent {
             steps: 0,
             converged: false,
         };
-        let solver = Loop {
+        let solver = AscentSolver {
             stepper: &mut self.stepper,
             outcome: &mut outcome,
         };
@@ -93,12 +93,7 @@ impl Ascent {
             && !problem.interrupted()
         {
             excesses.push(excess(problem, &point));
-            if let [.., earlier, _, _, _, _, now] = excesses.as_slice()
-                && earlier
-                    .iter()
-                    .zip(now)
-                    .all(|(earlier, now)| *now <= 0.0 || *now > 0.9 * earlier)
-            {
+            if has_stalled(&excesses) {
                 break;
             }
             self.stepper.linearise(problem, &mut point);
@@ -106,12 +101,12 @@ impl Ascent {
             match self.stepper.backtrack(problem, &point, true) {
                 Some(next) => {
                     point = next;
-                    // What is left after an unrelaxed step is curvature, which a shorter step has less of.
+                    // The linearised budgets were kept, so any excess left is second order in α.
                     if self.stepper.is_unrelaxed() {
-                        self.stepper.length = self.stepper.length.min(tried) / 4.0;
+                        self.stepper.length = self.stepper.length.min(tried) / LENGTH_FACTOR;
                     }
                 }
-                None if self.stepper.can_press_harder() => self.stepper.length = tried,
+                None if self.stepper.can_raise_caps() => self.stepper.length = tried,
                 // Every length that was tried overshot, so go on from the shortest.
                 None if self.stepper.length < tried => {}
                 None => break,
@@ -121,7 +116,7 @@ impl Ascent {
         if !problem.is_feasible(&point) {
             return Err(point);
         }
-        // The multipliers of short steps mostly pay for the correction, and are no prices.
+        // A short step's multipliers grow as excess/α, and say nothing of what a budget is worth.
         if !prices.is_empty() {
             self.set_prices(&prices);
         }
@@ -135,7 +130,10 @@ impl Ascent {
         let stepper = &mut self.stepper;
         let length = std::mem::replace(&mut stepper.length, f64::INFINITY);
         stepper.linearise(problem, &mut point);
-        stepper.caps.iter_mut().for_each(|cap| *cap *= 1e3);
+        stepper
+            .caps
+            .iter_mut()
+            .for_each(|cap| *cap *= FINAL_CAP_FACTOR);
         stepper.project(problem, &stepper.excess.clone());
         let prices = stepper.answer.prices.clone();
         stepper.length = stepper.length.min(length);
@@ -149,15 +147,26 @@ impl Ascent {
     }
 }
 
+/// Whether the latest restoring steps brought no exceeded budget much closer.
+fn has_stalled(excesses: &[Vec<f64>]) -> bool {
+    let mut backwards = excesses.iter().rev();
+    let (Some(now), Some(earlier)) = (backwards.next(), backwards.nth(STALLED_STEPS - 1)) else {
+        return false;
+    };
+    now.iter()
+        .zip(earlier)
+        .all(|(now, earlier)| *now <= 0.0 || *now > STALLED_EXCESS * earlier)
+}
+
 /// The iterates live in the [`Outcome`], because argmin's own best goes by cost alone.
-struct Loop<'a, Point> {
+struct AscentSolver<'a, Point> {
     stepper: &'a mut Stepper,
     outcome: &'a mut Outcome<Point>,
 }
 
-type Progress = IterState<(), (), (), (), (), f64>;
+type SolverState = IterState<(), (), (), (), (), f64>;
 
-impl<P: Problem> Solver<&mut P, Progress> for Loop<'_, P::Point> {
+impl<P: Problem> Solver<&mut P, SolverState> for AscentSolver<'_, P::Point> {
     fn name(&self) -> &str {
         "Projected gradient ascent"
     }
@@ -165,8 +174,8 @@ impl<P: Problem> Solver<&mut P, Progress> for Loop<'_, P::Point> {
     fn next_iter(
         &mut self,
         wrapped: &mut argmin::core::Problem<&mut P>,
-        state: Progress,
-    ) -> Result<(Progress, Option<KV>), Error> {
+        state: SolverState,
+    ) -> Result<(SolverState, Option<KV>), Error> {
         let running = wrapped
             .problem
             .as_deref_mut()
@@ -183,7 +192,7 @@ impl<P: Problem> Solver<&mut P, Progress> for Loop<'_, P::Point> {
         };
         let Some(point) = next else {
             stepper.length = length;
-            if stepper.can_press_harder() {
+            if stepper.can_raise_caps() {
                 return Ok((state, None));
             }
             outcome.converged = !problem.interrupted();

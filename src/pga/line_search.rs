@@ -5,22 +5,18 @@ use std::cell::RefCell;
 use argmin::core::{CostFunction, Error, Executor, State};
 use argmin::solver::goldensectionsearch::GoldenSectionSearch;
 
-use super::step::{Merit, Stepper, excess};
-use super::{Problem, Projection};
-
-/// The share of its promise that a step must earn.
-const ACCEPTED: f64 = 0.02;
-/// A step that earns less than this share of its promise is corrected, if it is over a budget.
-const UNCORRECTED: f64 = 0.1;
-/// Points evaluated in one step before it is given up.
-const TRIALS: usize = 6;
-/// Projections solved in one step before it is given up.
-const PROJECTIONS: usize = 40;
-/// Golden section never ends by itself when the best step is 0.
-const SECTIONS: u64 = 12;
+use super::merit::Merit;
+use super::problem::{Problem, excess};
+use super::settings::Projection;
+use super::step::Stepper;
+use super::tuning::{
+    ACCEPTED_SHARE, AFFORDABLE_LOSS, AIMED_SECTION, DISTINCT_SHARE, EXACT_CORRECTIONS,
+    FIRST_SECTION, GOOD_SHARE, LEAST_SECTION_FACTOR, LENGTH_FACTOR, MOST_PROJECTIONS, MOST_TRIALS,
+    SECTIONS, SHRINKING_VIOLATION, UNCORRECTED_SHARE,
+};
 
 impl Stepper {
-    /// Shortens α until a step earns a fair part of its promise. With `exact`, the step is
+    /// Shortens α until a step earns a fair part of its predicted gain. With `exact`, the step is
     /// corrected until it keeps the true constraints, and from an infeasible point it must
     /// come closer to them at a loss in keeping with the excess.
     pub fn backtrack<P: Problem>(
@@ -30,63 +26,68 @@ impl Stepper {
         exact: bool,
     ) -> Option<P::Point> {
         let restoring = exact && !problem.is_feasible(from);
-        let (mut refused, mut trials) = (f64::INFINITY, 0);
-        for _ in 0..PROJECTIONS {
-            if trials == TRIALS || problem.interrupted() {
+        let least_gain = if restoring {
+            0.0
+        } else {
+            self.settings.least_gain
+        };
+        let (mut refused_gain, mut trials) = (f64::INFINITY, 0);
+        for _ in 0..MOST_PROJECTIONS {
+            if trials == MOST_TRIALS || problem.interrupted() {
                 break;
             }
             if self.project(problem, &self.excess.clone()) {
                 let merit = self.merit();
-                let promise = self.promise(&merit);
-                if promise
-                    <= if restoring {
-                        0.0
-                    } else {
-                        self.settings.least_gain
-                    }
-                {
+                let predicted = self.predicted_gain(&merit);
+                if predicted <= least_gain {
                     break;
                 }
-                // A long step ends at a vertex, and a shorter one may well end at the same.
-                if promise < 0.6 * refused || (restoring && self.is_unrelaxed()) {
-                    let base = merit.at(problem, from);
-                    let earned =
-                        |problem: &P, point: &P::Point| (merit.at(problem, point) - base) / promise;
-                    let good = |problem: &P, point: &P::Point| match exact {
-                        true => problem.is_feasible(point),
-                        false => earned(problem, point) > UNCORRECTED,
-                    };
-                    let point =
-                        self.corrected(problem, from, &merit, if exact { 8 } else { 1 }, good);
-                    let share = earned(problem, &point);
-                    let violation = merit.violation(&self.excess);
-                    let left = merit.violation(&excess(problem, &point)) / violation;
-                    let affordable = share * promise > -10.0 * violation;
-                    let accepted = match restoring {
-                        true => (left < 0.5 && affordable) || (left < 1.0 && share > ACCEPTED),
-                        false => share > ACCEPTED,
-                    };
-                    if accepted {
-                        self.length *= if share > 0.5 { 4.0 } else { 1.0 };
-                        return Some(point);
+                if predicted < DISTINCT_SHARE * refused_gain || (restoring && self.is_unrelaxed()) {
+                    let accepted = self.try_step(problem, from, &merit, predicted, exact);
+                    if accepted.is_some() {
+                        return accepted;
                     }
-                    (refused, trials) = (promise, trials + 1);
+                    (refused_gain, trials) = (predicted, trials + 1);
                 }
             }
-            self.length /= 4.0;
+            self.length /= LENGTH_FACTOR;
         }
         None
     }
 
-    pub fn is_unrelaxed(&self) -> bool {
-        self.answer
-            .prices
-            .iter()
-            .zip(&self.caps)
-            .all(|(price, cap)| price < cap)
+    /// Evaluates the latest projection, and returns the point if [`Self::backtrack`] accepts it.
+    fn try_step<P: Problem>(
+        &mut self,
+        problem: &mut P,
+        from: &P::Point,
+        merit: &Merit,
+        predicted: f64,
+        exact: bool,
+    ) -> Option<P::Point> {
+        let base = merit.at(problem, from);
+        let earned = |problem: &P, point: &P::Point| (merit.at(problem, point) - base) / predicted;
+        let point = match exact {
+            true => self.corrected(problem, from, merit, EXACT_CORRECTIONS, P::is_feasible),
+            false => self.corrected(problem, from, merit, 1, |problem, point| {
+                earned(problem, point) > UNCORRECTED_SHARE
+            }),
+        };
+        let share = earned(problem, &point);
+        let mut accepted = share > ACCEPTED_SHARE;
+        if exact && !problem.is_feasible(from) {
+            let violation = merit.violation(&self.excess);
+            let left = merit.violation(&excess(problem, &point)) / violation;
+            let affordable = share * predicted > -AFFORDABLE_LOSS * violation;
+            accepted = (left < SHRINKING_VIOLATION && affordable) || (left < 1.0 && accepted);
+        }
+        if accepted && share > GOOD_SHARE {
+            self.length *= LENGTH_FACTOR;
+        }
+        accepted.then_some(point)
     }
 
-    /// The trial point, projected again with the observed error in h until it is `good`.
+    /// Second-order correction: the trial point, projected again with the observed error in h until
+    /// it is `good`.
     fn corrected<P: Problem>(
         &mut self,
         problem: &mut P,
@@ -103,7 +104,8 @@ impl Stepper {
         for _ in 0..corrections {
             let mut observed = excess(problem, &point);
             let miss = merit.violation(&observed);
-            let hopeless = miss == 0.0 || miss > 0.5 * last_miss || !self.is_unrelaxed();
+            let hopeless =
+                miss == 0.0 || miss > SHRINKING_VIOLATION * last_miss || !self.is_unrelaxed();
             if good(problem, &point) || hopeless || problem.interrupted() {
                 break;
             }
@@ -130,7 +132,7 @@ impl Stepper {
         problem: &mut P,
         from: &P::Point,
     ) -> Option<P::Point> {
-        for _ in 0..TRIALS {
+        for _ in 0..MOST_TRIALS {
             if problem.interrupted() {
                 break;
             }
@@ -138,7 +140,7 @@ impl Stepper {
                 let end = self.trial(problem, from);
                 let merit = self.merit();
                 let (base, at_end) = (merit.at(problem, from), merit.at(problem, &end));
-                let segment = Segment {
+                let segment = MeritSegment {
                     problem: RefCell::new(problem),
                     from,
                     stepper: self,
@@ -152,28 +154,28 @@ impl Stepper {
                         segment.point(share)
                     };
                     self.length *= if at_end >= inside {
-                        4.0
+                        LENGTH_FACTOR
                     } else {
-                        (2.0 * share).max(0.1)
+                        (share / AIMED_SECTION).max(LEAST_SECTION_FACTOR)
                     };
                     return Some(point);
                 }
             }
-            self.length /= 16.0;
+            self.length /= LENGTH_FACTOR * LENGTH_FACTOR;
         }
         None
     }
 }
 
 /// The merit between a point and its projected step, as a function for argmin.
-struct Segment<'a, P: Problem> {
+struct MeritSegment<'a, P: Problem> {
     problem: RefCell<&'a mut P>,
     from: &'a P::Point,
     stepper: &'a Stepper,
     merit: &'a Merit,
 }
 
-impl<P: Problem> Segment<'_, P> {
+impl<P: Problem> MeritSegment<'_, P> {
     fn point(&self, share: f64) -> P::Point {
         let ends = self
             .stepper
@@ -188,7 +190,7 @@ impl<P: Problem> Segment<'_, P> {
     /// The best share of the way, and the merit there.
     fn maximise(&self) -> Option<(f64, f64)> {
         let result = Executor::new(self, GoldenSectionSearch::new(0.0, 1.0).ok()?)
-            .configure(|state| state.param(0.382).max_iters(SECTIONS))
+            .configure(|state| state.param(FIRST_SECTION).max_iters(SECTIONS))
             .ctrlc(false)
             .run()
             .ok()?;
@@ -199,7 +201,7 @@ impl<P: Problem> Segment<'_, P> {
     }
 }
 
-impl<P: Problem> CostFunction for &Segment<'_, P> {
+impl<P: Problem> CostFunction for &MeritSegment<'_, P> {
     type Param = f64;
     type Output = f64;
 

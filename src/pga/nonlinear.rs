@@ -5,19 +5,13 @@
 //! the constraints, measured along the last move. A round that changes nothing has met the KKT
 //! conditions of the true problem.
 
+use super::problem::{Problem, excess};
 use super::qp::{Projected, Qp};
-use super::step::excess;
-use super::{Problem, WorkingSet};
-
-const ROUNDS: usize = 150;
-/// The KKT residual that ends the rounds, in the W norm and relative to the distance to the target.
-const TOLERANCE: f64 = 1e-6;
-/// That distance counts for at most this many widths of the simplices. Beside a very distant target,
-/// any move within them would look like none.
-const FAR: f64 = 100.0;
-/// A move must beat the worst of this many recent points. Demanding more would refuse good moves
-/// along a curved constraint.
-const MEMORY: usize = 4;
+use super::tuning::{
+    DAMPING_DECAY, DAMPING_GROWTH, FARTHEST_TARGET, KKT_TOLERANCE, LEAST_NONLINEAR_PENALTY,
+    NONLINEAR_PENALTY, NONLINEAR_ROUNDS, REMEMBERED_POINTS,
+};
+use super::working_set::WorkingSet;
 
 /// Projects `qp.target` from the point `from`, at which `qp` was linearised.
 pub(crate) fn project<P: Problem>(
@@ -27,12 +21,12 @@ pub(crate) fn project<P: Problem>(
     answer: &mut Projected,
 ) -> P::Point {
     let (mut point, mut set) = (from.clone(), qp.set.clone());
-    let mut recent = vec![Score::new(problem, &point, qp, &set.theta)];
-    let (mut stiffness, mut target) = (0.0, Vec::new());
-    let farthest = FAR * set.weights.iter().sum::<f64>().sqrt();
-    for _ in 0..ROUNDS {
+    let mut recent = vec![Iterate::new(problem, &point, qp, &set.theta)];
+    let (mut damping, mut target) = (0.0, Vec::new());
+    let farthest = FARTHEST_TARGET * set.weights.iter().sum::<f64>().sqrt();
+    for _ in 0..NONLINEAR_ROUNDS {
         // The gradient of ½‖θ − target‖² at the point, divided by 1 + σ, aims here.
-        let share = 1.0 / (1.0 + stiffness);
+        let share = 1.0 / (1.0 + damping);
         target.clear();
         target.extend(
             set.theta
@@ -48,7 +42,7 @@ pub(crate) fn project<P: Problem>(
             excess: &here.excess,
             caps: qp.caps,
         }
-        .solve_reduced(answer);
+        .solve_reduced_unless(answer, &|| problem.interrupted());
 
         let size = distance(qp.set, &answer.theta, &set.theta);
         let relaxed = answer
@@ -56,8 +50,8 @@ pub(crate) fn project<P: Problem>(
             .iter()
             .zip(qp.caps)
             .any(|(price, cap)| price >= cap);
-        let still =
-            size <= TOLERANCE * share * distance(qp.set, &answer.theta, qp.target).min(farthest);
+        let still = size
+            <= KKT_TOLERANCE * share * distance(qp.set, &answer.theta, qp.target).min(farthest);
         if (still && (relaxed || problem.is_feasible(&point)))
             || size == 0.0
             || problem.interrupted()
@@ -65,8 +59,8 @@ pub(crate) fn project<P: Problem>(
             break;
         }
         let mut next = problem.moved(&point, &answer.theta);
-        let score = Score::new(problem, &next, qp, &answer.theta);
-        if stiffness == 0.0
+        let score = Iterate::new(problem, &next, qp, &answer.theta);
+        if damping == 0.0
             && problem.is_feasible(&next)
             && answer.prices.iter().all(|&price| price == 0.0)
         {
@@ -77,18 +71,18 @@ pub(crate) fn project<P: Problem>(
         let missed = (0..predicted.len())
             .map(|i| answer.prices[i] * (score.excess[i] - here.excess[i] - predicted[i]));
         let curvature = 2.0 * qp.length * missed.sum::<f64>() / (size * size);
-        let merit = |score: &Score| score.merit(&answer.prices, qp.caps);
+        let merit = |score: &Iterate| score.merit(&answer.prices, qp.caps);
         if recent
             .iter()
             .rev()
-            .take(MEMORY)
+            .take(REMEMBERED_POINTS)
             .all(|old| merit(&score) > merit(old))
             && !still
         {
-            stiffness = curvature.max(1.0 + 3.0 * stiffness);
+            damping = curvature.max(1.0 + DAMPING_GROWTH * damping);
             continue;
         }
-        stiffness = curvature.max(0.3 * stiffness);
+        damping = curvature.max(DAMPING_DECAY * damping);
         recent.push(score);
         set.clear();
         problem.same_working_set(&mut next, &answer.prices, &mut set);
@@ -101,22 +95,33 @@ pub(crate) fn project<P: Problem>(
 }
 
 /// A point's objective in the projection, and its hᵢ − εᵢ.
-struct Score {
+struct Iterate {
+    /// ‖θ − target‖²_W / 2α, less a constant that a very distant unused entry would make huge.
     distance: f64,
     excess: Vec<f64>,
 }
 
-impl Score {
+impl Iterate {
     fn new<P: Problem>(problem: &P, point: &P::Point, qp: &Qp, theta: &[f64]) -> Self {
+        let mut distance = 0.0;
+        for (weight, entries) in qp.set.blocks() {
+            let used = entries.filter(|&entry| theta[entry] > 0.0);
+            distance += weight
+                * used
+                    .map(|j| theta[j] * (0.5 * theta[j] - qp.target[j]))
+                    .sum::<f64>();
+        }
         Self {
-            distance: distance(qp.set, theta, qp.target).powi(2) / (2.0 * qp.length),
+            distance: distance / qp.length,
             excess: excess(problem, point),
         }
     }
 
     fn merit(&self, prices: &[f64], caps: &[f64]) -> f64 {
-        let penalty =
-            |i: usize| (2.0 * prices[i]).clamp(0.01 * caps[i], caps[i]) * self.excess[i].max(0.0);
+        let penalty = |i: usize| {
+            (NONLINEAR_PENALTY * prices[i]).clamp(LEAST_NONLINEAR_PENALTY * caps[i], caps[i])
+                * self.excess[i].max(0.0)
+        };
         self.distance + (0..prices.len()).map(penalty).sum::<f64>()
     }
 }
@@ -124,6 +129,7 @@ impl Score {
 /// Rewrites the constraints' gradients w·q with the weights of `original`.
 fn adopt_metric(set: &mut WorkingSet, original: &WorkingSet) {
     let width = set.constraints();
+    set.cost_sizes.clone_from(&original.cost_sizes);
     for (own, (weight, entries)) in set.weights.iter_mut().zip(original.blocks()) {
         if weight > 0.0 {
             let slopes = &mut set.slopes[entries.start * width..entries.end * width];
@@ -137,6 +143,7 @@ fn adopt_metric(set: &mut WorkingSet, original: &WorkingSet) {
 fn distance(set: &WorkingSet, a: &[f64], b: &[f64]) -> f64 {
     let squares = set
         .blocks()
+        .filter(|(weight, _)| *weight > 0.0)
         .map(|(weight, entries)| weight * entries.map(|j| (a[j] - b[j]).powi(2)).sum::<f64>());
     squares.sum::<f64>().sqrt()
 }

@@ -1,7 +1,8 @@
 //! The quadratic program of one step.
 
-use super::{WorkingSet, full, reduced, simplex};
 use std::ops::Range;
+
+use super::working_set::WorkingSet;
 
 /// With s the amounts by which the linearised rows are relaxed:
 ///
@@ -14,6 +15,7 @@ use std::ops::Range;
 pub(crate) struct Qp<'a> {
     /// Centred, so that ∇hᵢᵀθ is the change from the set's own θ.
     pub set: &'a WorkingSet,
+    /// −∞ keeps an entry at 0.
     pub target: &'a [f64],
     /// α
     pub length: f64,
@@ -31,31 +33,24 @@ pub(crate) struct Projected {
 }
 
 impl Qp<'_> {
-    /// Solves through the multipliers. This always succeeds.
-    pub fn solve_reduced(&self, answer: &mut Projected) {
-        answer.theta.resize(self.target.len(), 0.0);
-        reduced::solve(self, answer);
-    }
-
-    /// Gives the whole program to Clarabel, and tells whether it succeeded before `stop` said so.
-    pub fn solve_full(&self, answer: &mut Projected, stop: &dyn Fn() -> bool) -> bool {
-        answer.theta.resize(self.target.len(), 0.0);
-        full::solve(self, answer, stop).is_some()
-    }
-
-    /// One block's solution at given multipliers: Proj(target − α Σ λᵢ qᵢ).
-    pub(super) fn project_block(&self, entries: Range<usize>, prices: &[f64], theta: &mut [f64]) {
-        let width = prices.len();
-        let block = &mut theta[entries.clone()];
-        block.copy_from_slice(&self.target[entries.clone()]);
-        let slopes = &self.set.slopes[entries.start * width..entries.end * width];
-        for (i, price) in prices.iter().enumerate().filter(|(_, price)| **price > 0.0) {
-            let pull = self.length * price;
-            for (entry, value) in block.iter_mut().enumerate() {
-                *value -= pull * slopes[entry * width + i];
-            }
+    /// Sets these entries of `theta` to target − α Σ λᵢqᵢ, whose projection onto the simplices is
+    /// the solution at multipliers λ.
+    #[inline(always)]
+    pub(super) fn pull_target(&self, prices: &[f64], entries: Range<usize>, theta: &mut [f64]) {
+        let (count, theta) = (prices.len(), &mut theta[entries.clone()]);
+        theta.copy_from_slice(&self.target[entries.clone()]);
+        if prices.iter().all(|&price| price == 0.0) {
+            return;
         }
-        simplex::project(block);
+        let rows = self.set.slopes[entries.start * count..].chunks_exact(count);
+        for (value, slopes) in theta.iter_mut().zip(rows) {
+            let priced: f64 = slopes
+                .iter()
+                .zip(prices)
+                .map(|(slope, price)| slope * price)
+                .sum();
+            *value -= self.length * priced;
+        }
     }
 }
 

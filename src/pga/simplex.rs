@@ -3,45 +3,50 @@
 /// Entries below this become exact zeros: they are rounding left by a multiplier on a kink.
 const DUST: f64 = 1e-14;
 
-/// Replaces `y` by the nearest distribution, max(y − τ, 0).
-///
-/// With the largest entry shifted to 0, τ ≥ −1. For any τ below the true one, spreading the excess
-/// over the entries above τ gives a larger τ that is still no overshoot (Michelot's iteration), and
-/// the entries left settle within a few passes.
+/// Replaces `y` by the nearest distribution.
 pub(super) fn project(y: &mut [f64]) {
-    if let [a, b] = y {
-        *a = match 0.5 * (1.0 + (*a - *b)) {
-            share if share <= DUST => 0.0,
-            share if share >= 1.0 - DUST => 1.0,
-            share => share,
-        };
-        *b = 1.0 - *a;
-        return;
+    let mut support = vec![(0, 0.0); y.len()];
+    let size = project_sparse(y, 0, &mut support);
+    y.fill(0.0);
+    for &(entry, probability) in &support[..size] {
+        y[entry] = probability;
     }
+}
+
+/// Lists the positive entries of max(y − τ, 0), the distribution nearest to `y`, numbered from
+/// `first`, and returns how many there are. `support` needs room for all of `y`.
+///
+/// With the largest entry shifted to 0, τ ≥ −1. Michelot's iteration then sets τ so that the entries
+/// above it would sum to 1. That raises τ but never past its true value, and ends within a few passes.
+/// Each pass keeps or overwrites an entry without branching, since the outcome is unpredictable.
+#[inline(always)]
+pub(super) fn project_sparse(y: &[f64], first: usize, support: &mut [(usize, f64)]) -> usize {
+    let support = &mut support[..y.len()];
     let top = y
         .iter()
         .fold(f64::NEG_INFINITY, |top, &v| if v > top { v } else { top });
-    y.iter_mut().for_each(|v| *v -= top);
+    let mut size = 0;
+    for (entry, value) in (first..).zip(y) {
+        support[size] = (entry, value - top);
+        size += usize::from(value - top > DUST - 1.0);
+    }
     let mut threshold = -1.0;
-    let mut support = usize::MAX;
-    loop {
-        let (mut sum, mut count) = (0.0, 0);
-        for &v in y.iter() {
-            let inside = v > threshold + DUST;
-            sum += if inside { v } else { 0.0 };
-            count += usize::from(inside);
+    while size > 1 {
+        let sum: f64 = support[..size].iter().map(|(_, value)| value).sum();
+        threshold = (sum - 1.0) / size as f64;
+        let mut kept = 0;
+        for slot in 0..size {
+            let candidate = support[slot];
+            support[kept] = candidate;
+            kept += usize::from(candidate.1 > threshold + DUST);
         }
-        if count >= support {
+        if kept == size {
             break;
         }
-        support = count;
-        threshold = (sum - 1.0) / count as f64;
-        if count <= 1 {
-            break;
-        }
+        (size, threshold) = (kept, -1.0);
     }
-    for v in y {
-        let inside = *v > threshold + DUST;
-        *v = if inside { *v - threshold } else { 0.0 };
+    for (_, value) in &mut support[..size] {
+        *value -= threshold;
     }
+    size
 }

@@ -1,16 +1,12 @@
-//! What every step shares: the linearisation, the projection and the merit function.
+//! What every step shares: the linearisation and the projection.
 
+use super::merit::Merit;
+use super::nonlinear;
+use super::problem::{Problem, excess};
 use super::qp::{Projected, Qp, aim};
-use super::{Problem, Projection, Settings, Values, WorkingSet, nonlinear};
-
-/// A violation costs this many times its price; above 1 the penalty is exact.
-const PENALTY: f64 = 1.3;
-/// Slack earns this many times its price.
-const CREDIT: f64 = 0.7;
-/// The lowest cap on a price, as a multiple of a constraint's natural one.
-const LOWEST_CAP: f64 = 0.01;
-/// The highest price, as a multiple of a constraint's natural one.
-const HIGHEST_PRICE: f64 = 1e9;
+use super::settings::{Projection, Settings};
+use super::tuning::{CAP_GROWTH, FIRST_CAP, HIGHEST_PRICE, LONGEST_MOVE, LOWEST_PRICE};
+use super::working_set::{Values, WorkingSet};
 
 /// The state that an ascent carries from step to step.
 #[derive(Clone, Debug)]
@@ -60,43 +56,37 @@ impl Stepper {
         self.set.centre();
         self.excess = excess(problem, point);
 
-        let gain = self
-            .spread(|entry| self.set.gains[entry])
-            .max(self.settings.least_gain);
+        let spreads = self.set.spreads(problem.values(point), problem.budgets());
+        let gain = spreads.objective.max(self.settings.least_gain);
         self.caps.resize(count, f64::INFINITY);
-        for i in 0..count {
-            let natural = gain / self.spread(|entry| self.set.slopes[entry * count + i]);
-            if natural.is_normal() {
-                self.natural_prices[i] = natural;
+        for (i, spread) in spreads.constraints.iter().enumerate() {
+            if (gain / spread).is_normal() {
+                self.natural_prices[i] = gain / spread;
             }
             let natural = self.natural_prices[i];
-            let price = self.answer.prices[i];
-            let cap = match price {
-                0.0 => 3.0 * natural,
-
-                _ => 4.0 * price,
+            let cap = match self.answer.prices[i] {
+                0.0 => FIRST_CAP * natural,
+                price => CAP_GROWTH * price,
             };
-            self.caps[i] = cap.clamp(LOWEST_CAP * natural, HIGHEST_PRICE * natural);
+            self.caps[i] = cap.clamp(LOWEST_PRICE * natural, HIGHEST_PRICE * natural);
         }
-        // Past this, rounding in θ + αq would swamp the probabilities of a mixed block.
-        let longest = 1e5 * self.set.weights.iter().sum::<f64>() / gain;
+        let longest = LONGEST_MOVE * self.set.weights.iter().sum::<f64>() / gain;
         self.length = self
             .length
             .min(if longest.is_normal() { longest } else { 1.0 });
     }
 
-    /// Σ_blocks w · max |q|
-    fn spread(&self, value: impl Fn(usize) -> f64) -> f64 {
-        let largest =
-            |entries: std::ops::Range<usize>| entries.map(|j| value(j).abs()).fold(0.0, f64::max);
-        self.set
-            .blocks()
-            .map(|(weight, entries)| weight * largest(entries))
-            .sum()
+    /// Whether the latest projection kept the linearised constraints, with every multiplier below its cap.
+    pub fn is_unrelaxed(&self) -> bool {
+        self.answer
+            .prices
+            .iter()
+            .zip(&self.caps)
+            .all(|(price, cap)| price < cap)
     }
 
     /// Whether some multiplier is at a cap that the next step would raise.
-    pub fn can_press_harder(&self) -> bool {
+    pub fn can_raise_caps(&self) -> bool {
         (0..self.caps.len()).any(|i| {
             self.answer.prices[i] >= self.caps[i]
                 && self.caps[i] < HIGHEST_PRICE * self.natural_prices[i]
@@ -114,11 +104,11 @@ impl Stepper {
             excess,
             caps: &self.caps,
         };
-        if self.settings.projection == Projection::Full {
-            return qp.solve_full(&mut self.answer, &|| problem.interrupted());
+        let stop = || problem.interrupted();
+        match self.settings.projection {
+            Projection::Full => qp.solve_full(&mut self.answer, &stop),
+            _ => qp.solve_reduced_unless(&mut self.answer, &stop),
         }
-        qp.solve_reduced(&mut self.answer);
-        true
     }
 
     /// The point at the latest projection, carried on to the true constraints if those are asked for.
@@ -138,28 +128,11 @@ impl Stepper {
 
     /// The merit function that goes with the latest projection.
     pub fn merit(&self) -> Merit {
-        let penalty = |i: usize| {
-            let floor = 0.01 * self.natural_prices[i];
-            (PENALTY * self.answer.prices[i])
-                .max(floor)
-                .min(self.caps[i])
-        };
-        let credit = |i: usize| {
-            if self.answer.prices[i] < self.caps[i] {
-                self.answer.prices[i] * CREDIT
-            } else {
-                0.0
-            }
-        };
-        Merit {
-            rates: (0..self.caps.len())
-                .map(|i| (penalty(i), credit(i)))
-                .collect(),
-        }
+        Merit::new(&self.answer.prices, &self.caps, &self.natural_prices)
     }
 
-    /// The rise in `merit` that the linearisation promises for the latest projection.
-    pub fn promise(&self, merit: &Merit) -> f64 {
+    /// The rise in `merit` that the linearisation predicts for the latest projection.
+    pub fn predicted_gain(&self, merit: &Merit) -> f64 {
         let Values {
             objective,
             mut constraints,
@@ -170,51 +143,4 @@ impl Stepper {
             .for_each(|(change, excess)| *change += excess);
         objective + merit.penalty(&self.excess) - merit.penalty(&constraints)
     }
-}
-
-/// f − Σ μᵢ(hᵢ − εᵢ), where μᵢ is above the price for an excess and below it for slack. Slack
-/// counts because the next step will spend it.
-pub(crate) struct Merit {
-    /// The two values of each μᵢ.
-    rates: Vec<(f64, f64)>,
-}
-
-impl Merit {
-    pub fn at<P: Problem>(&self, problem: &P, point: &P::Point) -> f64 {
-        problem.values(point).objective - self.penalty(&excess(problem, point))
-    }
-
-    pub fn penalty(&self, excess: &[f64]) -> f64 {
-        let pairs = self.rates.iter().zip(excess);
-        pairs
-            .map(|((over, under), excess)| excess * if *excess > 0.0 { over } else { under })
-            .sum()
-    }
-
-    /// The part of the penalty that is for excesses.
-    pub fn violation(&self, excess: &[f64]) -> f64 {
-        let pairs = self.rates.iter().zip(excess);
-        pairs
-            .map(|((over, _), excess)| over * excess.max(0.0))
-            .sum()
-    }
-}
-
-/// Each hᵢ − εᵢ. An excess well within the tolerance is 0, so that a budget equal to the least
-/// possible cost does not look out of reach.
-pub(super) fn excess<P: Problem>(problem: &P, point: &P::Point) -> Vec<f64> {
-    let pairs = problem
-        .values(point)
-        .constraints
-        .iter()
-        .zip(problem.budgets());
-    let forgive = |(i, (value, budget)): (usize, (&f64, &f64))| {
-        let excess = value - budget;
-        if excess <= 0.5 * problem.tolerance(i) {
-            excess.min(0.0)
-        } else {
-            excess
-        }
-    };
-    pairs.enumerate().map(forgive).collect()
 }

@@ -173,3 +173,100 @@ fn the_nonlinear_projection_of_a_very_distant_target_is_on_the_constraint() {
     assert_abs_diff_eq!(values.constraints[0], 0.2, epsilon = 1e-6);
     assert_abs_diff_eq!(values.objective, 1.0, epsilon = 1e-5);
 }
+
+/// [`Disc`] with a fourth entry, which starts unused and has this objective and cost.
+struct Trap {
+    disc: Disc,
+    objective: f64,
+    cost: f64,
+}
+
+impl Problem for Trap {
+    type Point = (Vec<f64>, Values);
+
+    fn budgets(&self) -> &[f64] {
+        self.disc.budgets()
+    }
+
+    fn values<'a>(&self, point: &'a Self::Point) -> &'a Values {
+        &point.1
+    }
+
+    fn working_set(&mut self, point: &mut Self::Point, prices: &[f64], set: &mut WorkingSet) {
+        self.disc.working_set(point, prices, set);
+        set.push(point.0[3], self.objective, &[self.cost]);
+    }
+
+    fn moved(&mut self, from: &Self::Point, theta: &[f64]) -> Self::Point {
+        let (theta, mut values) = self.disc.moved(from, theta);
+        if theta[3] > 0.0 {
+            values.objective += theta[3] * self.objective;
+            values.constraints[0] += theta[3] * self.cost;
+        }
+        (theta, values)
+    }
+}
+
+#[test]
+fn a_huge_penalty_or_cost_on_an_unused_entry_changes_nothing() {
+    let huge = [25.0, 1e3, 1e6, 1e9, 1e12, 1e15];
+    let penalised = huge.iter().chain(&[f64::INFINITY]).map(|huge| (-huge, 0.0));
+    for (objective, cost) in penalised.chain(huge.map(|huge| (3.0, huge))) {
+        for projection in [Projection::Reduced, Projection::Full, Projection::Nonlinear] {
+            let mut trap = Trap {
+                disc: Disc { limit: [0.2] },
+                objective,
+                cost,
+            };
+            let start = trap.moved(&Default::default(), &[1.0, 0.0, 0.0, 0.0]);
+            let mut ascent = Ascent::new(Settings {
+                projection,
+                ..Settings::default()
+            });
+            let last = ascent.run(&mut trap, start, 200).last;
+            let case = format!("{projection} with {objective:e} and {cost:e}");
+            let (_, values) = ascent.restore(&mut trap, last).expect(&case);
+            assert!((values.objective - 1.0).abs() < 1e-5, "{case}: {values:?}");
+        }
+    }
+}
+
+#[test]
+fn hundreds_of_budgets_meet_the_optimality_conditions_or_stop_when_asked() {
+    for (seed, reach) in [(0, 0.02), (1, 0.02), (2, 0.5), (3, 0.5)] {
+        let (mut rng, count) = (ChaCha8Rng::seed_from_u64(seed), 300);
+        let mut set = WorkingSet::new(count);
+        for entry in 0..120 {
+            if entry % 3 == 0 {
+                set.begin_block(rng.random_range(0.05..2.0));
+            }
+            let slopes: Vec<f64> = (0..count).map(|_| rng.random_range(-1.0..1.0)).collect();
+            set.push(1.0 / 3.0, rng.random_range(-1.0..1.0), &slopes);
+        }
+        set.centre();
+        let excess: Vec<f64> = (0..count).map(|_| rng.random_range(-1.0..reach)).collect();
+        let (length, caps, mut target) = (10.0, vec![5.0; count], Vec::new());
+        aim(&set, length, &mut target);
+        let qp = Qp {
+            set: &set,
+            target: &target,
+            length,
+            excess: &excess,
+            caps: &caps,
+        };
+        let mut answer = Projected {
+            theta: Vec::new(),
+            prices: vec![0.0; count],
+        };
+        assert!(!qp.solve_reduced_unless(&mut answer.clone(), &|| true));
+        qp.solve_reduced(&mut answer);
+        for (i, change) in set.predict(&answer.theta).constraints.iter().enumerate() {
+            let (over, price) = (excess[i] + change, answer.prices[i]);
+            let balanced = (over < 1e-8 || price == caps[i]) && (over > -1e-8 || price == 0.0);
+            assert!(
+                balanced,
+                "seed {seed}: budget {i} is over by {over} at a price of {price}"
+            );
+        }
+    }
+}

@@ -2,6 +2,17 @@
 
 use std::ops::Range;
 
+use super::tuning::{OUTLYING_COST, OUTLYING_LOSS, PROHIBITIVE_COST};
+
+/// The objective and the constraints at one point.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Values {
+    /// f(θ), to be maximised.
+    pub objective: f64,
+    /// Each hᵢ(θ).
+    pub constraints: Vec<f64>,
+}
+
 /// Blocks of entries, each entry with its probability and its *conditional values* q.
 ///
 /// A block has a weight w ≥ 0, its part of the metric W, and the gradient of f or hᵢ on it is w·q.
@@ -20,6 +31,8 @@ pub struct WorkingSet {
     pub(crate) gains: Vec<f64>,
     /// q of the constraints, `[entry][constraint]`.
     pub(crate) slopes: Vec<f64>,
+    /// The size of each cost if some entry is an outlier for one, and otherwise empty.
+    pub(super) cost_sizes: Vec<f64>,
 }
 
 impl WorkingSet {
@@ -37,7 +50,8 @@ impl WorkingSet {
         self.weights.push(weight);
     }
 
-    /// Adds an entry with its conditional values for the objective and for each constraint.
+    /// Adds an entry with its conditional values for the objective and for each constraint. An
+    /// entry with probability 0 and an objective of −∞ stays at 0.
     ///
     /// # Panics
     /// If no block has begun, or `constraints` has the wrong length.
@@ -59,8 +73,8 @@ impl WorkingSet {
     }
 
     /// The first-order change of f and each hᵢ when the probabilities become `theta`.
-    pub fn predict(&self, theta: &[f64]) -> super::Values {
-        let mut change = super::Values {
+    pub fn predict(&self, theta: &[f64]) -> Values {
+        let mut change = Values {
             objective: 0.0,
             constraints: vec![0.0; self.constraints],
         };
@@ -100,28 +114,124 @@ impl WorkingSet {
         self.theta.clear();
         self.gains.clear();
         self.slopes.clear();
+        self.cost_sizes.clear();
     }
 
     /// Subtracts each block's mean under θ from its conditional values. No step changes, since a
     /// block's sum is fixed, but long steps keep their precision and ∇hᵢᵀθ becomes 0.
     pub(crate) fn centre(&mut self) {
         let width = self.constraints;
+        let mut means = vec![0.0; width];
         for block in 0..self.firsts.len() {
             let entries = self.entries(block);
-            let theta = &self.theta[entries.clone()];
-            centre_column(theta, &mut self.gains[entries.clone()], 0, 1);
-            let slopes = &mut self.slopes[entries.start * width..entries.end * width];
-            for column in 0..width {
-                centre_column(theta, slopes, column, width);
+            let mut mean_gain = 0.0;
+            means.fill(0.0);
+            for entry in entries.clone().filter(|&entry| self.theta[entry] != 0.0) {
+                mean_gain += self.theta[entry] * self.gains[entry];
+                for (mean, slope) in means.iter_mut().zip(self.slopes_of(entry)) {
+                    *mean += self.theta[entry] * slope;
+                }
+            }
+            for entry in entries {
+                self.gains[entry] -= mean_gain;
+                for (slope, mean) in self.slopes[entry * width..].iter_mut().zip(&means) {
+                    *slope -= mean;
+                }
             }
         }
     }
-}
 
-fn centre_column(theta: &[f64], values: &mut [f64], column: usize, width: usize) {
-    let pairs = values.iter().skip(column).step_by(width).zip(theta);
-    let mean: f64 = pairs.map(|(value, share)| value * share).sum();
-    for value in values.iter_mut().skip(column).step_by(width) {
-        *value -= mean;
+    /// How far one step could move f and each hᵢ of a centred set: Σ_blocks w · max |q|.
+    ///
+    /// Models forbid an action with a reward of −1e12 or a cost of 1e15, and steps scaled to such an
+    /// entry would be useless for the others. So an unused entry that is an outlier on the harmful side
+    /// counts only as much as the total's own size, and one with a prohibitive cost is kept at 0.
+    pub(super) fn spreads(&mut self, totals: &Values, budgets: &[f64]) -> Values {
+        let width = self.constraints;
+        let mut constraints = Vec::with_capacity(width);
+        for (i, (total, budget)) in totals.constraints.iter().zip(budgets).enumerate() {
+            let harm = |entry: usize| self.slopes[entry * width + i];
+            let (spread, size) = self.spread(harm, total.abs().max(budget.abs()), OUTLYING_COST);
+            constraints.push(spread);
+            if size.is_finite() {
+                self.cost_sizes.resize(width, f64::INFINITY);
+                self.cost_sizes[i] = size;
+                self.forbid_above(i, PROHIBITIVE_COST * size);
+            }
+        }
+        let (objective, _) = self.spread(
+            |entry| -self.gains[entry],
+            totals.objective.abs(),
+            OUTLYING_LOSS,
+        );
+        Values {
+            objective,
+            constraints,
+        }
+    }
+
+    /// One total's spread, and the size that outliers were measured against, or ∞ if there are none.
+    fn spread(&self, harm: impl Fn(usize) -> f64, total: f64, outlying: f64) -> (f64, f64) {
+        let sum_of_largest = |size: f64| -> (f64, bool) {
+            let (mut sum, mut outliers) = (0.0, false);
+            for (weight, entries) in self.blocks() {
+                let mut largest = 0.0;
+                for entry in entries {
+                    let mut change = weight * harm(entry);
+                    if change > outlying * size && self.theta[entry] == 0.0 {
+                        (change, outliers) = (size, true);
+                    }
+                    if change.abs() > largest && change.is_finite() {
+                        largest = change.abs();
+                    }
+                }
+                sum += largest;
+            }
+            (sum, outliers)
+        };
+        if let (spread, false) = sum_of_largest(total) {
+            return (spread, f64::INFINITY);
+        }
+        // A total may be near 0 by chance, so its size is at least the median change.
+        let mut changes: Vec<f64> = self
+            .blocks()
+            .flat_map(|(weight, entries)| entries.map(move |entry| (weight, entry)))
+            .map(|(weight, entry)| weight * harm(entry).abs())
+            .filter(|change| change.is_normal())
+            .collect();
+        let size = match changes.len().checked_sub(1) {
+            Some(last) => total.max(*changes.select_nth_unstable_by(last / 2, f64::total_cmp).1),
+            None => total,
+        };
+        (sum_of_largest(size).0, size)
+    }
+
+    fn forbid_above(&mut self, constraint: usize, limit: f64) {
+        for block in 0..self.firsts.len() {
+            for entry in self.entries(block) {
+                let change = self.weights[block] * self.slopes_of(entry)[constraint];
+                if change > limit && self.theta[entry] == 0.0 {
+                    self.gains[entry] = f64::NEG_INFINITY;
+                }
+            }
+        }
+    }
+
+    /// Visits each constraint's slope on each entry, with the block's weight. Outliers are cut down
+    /// to the size of their cost, as in [`Self::spreads`].
+    pub(super) fn for_each_scaled_slope(&self, mut visit: impl FnMut(usize, f64, f64)) {
+        for (weight, entries) in self.blocks().filter(|_| self.constraints > 0) {
+            for entry in entries {
+                let slopes = self.slopes_of(entry).iter().enumerate();
+                if self.cost_sizes.is_empty() || self.theta[entry] != 0.0 {
+                    slopes.for_each(|(i, &slope)| visit(i, weight, slope));
+                    continue;
+                }
+                for ((i, &slope), size) in slopes.zip(&self.cost_sizes) {
+                    let outlier = weight * slope > OUTLYING_COST * size;
+                    visit(i, weight, if outlier { size / weight } else { slope });
+                }
+            }
+        }
     }
 }
