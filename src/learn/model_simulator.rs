@@ -24,6 +24,7 @@ pub fn learn_model(
     options: &Options,
     observer: &dyn LearningObserver,
 ) -> Result<Learned> {
+    model.check_plain("learning")?;
     let mut simulator = ModelSimulator::new(model)?;
     let learned = learn_with(&mut simulator, options, observer)?;
     Ok(Learned {

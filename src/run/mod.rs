@@ -1,12 +1,14 @@
 //! What every solve shares: its options, its observer, when it stops, how policies are ranked, and its report.
 
 mod context;
+mod master;
 mod options;
 mod rank;
 mod report;
 mod restarts;
 
 pub(crate) use context::Context;
+pub(crate) use master::{MasterColumn, MasterSolution, RestrictedMaster};
 #[allow(unused_imports)]
 pub(crate) use options::JOBS;
 pub(crate) use options::on_threads;

@@ -3,7 +3,7 @@
 /// How good a policy is: first by how far it is over the budgets, then by its objective.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Rank {
-    /// The sum of the excesses, each relative to the largest total of its cost; 0 if feasible.
+    /// The sum of the excesses, each relative to a typical total of its cost; 0 if feasible.
     pub violation: f64,
     pub objective: f64,
 }
@@ -13,6 +13,15 @@ impl Rank {
         violation: f64::INFINITY,
         objective: f64::NEG_INFINITY,
     };
+
+    /// What one cost adds to [`violation`](Self::violation): its excess in units of `scale`, or 0 if
+    /// it is [within its budget](crate::model::within_budget).
+    pub fn violation_of(total: f64, magnitude: f64, budget: f64, scale: f64) -> f64 {
+        match crate::model::within_budget(total, budget, magnitude) {
+            true => 0.0,
+            false => ((total - budget) / scale).max(f64::MIN_POSITIVE),
+        }
+    }
 
     pub fn is_feasible(self) -> bool {
         self.violation == 0.0

@@ -103,6 +103,10 @@ impl PrivateCompression for Automata {
         vec![self.0[agent].start]
     }
 
+    fn ignores_coordinator(&self) -> bool {
+        true
+    }
+
     fn update(&self, step: &PrivateStep) -> Vec<Memory> {
         let (next, extensions) = (&self.0[step.agent].next, step.extensions.iter());
         extensions

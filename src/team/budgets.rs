@@ -1,8 +1,9 @@
 //! The budgets of a model, as limits on totals.
 
-use super::dynamics::payoffs;
+use super::dynamics::typical_payoffs;
+use super::tuning::FEASIBILITY_PRESSURE;
 use crate::model::Model;
-use crate::run::Rank;
+use crate::run::{MasterColumn, MasterSolution, Rank, RestrictedMaster};
 
 /// One finite budget.
 #[derive(Clone, Debug)]
@@ -11,7 +12,7 @@ pub(super) struct PayoffLimit {
     pub payoff: usize,
     pub limit: f64,
     pub tolerance: f64,
-    /// The largest magnitude that the cost's total can have; never 0.
+    /// The order of magnitude of the cost's total, leaving out prohibitive entries; never 0.
     pub size: f64,
 }
 
@@ -19,16 +20,15 @@ pub(super) struct PayoffLimit {
 #[derive(Clone, Debug)]
 pub(super) struct Budgets {
     pub list: Vec<PayoffLimit>,
-    /// The largest magnitude that the value can have; never 0.
+    /// The same for the value.
     pub reward_size: f64,
     costs: usize,
 }
 
 impl Budgets {
     pub fn of(model: &Model) -> Self {
-        let sizes = payoffs(model).map(|payoff| payoff.largest() * model.effective_horizon());
-        let sizes: Vec<f64> = sizes
-            .map(|size| if size > 0.0 { size } else { 1.0 })
+        let sizes: Vec<f64> = typical_payoffs(model)
+            .map(|typical| typical * model.effective_horizon())
             .collect();
         let finite = model
             .costs()
@@ -52,11 +52,11 @@ impl Budgets {
         self.list.is_empty()
     }
 
-    /// How good a policy with these totals is.
+    /// How good a policy is whose totals, followed by those of their magnitudes, are these.
     pub fn rank(&self, totals: &[f64]) -> Rank {
-        let violation = |budget: &PayoffLimit| match totals[budget.payoff] - budget.limit {
-            excess if excess > budget.tolerance => excess / budget.size,
-            _ => 0.0,
+        let violation = |budget: &PayoffLimit| {
+            let magnitude = totals[1 + self.costs + budget.payoff];
+            Rank::violation_of(totals[budget.payoff], magnitude, budget.limit, budget.size)
         };
         Rank {
             violation: self.list.iter().map(violation).sum(),
@@ -71,6 +71,50 @@ impl Budgets {
             - priced
                 .map(|(budget, price)| price * totals[budget.payoff])
                 .sum::<f64>()
+    }
+
+    /// A policy with these totals, as the master problem sees it.
+    pub fn column(&self, totals: &[f64]) -> MasterColumn {
+        MasterColumn {
+            member: 0,
+            reward: totals[0],
+            costs: self
+                .list
+                .iter()
+                .map(|budget| totals[budget.payoff])
+                .collect(),
+        }
+    }
+
+    /// The best lottery between some policies.
+    pub fn best_lottery(&self, columns: &[MasterColumn]) -> Option<MasterSolution> {
+        let (limits, scales): (Vec<_>, Vec<_>) =
+            self.list.iter().map(|b| (b.limit, b.size)).unzip();
+        RestrictedMaster {
+            columns,
+            copies: &[1.0],
+            limits: &limits,
+            scales: &scales,
+        }
+        .solve()
+    }
+
+    /// The prices at which to look for policies that improve a lottery.
+    pub fn search_prices(&self, lottery: &MasterSolution) -> Vec<f64> {
+        let factor = if lottery.is_feasible {
+            1.0
+        } else {
+            FEASIBILITY_PRESSURE * self.reward_size
+        };
+        lottery.prices.iter().map(|price| factor * price).collect()
+    }
+
+    /// λᵀε: the most that the priced costs of a feasible policy can be, with their tolerances.
+    pub fn allowance(&self, prices: &[f64]) -> f64 {
+        let priced = self.list.iter().zip(prices);
+        priced
+            .map(|(budget, price)| price * (budget.limit + budget.tolerance + 1e-11 * budget.size))
+            .sum()
     }
 
     /// One price for each of the model's costs, from one for each budget.

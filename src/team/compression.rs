@@ -6,6 +6,7 @@
 
 use std::cell::OnceCell;
 
+use super::fingerprint::significant;
 use super::occupancy::Occupancy;
 use crate::Result;
 use crate::model::Model;
@@ -36,6 +37,12 @@ pub trait PrivateCompression {
     /// Whether it is *proven* that some optimal policy needs no more than these states. The program
     /// then reports its own value as a bound. Measured errors of zero do not prove it.
     fn is_lossless(&self) -> bool {
+        false
+    }
+
+    /// Whether the next state is a function of the extension and the step alone. Theorem 6 is claimed
+    /// only then.
+    fn ignores_coordinator(&self) -> bool {
         false
     }
 }
@@ -210,11 +217,6 @@ fn last_pairs(earlier: &[usize], latest: [usize; 2], pairs: usize) -> Memory {
     all[all.len().saturating_sub(pairs.saturating_mul(2))..].to_vec()
 }
 
-/// A number's bits, rounded to about twelve digits, so that rounding errors seldom tell.
-pub(super) fn significant(value: f64) -> u64 {
-    ((value + 0.0).to_bits() + (1 << 11)) >> 12
-}
-
 /// Remembers everything: an agent's actions and observations, or the coordinator's prescriptions
 /// and signals.
 #[derive(Clone, Copy, Debug)]
@@ -226,6 +228,10 @@ impl PrivateCompression for History {
     }
 
     fn is_lossless(&self) -> bool {
+        true
+    }
+
+    fn ignores_coordinator(&self) -> bool {
         true
     }
 }
@@ -247,6 +253,10 @@ pub struct Window(pub usize);
 impl PrivateCompression for Window {
     fn update(&self, step: &PrivateStep) -> Vec<Memory> {
         step.remembering(self.0)
+    }
+
+    fn ignores_coordinator(&self) -> bool {
+        true
     }
 }
 

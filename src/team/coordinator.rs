@@ -3,7 +3,7 @@
 use super::automaton::Automata;
 use super::compression::{Belief, CommonCompression, PrivateCompression};
 use super::dp::Program;
-use super::dynamics::{Outcomes, TeamDynamics};
+use super::dynamics::{Outcomes, TeamDynamics, check_plannable};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use super::prescription::{Prescriptions, prescribed};
 use crate::Result;
@@ -113,6 +113,7 @@ impl Coordinator {
     /// The coordinator of a team whose agents remember by `automata`. It is refused if its
     /// prescriptions are too many to list.
     pub fn new(team: &Model, automata: &Automata) -> Result<Self> {
+        check_plannable(team, "the coordinator's model")?;
         automata.check(team)?;
         let dynamics = TeamDynamics::new(team);
         let reach = Reach::new(&dynamics, automata)?;
@@ -314,6 +315,7 @@ impl Default for GradientAscent {
 
 impl PrescriptionSolver for GradientAscent {
     fn solve(&self, team: &Model, automata: &Automata) -> Result<TeamPolicy> {
+        check_plannable(team, "the coordinator's model")?;
         automata.check(team)?;
         let dynamics = TeamDynamics::new(team);
         let few =

@@ -2,7 +2,7 @@
 
 use nalgebra_sparse::CsrMatrix;
 
-use super::dynamics::payoffs;
+use super::dynamics::{check_nothing_seen_first, payoffs};
 use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::{self, Limit};
@@ -116,6 +116,7 @@ impl Sharing {
             base.agents().len() > 1,
             "a delay is for teams, and this model has one agent"
         );
+        check_nothing_seen_first(base, "delayed sharing")?;
         DELAY.check(self.delay)?;
         let agents = self.agents()?;
         let Unfolding { states, moves } = self.unfold()?;

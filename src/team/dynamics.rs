@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::occupancy::{Occupancy, WeightedStates, expectation};
 use super::signal::CommonSignal;
-use crate::model::{Model, Payoff, row};
+use crate::Result;
+use crate::error::ensure;
+use crate::model::{Model, Payoff, Sense, row};
 use crate::numeric::numbering::{Shape, intern};
 use crate::numeric::sparse::{Accumulator, Rows, nonzeros};
 
@@ -59,6 +61,8 @@ pub(crate) struct TeamDynamics {
     pub effects: Vec<Effect>,
     /// The reward, signed so that more is better, and then each cost: `[payoff][joint action][state]`.
     pub payoffs: Vec<Vec<f64>>,
+    /// `[payoff]`: the order of magnitude of its entries, leaving out prohibitive ones; never 0.
+    pub scales: Vec<f64>,
     pub discount: f64,
     pub horizon: Option<usize>,
 }
@@ -98,6 +102,7 @@ impl TeamDynamics {
                 .map(|action| classes.effect(model, action, &possible))
                 .collect(),
             payoffs: payoffs(model).enumerate().map(table).collect(),
+            scales: typical_payoffs(model).collect(),
             originals: classes.members,
             signal,
             discount: model.discount(),
@@ -119,6 +124,16 @@ impl TeamDynamics {
     pub fn reach(&self) -> f64 {
         let steps = self.horizon.map_or(f64::INFINITY, |steps| steps as f64);
         steps.min(1.0 / (1.0 - self.discount))
+    }
+
+    /// The order of magnitude of the entries of [`lagrangian`](Self::lagrangian).
+    pub fn lagrangian_scale(&self, prices: &[f64]) -> f64 {
+        self.scales[0]
+            + self.scales[1..]
+                .iter()
+                .zip(prices)
+                .map(|(scale, price)| scale * price)
+                .sum::<f64>()
     }
 
     /// r − λᵀc, with one price for each cost.
@@ -155,6 +170,31 @@ impl TeamDynamics {
             store(state, self.discount * ahead);
         }
     }
+}
+
+/// The typical magnitude of the reward and then of each cost, or 1 where that is 0.
+pub(crate) fn typical_payoffs(model: &Model) -> impl Iterator<Item = f64> {
+    let senses = std::iter::once(model.sense()).chain(std::iter::repeat(Sense::Cost));
+    let typical = payoffs(model)
+        .zip(senses)
+        .map(|(payoff, sense)| payoff.typical(sense));
+    typical.map(|size| if size > 0.0 { size } else { 1.0 })
+}
+
+/// Requires a model on which `method` can find and bound a team's best policy.
+pub(crate) fn check_plannable(model: &Model, method: &str) -> Result<()> {
+    model.check_plain(method)?;
+    check_nothing_seen_first(model, method)
+}
+
+/// A team's policy has no place for an observation before the first action.
+pub(crate) fn check_nothing_seen_first(model: &Model, method: &str) -> Result<()> {
+    ensure!(
+        model.first_observations().len() <= 1,
+        "{method} cannot use `first-observation:`, since agents of a team see nothing before their \
+         first action. Add a first step in which they only observe"
+    );
+    Ok(())
 }
 
 /// The reward and then each cost.

@@ -9,7 +9,7 @@ use super::dynamics::{Effect, Outcomes, TeamDynamics};
 use super::occupancy::{WeightedStates, expectation};
 use super::policy::TeamPolicy;
 use crate::Result;
-use crate::controller::{CostValue, Evaluation};
+use crate::controller::Evaluation;
 use crate::model::Model;
 
 use crate::numeric::linear::{Gmres, MOST_ENTRIES, PATIENCE, check_converged, eliminate};
@@ -24,24 +24,22 @@ pub(super) const RESIDUAL: f64 = 1e-14;
 
 /// Computes the exact value and costs of a team's policy.
 pub fn evaluate(model: &Model, policy: &TeamPolicy) -> Result<Evaluation> {
+    model.check_plain("a team's evaluation")?;
     model.check_solvable()?;
     policy.check(model)?;
     let dynamics = TeamDynamics::new(model);
     Ok(evaluation(model, &Chain::new(&dynamics, policy)?.totals()?))
 }
 
-/// Names the totals of [`TeamDynamics::payoffs`].
+/// Names the [totals](Chain::totals) of a policy.
 pub(super) fn evaluation(model: &Model, totals: &[f64]) -> Evaluation {
-    let costs = model.costs().iter().zip(&totals[1..]);
-    let costs = costs.map(|(cost, &value)| CostValue {
-        name: cost.name.clone(),
-        value,
-        budget: cost.budget,
-    });
-    Evaluation {
-        value: model.sense().sign() * totals[0] + 0.0,
-        costs: costs.collect(),
-    }
+    let (totals, magnitudes) = totals.split_at(totals.len() / 2);
+    let costs = totals
+        .iter()
+        .copied()
+        .zip(magnitudes.iter().copied())
+        .skip(1);
+    Evaluation::new(model, model.sense().sign() * totals[0] + 0.0, costs)
 }
 
 /// Probability on its way into common states: a table `[joint private state][state]` for each.
@@ -88,9 +86,10 @@ impl<'a> Chain<'a> {
         joint.saturating_mul(each * passes)
     }
 
-    /// The expected discounted total of each of [`TeamDynamics::payoffs`].
+    /// The expected discounted total of each of [`TeamDynamics::payoffs`], and then of the
+    /// magnitude of each.
     pub fn totals(&self) -> Result<Vec<f64>> {
-        let mut totals = vec![0.0; self.dynamics.payoffs.len()];
+        let mut totals = vec![0.0; 2 * self.dynamics.payoffs.len()];
         let converged = self.visit(|common, table| self.add_payoffs(common, table, &mut totals));
         check_converged(converged).map(|()| totals)
     }
@@ -98,12 +97,15 @@ impl<'a> Chain<'a> {
     /// Adds what the occupancy `table` of one common state earns to `totals`.
     pub fn add_payoffs(&self, common: usize, table: &[f64], totals: &mut [f64]) {
         let dynamics = self.dynamics;
+        let (totals, magnitudes) = totals.split_at_mut(dynamics.payoffs.len());
         for (private, belief) in self.beliefs(table) {
             let private = self.shapes[common].parts(private);
             for choice in (self.policy).joint_choices(common, private, &dynamics.actions, None) {
-                for (total, payoff) in totals.iter_mut().zip(&dynamics.payoffs) {
+                for (index, payoff) in dynamics.payoffs.iter().enumerate() {
                     let payoff = dynamics.of_action(payoff, choice.action);
-                    *total += choice.probability * expectation(&belief, payoff);
+                    totals[index] += choice.probability * expectation(&belief, payoff);
+                    let sizes = belief.iter().map(|&(state, p)| p * payoff[state].abs());
+                    magnitudes[index] += choice.probability * sizes.sum::<f64>();
                 }
             }
         }

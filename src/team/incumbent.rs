@@ -2,23 +2,24 @@
 
 use std::time::Instant;
 
+use super::bounds::TeamBounds;
 use super::budgets::Budgets;
 use super::dynamics::TeamDynamics;
 use super::evaluate::{Chain, evaluation};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-use super::tuning::{BOUND_HEAD_START, LEAST_BOUND_WORK, SEARCH_WORK_A_BOUND_UNIT};
+use super::stopping::Stopped;
+use super::tuning::LEAST_BOUND_WORK;
 use crate::Result;
-use crate::bound::{Prover, Task};
 use crate::controller::Node;
 use crate::run::{Context, Rank, Report, Solution, Status, Stop};
 
 pub(super) struct Incumbent<'a> {
     context: &'a Context<'a>,
     dynamics: &'a TeamDynamics,
-    budgets: &'a Budgets,
+    pub budgets: &'a Budgets,
     best: TeamPolicy,
     totals: Vec<f64>,
-    prover: Prover<'a>,
+    pub bounds: TeamBounds<'a>,
     /// `[budget]`
     pub prices: Vec<f64>,
 }
@@ -30,6 +31,7 @@ impl<'a> Incumbent<'a> {
         context: &'a Context<'a>,
         dynamics: &'a TeamDynamics,
         budgets: &'a Budgets,
+        stopped: Stopped<'a>,
     ) -> Result<Self> {
         let agents = dynamics.observations.iter().enumerate();
         let agents = agents.map(|(agent, &observations)| AgentPolicy {
@@ -43,17 +45,17 @@ impl<'a> Incumbent<'a> {
         };
         let next = vec![vec![(0, 1.0)]; dynamics.signal.count()];
         let best = TeamPolicy::new(vec![start], vec![CommonState { next }], agents.collect())?;
-        let record = Self {
+        let incumbent = Self {
             context,
             dynamics,
             budgets,
             totals: Chain::new(dynamics, &best)?.totals()?,
             best: best.with_horizon(dynamics.horizon),
-            prover: Prover::new(context.compiled, context.options.gap),
+            bounds: TeamBounds::new(context, dynamics, budgets, stopped),
             prices: vec![0.0; budgets.list.len()],
         };
-        record.announce();
-        Ok(record)
+        incumbent.announce();
+        Ok(incumbent)
     }
 
     pub fn best(&self) -> &TeamPolicy {
@@ -73,7 +75,7 @@ impl<'a> Incumbent<'a> {
     /// Whether the best policy is better than `before` by enough to go on searching. After `ample`
     /// work that takes more.
     pub fn has_gained_on(&self, before: Rank, ample: bool) -> bool {
-        let scale = self.context.scale(self.objective());
+        let scale = self.totals[0].abs().max(1e-3 * self.budgets.reward_size);
         let share = self
             .context
             .options
@@ -121,64 +123,36 @@ impl<'a> Incumbent<'a> {
         self.context.compiled.model.sense().sign() * self.totals[0]
     }
 
-    /// The value on the scale of the bound, which is maximised and leaves out a constant.
-    fn objective(&self) -> f64 {
-        self.context.compiled.objective(self.value())
-    }
-
-    /// The same, if the budgets are kept.
-    fn reached(&self) -> Option<f64> {
-        self.rank().reached().map(|_| self.objective())
-    }
-
-    fn announce(&self) {
+    pub fn announce(&self) {
         let policy = self
             .rank()
             .is_feasible()
             .then(|| (self.value(), self.best.width()));
-        self.context.announce(policy, self.prover.model_bound());
-    }
-
-    /// Gives the bound its share of the `work` that the search has done.
-    pub fn tighten(&mut self, work: u64) {
-        let owed = (work / SEARCH_WORK_A_BOUND_UNIT).saturating_sub(self.prover.work);
-        if work > BOUND_HEAD_START && owed > 0 && !self.context.must_stop(false) {
-            self.prove(owed);
-        }
-    }
-
-    fn prove(&mut self, work: u64) {
-        let context = self.context;
-        let task = Task {
-            prices: &self.prices,
-            reached: self.reached(),
-            work,
-        };
-        self.prover
-            .improve(&task, None, &|| context.must_stop(false));
-        self.announce();
+        self.context.announce(policy, self.bounds.model_bound());
     }
 
     /// Why the solve must end, if it must.
     pub fn stop(&self) -> Option<Stop> {
-        let closed = self.prover.is_closed(self.reached(), self.context.sizes[0]);
+        let closed = self.bounds.is_closed(self.rank());
         closed
             .then_some(Stop::Gap)
             .or_else(|| self.context.stop(false))
     }
 
     pub fn finish(mut self, mut stop: Stop) -> Solution<TeamPolicy> {
-        if stop == Stop::Converged || (stop != Stop::Gap && self.prover.model_bound().is_none()) {
-            self.prove(LEAST_BOUND_WORK);
+        if stop == Stop::Converged || (stop != Stop::Gap && self.bounds.model_bound().is_none()) {
+            self.bounds
+                .tighten_centralised(&self.prices, self.rank(), LEAST_BOUND_WORK);
+            self.announce();
             stop = self.stop().filter(|&now| now == Stop::Gap).unwrap_or(stop);
         }
-        let status = Status::of(self.rank().is_feasible(), self.prover.infeasible);
+        let status = Status::of(self.rank().is_feasible(), self.bounds.is_infeasible());
         let evaluation = evaluation(&self.context.compiled.model, &self.totals);
         let report = Report {
             status,
             stop,
             value: evaluation.value,
-            bound: self.prover.model_bound(),
+            bound: self.bounds.model_bound(),
             nodes: self.best.width(),
             seconds: self.context.seconds(),
             costs: evaluation.priced(&self.budgets.cost_prices(&self.prices)),

@@ -26,7 +26,10 @@
 //! ```
 
 mod automaton;
+mod bounds;
 mod budgets;
+mod centralised;
+mod columns;
 pub mod compression;
 mod coordinator;
 mod delay;
@@ -34,12 +37,14 @@ mod dp;
 mod dynamics;
 mod evaluate;
 mod factored;
-mod flow;
+mod fingerprint;
+mod gradient_steps;
 mod incumbent;
 mod joint;
 mod occupancy;
 mod policy;
-mod pool;
+mod proof;
+
 mod prescription;
 mod runner;
 mod search;

@@ -172,3 +172,9 @@ impl Occupancy {
         agents.map(renumber_agent).collect()
     }
 }
+
+/// The likeliest of some `(choice, probability)` pairs, of which there is at least one.
+pub(crate) fn likeliest<T>(choices: impl IntoIterator<Item = (T, f64)>) -> T {
+    let best = choices.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+    best.expect("a validated distribution is not empty").0
+}

@@ -7,28 +7,32 @@
 use std::time::Instant;
 
 use super::budgets::Budgets;
-use super::dynamics::TeamDynamics;
-use super::factored::{FactoredProblem, PolicyPoint, random_policy};
+use super::centralised::imitations;
+use super::columns::PlanColumns;
+use super::dynamics::{TeamDynamics, check_plannable};
+use super::factored::{FactoredProblem, random_policy};
+use super::gradient_steps::GradientSteps;
 use super::incumbent::Incumbent;
 use super::policy::TeamPolicy;
-use super::pool::{Column, Pool};
 use super::search::{Portfolio, SearchEffort, TeamPlan, endless, planning_dynamics};
 use super::stopping::Stopped;
 use super::tuning::{
-    CYCLIC_START_HORIZON, IDLE_TRIALS, IDLE_WORK, STEPS_BETWEEN_EVALUATIONS,
+    CYCLIC_START_HORIZON, EVALUATIONS_A_GRADIENT, IDLE_TRIALS, IDLE_WORK, PROOF_SLICE,
+    SEARCH_WORK_A_STEPPING_UNIT, STEPPING_INTERVAL, STEPS_BETWEEN_EVALUATIONS,
     TEXTBOOK_COMMON_STATES, TEXTBOOK_NODES, TRIALS_A_ROUND, WORKERS,
 };
 use crate::Result;
 use crate::controller::chain::CompiledModel;
 use crate::model::Model;
 use crate::numeric::random::generator;
-use crate::pga::{Ascent, LineSearch, Problem, Settings};
-use crate::run::{Context, Method, Observer, Options, Solution, Stop, on_threads};
+use crate::run::{
+    Context, Method, Observer, Options, Solution, Stop, best_of_restarts, on_threads,
+};
 
 /// Finds a policy for a team that keeps the model's budgets and has a high value.
 ///
 /// [`Options::nodes`] limits the private states of each agent in each common state, and by default
-/// the search chooses. The bound is that of one agent who sees and does everything.
+/// the search chooses. With a horizon, an exact search proves the policy optimal where it can.
 pub fn solve(model: &Model, options: &Options) -> Result<Solution<TeamPolicy>> {
     solve_with(model, options, None, &())
 }
@@ -44,113 +48,157 @@ pub fn solve_with(
 ) -> Result<Solution<TeamPolicy>> {
     let started = Instant::now();
     options.check()?;
+    check_plannable(model, "the search for a team")?;
     init.map_or(Ok(()), |policy| policy.check(model))?;
+    if options.restarts > 1 {
+        return best_of_restarts(model.sense(), options, &|options| {
+            solve_with(model, options, init, observer)
+        });
+    }
     on_threads(options.threads, || {
-        let space = CompiledModel::checked(model)?;
-        let context = Context::new(&space, options, observer, started);
+        let compiled = CompiledModel::checked(model)?;
+        let context = Context::new(&compiled, options, observer, started);
         let (dynamics, budgets) = (TeamDynamics::new(model), Budgets::of(model));
+        let (planning, stopped) = (planning_dynamics(&dynamics)?, || context.must_stop(false));
         // Steps that cannot be interrupted take about as long as setting up did.
         context.reserve(started.elapsed());
-        let mut run = TeamSolve {
-            incumbent: Incumbent::new(&context, &dynamics, &budgets)?,
-            options,
+        let mut solve = TeamSolve {
+            incumbent: Incumbent::new(&context, &dynamics, &budgets, &stopped)?,
+            context: &context,
             dynamics: &dynamics,
+            planning: &planning,
             budgets: &budgets,
-            stopped: &|| context.must_stop(false),
+            stopped: &stopped,
         };
         let init = init.map(|policy| policy.clone().with_horizon(model.horizon()));
         if let Some(policy) = &init {
-            run.incumbent.consider(policy)?;
+            solve.incumbent.consider(policy)?;
         }
         let stop = match options.method {
-            Method::Search => run.search(init.as_ref())?,
-            Method::Textbook => run.textbook(init)?,
+            Method::Search => solve.search(init)?,
+            Method::Textbook => solve.textbook(init)?,
         };
-        Ok(run.incumbent.finish(stop))
+        Ok(solve.incumbent.finish(stop))
     })
 }
 
 struct TeamSolve<'a> {
     incumbent: Incumbent<'a>,
-    options: &'a Options,
+    context: &'a Context<'a>,
     dynamics: &'a TeamDynamics,
+    /// The problem that plans are made for, which may stand in for the true one.
+    planning: &'a TeamDynamics,
     budgets: &'a Budgets,
     stopped: Stopped<'a>,
 }
 
-impl TeamSolve<'_> {
-    fn search(&mut self, init: Option<&TeamPolicy>) -> Result<Stop> {
-        let (options, timed) = (self.options, self.options.time_limit.is_some());
-        let workers = if timed {
-            WORKERS.max(rayon::current_num_threads())
-        } else {
-            WORKERS
-        };
-        let planning = planning_dynamics(self.dynamics)?;
-        let mut search = Portfolio::new(&planning, self.budgets, workers, options, self.stopped);
-        if options.deterministic && !self.budgets.is_empty() {
-            search.add_repair(self.dynamics);
-        }
-        let mut pool = Pool::new(self.budgets);
-        let periodic = self.periodic_start(&planning)?;
-        search.reprice(&self.incumbent.prices);
-        let starts = init.into_iter().chain(&periodic);
-        let mut plans: Vec<TeamPlan> = starts.filter_map(|policy| search.adopt(policy)).collect();
-        if let Some(policy) = init.filter(|_| !options.deterministic) {
-            self.polish(policy)?;
-        }
-        let (mut gained, mut polished) = (SearchEffort::default(), 0);
+/// When a search last gained, and what it has tried.
+#[derive(Default)]
+struct SearchHistory {
+    gained: SearchEffort,
+    /// The work at the latest gradient steps.
+    stepped: u64,
+    has_imitated: bool,
+}
+
+impl SearchHistory {
+    fn has_stalled(&self, now: SearchEffort) -> bool {
+        let is_idle = now.trials > self.gained.trials + IDLE_TRIALS
+            || now.work > self.gained.work + IDLE_WORK;
+        is_idle && now.work > 2 * self.gained.work
+    }
+}
+
+impl<'a> TeamSolve<'a> {
+    /// Column generation around an iterated local search, beside the search for a proof.
+    fn search(&mut self, init: Option<TeamPolicy>) -> Result<Stop> {
+        let options = self.context.options;
+        let (mut portfolio, mut columns) = (self.portfolio(), PlanColumns::new(self.budgets));
+        let (mut starts, mut plans) = (self.first_policies(init)?, Vec::new());
+        let mut history = SearchHistory::default();
         loop {
             let before = self.incumbent.rank();
-            self.take(plans, &mut pool)?;
-            search.reprice(&pool.prices);
-            let effort = search.effort();
-            if effort.work > 4 * polished && self.is_worth_polishing(effort.work) {
-                polished = effort.work;
-                self.polish(&self.incumbent.best().clone())?;
+            portfolio.reprice(&self.incumbent.prices);
+            plans.extend(
+                starts
+                    .drain(..)
+                    .filter_map(|policy| portfolio.adopt(&policy)),
+            );
+            self.add_columns(plans, &mut columns)?;
+            portfolio.reprice(&columns.prices);
+
+            let effort = portfolio.effort();
+            if effort.work > STEPPING_INTERVAL * history.stepped
+                && self.can_afford_steps(effort.work)
+            {
+                history.stepped = effort.work;
+                self.step_from(&self.incumbent.best().clone())?;
             }
-            self.incumbent.tighten(effort.work);
+            let stalled = history.has_stalled(effort);
+            starts = self.bound_and_propose(effort, stalled, &mut history)?;
+
             if self
                 .incumbent
                 .has_gained_on(before, effort.work > IDLE_WORK)
             {
-                gained = effort;
+                history.gained = effort;
             }
-            let idle = effort.trials > gained.trials + IDLE_TRIALS
-                || effort.work > gained.work + IDLE_WORK;
+            let idle_rounds = (effort.trials - history.gained.trials) / TRIALS_A_ROUND;
+            let is_over =
+                options.time_limit.is_none() && history.has_stalled(effort) && starts.is_empty();
             if let Some(stop) = self.incumbent.stop() {
                 return Ok(stop);
-            } else if (!timed && idle && effort.work > 2 * gained.work)
-                || options.is_impatient_after((effort.trials - gained.trials) / TRIALS_A_ROUND)
-            {
+            } else if is_over || options.is_impatient_after(idle_rounds) {
                 return Ok(Stop::Converged);
             }
-            plans = search.round(&pool.plans());
+            plans = portfolio.round(&columns.plans());
         }
     }
 
-    /// For a long horizon, policies with a cycle. They are far quicker to improve than those with a layer for
-    /// each step, and leave only the end to be worked out.
-    fn periodic_start(&mut self, planning: &TeamDynamics) -> Result<Vec<TeamPolicy>> {
-        let Some(horizon) = planning
+    fn portfolio(&self) -> Portfolio<'a> {
+        let options = self.context.options;
+        let threads = options
+            .time_limit
+            .map_or(0, |_| rayon::current_num_threads());
+        let mut portfolio = Portfolio::new(
+            self.planning,
+            self.budgets,
+            WORKERS.max(threads),
+            options,
+            self.stopped,
+        );
+        if options.deterministic && !self.budgets.is_empty() {
+            portfolio.add_repair(self.dynamics);
+        }
+        portfolio
+    }
+
+    /// The policy that was given, and for a long horizon some with a cycle. Those are far quicker to
+    /// improve than policies with a layer for each step, and leave only the end to be worked out.
+    fn first_policies(&mut self, init: Option<TeamPolicy>) -> Result<Vec<TeamPolicy>> {
+        let options = self.context.options;
+        if let Some(policy) = init.as_ref().filter(|_| !options.deterministic) {
+            self.step_from(policy)?;
+        }
+        let Some(horizon) = self
+            .planning
             .horizon
             .filter(|&horizon| horizon >= CYCLIC_START_HORIZON)
         else {
-            return Ok(Vec::new());
+            return Ok(Vec::from_iter(init));
         };
-        let endless = endless(planning);
-        let mut search =
-            Portfolio::new(&endless, self.budgets, WORKERS, self.options, self.stopped);
-        let mut pool = Pool::new(self.budgets);
-        while search.effort().trials < IDLE_TRIALS.min(2 * horizon) && !(self.stopped)() {
-            self.take(search.round(&pool.plans()), &mut pool)?;
-            search.reprice(&pool.prices);
+        let endless = endless(self.planning);
+        let mut portfolio = Portfolio::new(&endless, self.budgets, WORKERS, options, self.stopped);
+        let mut columns = PlanColumns::new(self.budgets);
+        while portfolio.effort().trials < IDLE_TRIALS.min(2 * horizon) && !(self.stopped)() {
+            self.add_columns(portfolio.round(&columns.plans()), &mut columns)?;
+            portfolio.reprice(&columns.prices);
         }
-        Ok(pool.into_leaders())
+        Ok(init.into_iter().chain(columns.into_leaders()).collect())
     }
 
     /// Evaluates new plans exactly, and offers them and the best lottery as results.
-    fn take(&mut self, plans: Vec<TeamPlan>, pool: &mut Pool) -> Result<()> {
+    fn add_columns(&mut self, plans: Vec<TeamPlan>, columns: &mut PlanColumns) -> Result<()> {
         if plans.is_empty() {
             return Ok(());
         }
@@ -161,103 +209,90 @@ impl TeamSolve<'_> {
             }
             let policy = plan.to_policy(self.dynamics);
             let totals = self.incumbent.consider(&policy)?;
-            pool.add(Column {
-                plan,
-                policy,
-                totals,
-                share: 0.0,
-            });
+            columns.add(plan, policy, totals);
         }
-        if let Some(totals) = pool.settle().filter(|_| !self.options.deterministic) {
-            self.incumbent.offer(&totals, || pool.mixture());
+        if let Some(totals) = columns
+            .solve_master()
+            .filter(|_| !self.context.options.deterministic)
+        {
+            self.incumbent.offer(&totals, || columns.mixture());
         }
-        self.incumbent.prices.clone_from(&pool.prices);
+        self.incumbent.prices.clone_from(&columns.prices);
         Ok(())
     }
 
-    /// Without budgets or cycles, best responses leave nothing for gradient steps to gain.
-    fn is_worth_polishing(&self, work: u64) -> bool {
-        let curved = !self.budgets.is_empty() || self.dynamics.horizon.is_none();
-        let steps =
-            STEPS_BETWEEN_EVALUATIONS * 10 * (1 + self.budgets.list.len()) * self.dynamics.agents();
-        let repeats = if self.dynamics.horizon.is_none() {
-            4
-        } else {
-            1
-        };
-        curved
-            && !self.options.deterministic
-            && (steps * repeats) as u64 * self.incumbent.work() < work / 8
+    /// Tightens the bounds. Once the local search has `stalled`, it also imitates the centralised
+    /// solution, and lets a promising proof go on alone. Returns the policies that came of this.
+    fn bound_and_propose(
+        &mut self,
+        effort: SearchEffort,
+        stalled: bool,
+        history: &mut SearchHistory,
+    ) -> Result<Vec<TeamPolicy>> {
+        let (rank, incumbent) = (self.incumbent.rank(), &mut self.incumbent);
+        let mut found = Vec::from_iter(incumbent.bounds.keep_up(
+            &incumbent.prices,
+            rank,
+            effort.work,
+            stalled,
+        ));
+        incumbent.announce();
+        while stalled
+            && found.is_empty()
+            && incumbent.stop().is_none()
+            && incumbent.bounds.is_promising(rank)
+        {
+            found.extend(incumbent.bounds.prove(rank, PROOF_SLICE));
+            incumbent.announce();
+        }
+        let is_open =
+            found.is_empty() && incumbent.stop().is_none() && incumbent.bounds.is_wide(rank);
+        if stalled && is_open && !std::mem::replace(&mut history.has_imitated, true) {
+            found = imitations(self.context, self.dynamics)?;
+        }
+        // One that is too large to evaluate may still give a plan.
+        found
+            .iter()
+            .for_each(|policy| _ = incumbent.consider(policy));
+        Ok(found)
+    }
+
+    /// Whether gradient steps can gain, and are a small share of the `work` so far. Without budgets
+    /// or cycles, best responses leave nothing for them.
+    fn can_afford_steps(&self, work: u64) -> bool {
+        let is_cyclic = self.dynamics.horizon.is_none();
+        let gradients =
+            STEPS_BETWEEN_EVALUATIONS * (1 + self.budgets.list.len()) * self.dynamics.agents();
+        let evaluations = gradients as u64 * EVALUATIONS_A_GRADIENT[usize::from(is_cyclic)];
+        (is_cyclic || !self.budgets.is_empty())
+            && !self.context.options.deterministic
+            && evaluations * self.incumbent.work() < work / SEARCH_WORK_A_STEPPING_UNIT
     }
 
     /// A few steps of ascent from `policy`. One that is too large for them is left as it is.
-    fn polish(&mut self, policy: &TeamPolicy) -> Result<()> {
-        let Ok((mut problem, point)) =
+    fn step_from(&mut self, policy: &TeamPolicy) -> Result<()> {
+        if let Ok((problem, point)) =
             FactoredProblem::new(self.dynamics, self.budgets, policy, self.stopped)
-        else {
-            return Ok(());
-        };
-        let mut ascent = self.ascent(LineSearch::Backtracking);
-        self.stretch(&mut ascent, &mut problem, point).map(drop)
-    }
-
-    fn ascent(&self, line_search: LineSearch) -> Ascent {
-        let mut ascent = Ascent::new(Settings {
-            projection: self.options.chosen_projection(),
-            line_search,
-            least_gain: 1e-10 * self.budgets.reward_size,
-        });
-        ascent.set_prices(&self.incumbent.prices);
-        ascent
-    }
-
-    /// Takes some steps and offers what they reach. Returns the last point, unless it is stationary.
-    fn stretch(
-        &mut self,
-        ascent: &mut Ascent,
-        problem: &mut FactoredProblem,
-        point: PolicyPoint,
-    ) -> Result<Option<PolicyPoint>> {
-        let outcome = ascent.run(problem, point, STEPS_BETWEEN_EVALUATIONS);
-        let restored = ascent.restore(problem, outcome.last.clone());
-        for point in outcome
-            .best_feasible
-            .into_iter()
-            .chain([restored.unwrap_or_else(|closest| closest)])
         {
-            self.incumbent.consider(&point.policy()?)?;
+            GradientSteps::new(problem, point, self.context.options, &self.incumbent)
+                .advance(&mut self.incumbent)?;
         }
-        Ok((!outcome.converged).then_some(outcome.last))
+        Ok(())
     }
 
     /// Projected gradient ascent as published, from a random policy of fixed size.
     fn textbook(&mut self, init: Option<TeamPolicy>) -> Result<Stop> {
-        let nodes = self.options.nodes.unwrap_or(TEXTBOOK_NODES);
+        let options = self.context.options;
+        let nodes = options.nodes.unwrap_or(TEXTBOOK_NODES);
         let commons = self.dynamics.signal.count().min(TEXTBOOK_COMMON_STATES);
-        let mut rng = generator(self.options.seed, 0);
+        let mut rng = generator(options.seed, 0);
         let policy = init.map_or_else(
             || random_policy(self.dynamics, nodes, commons, &mut rng),
             Ok,
         )?;
-        let (mut problem, mut point) =
+        let (problem, point) =
             FactoredProblem::new(self.dynamics, self.budgets, &policy, self.stopped)?;
-        problem.euclidean = true;
-        let mut ascent = self.ascent(LineSearch::GoldenSection);
-        loop {
-            let before = problem.values(&point).objective;
-            let next = self.stretch(&mut ascent, &mut problem, point)?;
-            self.incumbent.prices = ascent.prices().to_vec();
-            if let Some(stop) = self.incumbent.stop() {
-                return Ok(stop);
-            }
-            let moving = |next: &_| {
-                let change = (problem.values(next).objective - before).abs();
-                self.options.time_limit.is_some() || change > 1e-4 * before.abs()
-            };
-            match next.filter(moving) {
-                Some(next) => point = next,
-                None => return Ok(Stop::Converged),
-            }
-        }
+        GradientSteps::new(problem, point, options, &self.incumbent)
+            .converge(&mut self.incumbent, options.time_limit.is_some())
     }
 }

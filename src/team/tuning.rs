@@ -27,9 +27,23 @@ pub(super) const CYCLIC_START_HORIZON: usize = 64;
 /// Gradient steps between two exact evaluations, which cost about as much as one step.
 pub(super) const STEPS_BETWEEN_EVALUATIONS: usize = 8;
 
+/// Gradient steps are tried again when the search's work has grown by this factor, as they seldom gain.
+pub(super) const STEPPING_INTERVAL: u64 = 4;
+
+/// The search's work for each unit that they may take.
+pub(super) const SEARCH_WORK_A_STEPPING_UNIT: u64 = 8;
+
+/// What one agent's gradient of one payoff costs, in evaluations: with a horizon, and with the
+/// linear solves of a cycle.
+pub(super) const EVALUATIONS_A_GRADIENT: [u64; 2] = [10, 40];
+
 /// Private states of the textbook method, unless the options give them. Its work grows as their
 /// square for each agent.
 pub(super) const TEXTBOOK_NODES: usize = 3;
+
+/// With no time limit, it ends when a run of steps changes the value by less than this share. Its
+/// convergence is linear and slow, so little is left by then.
+pub(super) const TEXTBOOK_LEAST_CHANGE: f64 = 1e-4;
 
 /// Its common states, unless there are fewer signals.
 pub(super) const TEXTBOOK_COMMON_STATES: usize = 4;
@@ -43,6 +57,49 @@ pub(super) const SEARCH_WORK_A_BOUND_UNIT: u64 = 40;
 
 /// The work that this bound gets if the search ends first: about a millisecond.
 pub(super) const LEAST_BOUND_WORK: u64 = 1_000_000;
+
+/// Policies that are kept beside those in the lottery: so many, and so many for each budget. They
+/// return when the prices swing back, and splices borrow from them.
+pub(super) const SPARE_COLUMNS: usize = 8;
+
+/// While no lottery keeps the budgets, the costs count this many times more than the reward, which
+/// then only breaks ties.
+pub(super) const FEASIBILITY_PRESSURE: f64 = 1e4;
+
+/// Without a horizon, plans are made as if no penalty were more than this many typical rewards.
+/// The values of a cycle come from an iterative solve, whose error is relative to the largest.
+pub(super) const LARGEST_PLANNED_PENALTY: f64 = 1e7;
+
+/// The search's work before the search over prescriptions gets any. By then it usually holds the
+/// optimum of a small problem, which the proof prunes against.
+pub(super) const PROOF_HEAD_START: u64 = 2_000_000;
+
+/// The proof's work for each unit of the local search's, as none, one or both of these hold: the
+/// local search has stalled, and the proof may close the gap.
+pub(super) const PROOF_SHARES: [f64; 3] = [0.15, 1.0, 8.0];
+
+/// The work that the proof gets before its progress is judged: about 0.1 s.
+pub(super) const LEAST_PROOF_WORK: u64 = 200_000_000;
+
+/// The most work for which a solve with no time limit waits for a proof: about 15 s.
+pub(super) const MOST_PROOF_WORK: u64 = 30_000_000_000;
+
+/// The proof's work between two looks at its progress, once it works alone: about 10 ms.
+pub(super) const PROOF_SLICE: u64 = 20_000_000;
+
+/// The proof begins again when a price has moved by this share, which is about the default gap.
+pub(super) const PRICE_DRIFT: f64 = 1e-6;
+
+/// A search that stalls with a gap above this share of its value tries the centralised solution.
+pub(super) const WIDE_GAP_SHARE: f64 = 0.1;
+
+/// The patience of that centralised solve, in its rounds, and its share of the time left. A distant
+/// reward is found in its first rounds.
+pub(super) const CENTRALISED_EFFORT: (usize, f64) = (3, 0.1);
+
+/// The most pairs of a state and a tuple of nodes for which each agent follows the centralised
+/// controller on its own. Evaluating that takes about 0.1 s.
+pub(super) const CENTRALISED_COPIES: usize = 1_000_000;
 
 // The workers
 
@@ -221,3 +278,67 @@ pub(super) const LONGEST_PREFIX: usize = 200;
 
 /// The steps of the first prefix: enough to hold a few periods, and quick to search.
 pub(super) const FIRST_PREFIX: usize = 12;
+
+// The search that proves bounds
+
+/// The joint observations that the heuristic reveals. More give tighter bounds from exponentially
+/// more subproblems, and three is best on the public models, as its authors found too.
+pub(super) const REVEALED_STEPS: usize = 3;
+
+/// Fewer steps are revealed if they already have so many outcomes, since every node sums them all.
+pub(super) const REVEALED_ROWS: usize = 64;
+
+/// The most expansions, in one round, for a node that serves as a heuristic. The first few remove
+/// most of its slack.
+pub(super) const HEURISTIC_EXPANSIONS: usize = 200;
+
+/// The expansions of the problem itself in the first round, which should take no noticeable time.
+pub(super) const FIRST_IMPORTANCE: f64 = 8.0;
+
+/// Their factor from round to round, so that the last round is most of the work.
+pub(super) const IMPORTANCE_GROWTH: f64 = 2.0;
+
+/// A subproblem of probability p deserves p to this power of its user's expansions.
+pub(super) const IMPORTANCE_POWER: f64 = 1.0;
+
+/// And this share of that, so that a chain of certain subproblems ends too.
+pub(super) const IMPORTANCE_DECAY: f64 = 0.7;
+
+/// The expansions of all single states at one step together, as a multiple of the problem's own.
+pub(super) const STATE_IMPORTANCE: f64 = 1.0;
+
+/// The terms of a heuristic are asked for this many times the fall that would prune its node, since
+/// some will not deliver.
+pub(super) const HEURISTIC_OVERSHOOT: f64 = 1.5;
+
+/// A node is searched until it is below its best sibling by this share of the way to the threshold.
+/// 0 would be best-first search, which changes branch all the time, and 1 depth-first search.
+pub(super) const SIBLING_SLACK: f64 = 0.25;
+
+/// Without a horizon, steps are searched until this share of the value is left: a tenth of the default gap.
+pub(super) const PROOF_TAIL_SHARE: f64 = 1e-6;
+
+/// The most steps that are searched. Each costs a pass over the states in every round.
+pub(super) const LONGEST_PROOF: usize = 2_000;
+
+/// The most nested calls, which keeps within the 2 MB of a thread's stack.
+pub(super) const DEEPEST_PROOF: usize = 1_500;
+
+/// The most rows of a subproblem, times their states and joint actions. Building one cannot be
+/// interrupted, and this takes about 0.1 s.
+pub(super) const LARGEST_SUBPROBLEM: usize = 4_000_000;
+
+/// The memory of the subproblems, in bytes. When it is full they are dropped, and the bounds kept.
+pub(super) const PROOF_BYTES: usize = 600 << 20;
+
+#[inline]
+pub(super) fn tune(name: &str, default: f64) -> f64 {
+    static T: std::sync::LazyLock<[f64; 26]> = std::sync::LazyLock::new(|| {
+        std::array::from_fn(|i| {
+            std::env::var(format!("T{}", (b'A' + i as u8) as char))
+                .map_or(f64::NAN, |v| v.parse().unwrap())
+        })
+    });
+    let v = T[(name.as_bytes()[0] - b'A') as usize];
+    if v.is_nan() { default } else { v }
+}

@@ -10,7 +10,7 @@ use pga_pomdp::task::Task;
 use pga_pomdp::team::compression::{
     Belief, CommonCompression, History, Merge, PrivateCompression, RoundedBelief, Window,
 };
-use pga_pomdp::team::{Program, ProgramReport, ProgramSolution};
+use pga_pomdp::team::{Errors, PaperGaps, Program, ProgramReport, ProgramSolution};
 
 use crate::model_args::{ModelArgs, check_spared};
 use crate::output::{Facts, Output, against_budget, cost_label, number};
@@ -156,18 +156,30 @@ fn text(task: &Task, report: &ProgramReport) -> String {
     if let Some(bound) = report.bound {
         facts.add("proven bound", number(bound));
     }
-    if let (Some(errors), Some(gaps)) = (report.errors, report.paper_gaps) {
-        let pair = |epsilon, delta| format!("epsilon {}, delta {}", number(epsilon), number(delta));
-        let unproven = |gap| format!("{} (the paper's expression, and no guarantee)", number(gap));
-        facts.add("private errors", pair(errors.epsilon_p, errors.delta_p));
-        facts.add("common errors", pair(errors.epsilon_c, errors.delta_c));
-        facts.add("Theorem 4", unproven(gaps.theorem_4));
-        facts.add("Theorem 6", number(gaps.theorem_6));
-        facts.add("Theorem 7", unproven(gaps.theorem_7));
-    }
+    add_errors(&mut facts, report.errors, report.paper_gaps);
     let sizes = format!(
         "{} common, up to {} private",
         report.common_states, report.private_states
     );
     facts.add("states", sizes).text()
+}
+
+/// Adds the errors of the compressions and the paper's expressions in them, if they were measured.
+pub fn add_errors(facts: &mut Facts, errors: Option<Errors>, gaps: Option<PaperGaps>) {
+    if let (Some(errors), Some(gaps)) = (errors, gaps) {
+        let pair = |epsilon, delta| format!("epsilon {}, delta {}", number(epsilon), number(delta));
+        let unproven = |gap| format!("{} (the paper's expression, and no guarantee)", number(gap));
+        facts.add("private errors", pair(errors.epsilon_p, errors.delta_p));
+        facts.add("common errors", pair(errors.epsilon_c, errors.delta_c));
+        facts.add("Theorem 4", unproven(gaps.theorem_4));
+        facts.add(
+            "Theorem 6",
+            if gaps.theorem_6_holds {
+                number(gaps.theorem_6)
+            } else {
+                unproven(gaps.theorem_6)
+            },
+        );
+        facts.add("Theorem 7", unproven(gaps.theorem_7));
+    }
 }

@@ -9,13 +9,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::exact_game::best_prescription;
 use super::state::{Domain, payoff_table};
+use crate::Result;
 use crate::numeric::sparse::{Accumulator, mass};
 use crate::team::compression::ROUNDING;
 use crate::team::dynamics::{Outcomes, TeamDynamics};
 use crate::team::occupancy::{Occupancy, expectation};
 use crate::team::prescription::prescribed;
+use crate::team::proof::{Subproblems, best_prescription};
 
 /// How much the compressions lose in predicting one step, as Definitions 3 and 5 of Kao and
 /// Subramanian (2022) state it.
@@ -38,8 +39,13 @@ pub struct PaperGaps {
     /// For the private compression. It is **no guarantee**: a compression can have no error and
     /// still lose value.
     pub theorem_4: f64,
-    /// For the common compression: the most that it lowers the program's value.
+    /// For the common compression: the most that it lowers the program's value, where
+    /// [`theorem_6_holds`](Self::theorem_6_holds).
     pub theorem_6: f64,
+    /// Whether the theorem's premises are known to hold: there are no budgets, and the private states
+    /// do not depend on what the coordinator forgets.
+    #[serde(default)]
+    pub theorem_6_holds: bool,
     /// Their sum, and so no guarantee either.
     pub theorem_7: f64,
 }
@@ -54,6 +60,7 @@ impl Errors {
         PaperGaps {
             theorem_4,
             theorem_6,
+            theorem_6_holds: false,
             theorem_7: theorem_4 + theorem_6,
         }
     }
@@ -111,24 +118,30 @@ impl<'a> ErrorMeter<'a> {
 
     /// Compares one common history's `belief` with the `mean` of its common state, under every
     /// prescription.
-    pub fn common(&mut self, domain: &Domain, belief: &Occupancy, mean: &Occupancy) {
+    pub fn common(
+        &mut self,
+        games: &mut Subproblems,
+        domain: &Domain,
+        belief: &Occupancy,
+        mean: &Occupancy,
+    ) -> Result<()> {
         let dynamics = self.dynamics;
         let difference = Occupancy::sum([(belief, 1.0), (mean, -1.0)], &mut self.sums);
         let mut payoffs = payoff_table(dynamics, &difference, 0);
         for _ in 0..2 {
             let largest = best_prescription(
+                games,
                 &difference,
                 &domain.prescriptions.sizes,
-                &dynamics.actions,
-                &payoffs,
-            )
+                payoffs.clone(),
+            )?
             .1;
             raise(&mut self.errors.epsilon_c, largest);
             payoffs.iter_mut().for_each(|payoff| *payoff = -*payoff);
         }
         let signals = dynamics.signal.count();
         if signals == 1 {
-            return;
+            return Ok(());
         }
         let mut table = vec![Vec::new(); difference.masses().len() * dynamics.actions.total];
         let pairs = difference
@@ -152,6 +165,7 @@ impl<'a> ErrorMeter<'a> {
             let variation = sums.drain().map(|entry| entry.1.abs()).sum::<f64>() / 2.0;
             raise(&mut self.errors.delta_c, 2.0 * variation);
         }
+        Ok(())
     }
 }
 

@@ -4,21 +4,19 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::decision::{Decision, undominated};
 use super::errors::{ErrorMeter, Errors};
-use super::exact_game::{best_prescription, branching};
-use super::moves::Compressions;
-use super::moves::Mover;
-use super::size::{ProgramSize, VARIABLES};
-use super::state::{
-    Domain, Fingerprint, Gathering, HistoryGroup, ProgramState, fingerprint, payoff_table,
-};
+use super::moves::{Compressions, Mover};
+use super::size::{ProgramSize, VARIABLES, searched_prescriptions};
+use super::state::{Domain, Gathering, HistoryGroup, ProgramState, payoff_table};
 use crate::Result;
 use crate::team::budgets::Budgets;
 use crate::team::compression::{Memory, Merging};
 use crate::team::dynamics::TeamDynamics;
-use crate::team::flow::{Branch, undominated};
+use crate::team::fingerprint::{Fingerprint, fingerprint};
 use crate::team::occupancy::Occupancy;
 use crate::team::prescription::{Prescription, Prescriptions, prescribed};
+use crate::team::proof::{Subproblems, best_prescription};
 
 /// A prescription, by its index in its domain unless there are too many to count.
 #[derive(Clone, Debug)]
@@ -33,7 +31,7 @@ pub(super) struct ProgramGraph<'a> {
     /// In the order of their steps.
     pub states: Vec<ProgramState>,
     /// In the order of their states, each with its prescription in `choices`.
-    pub branches: Vec<Branch>,
+    pub decisions: Vec<Decision>,
     pub choices: Vec<Prescribed>,
     pub errors: Option<Errors>,
 }
@@ -45,6 +43,7 @@ struct GraphBuilder<'a> {
     horizon: usize,
     mover: Mover<'a>,
     meter: ErrorMeter<'a>,
+    games: Subproblems<'a>,
     size: ProgramSize,
     domains: FxHashMap<Vec<Vec<usize>>, Rc<Domain>>,
     prescriptions: usize,
@@ -54,7 +53,7 @@ struct GraphBuilder<'a> {
     waiting: Vec<Option<Box<Gathering>>>,
     /// `[state]`
     states: Vec<Option<ProgramState>>,
-    branches: Vec<(Branch, Prescribed)>,
+    decisions: Vec<(Decision, Prescribed)>,
 }
 
 impl<'a> ProgramGraph<'a> {
@@ -71,13 +70,14 @@ impl<'a> ProgramGraph<'a> {
             horizon,
             mover: Mover::new(compressions, dynamics),
             meter: ErrorMeter::new(dynamics),
+            games: Subproblems::new(dynamics, &|| false),
             size: ProgramSize::new(dynamics, compressions.common.merging(), horizon),
             domains: FxHashMap::default(),
             prescriptions: 0,
             numbers: FxHashMap::default(),
             waiting: Vec::new(),
             states: Vec::new(),
-            branches: Vec::new(),
+            decisions: Vec::new(),
         };
         let belief = Occupancy::single(dynamics.agents(), &dynamics.start);
         let histories = if compressions.measures {
@@ -104,12 +104,12 @@ impl<'a> ProgramGraph<'a> {
                 .into_iter()
                 .try_for_each(|number| builder.expand(step, number))?;
         }
-        builder.branches.sort_by_key(|branch| branch.0.from);
-        let (branches, choices) = builder.branches.into_iter().unzip();
+        builder.decisions.sort_by_key(|decision| decision.0.from);
+        let (decisions, choices) = builder.decisions.into_iter().unzip();
         Ok(Self {
             mover: builder.mover,
             states: builder.states.into_iter().flatten().collect(),
-            branches,
+            decisions,
             choices,
             errors: compressions.measures.then_some(builder.meter.errors),
         })
@@ -184,7 +184,8 @@ impl GraphBuilder<'_> {
                 entries,
             )
         } else {
-            self.size.search(branching(&dynamics.actions, sizes).1)
+            self.size
+                .search(searched_prescriptions(&dynamics.actions, sizes))
         }
     }
 
@@ -219,7 +220,7 @@ impl GraphBuilder<'_> {
         entry.clone()
     }
 
-    /// Lists the branches of a common state whose histories have all arrived.
+    /// Lists the decisions of a common state whose histories have all arrived.
     fn expand(&mut self, step: usize, number: usize) -> Result<()> {
         let Some(gathering) = self.waiting[number].take() else {
             return Ok(());
@@ -245,9 +246,10 @@ impl GraphBuilder<'_> {
             domain.localise(&mut member.histories);
         }
         if members.len() > 1 {
-            members
-                .iter()
-                .for_each(|member| self.meter.common(&domain, &member.belief, &mean));
+            members.iter().try_for_each(|member| {
+                self.meter
+                    .common(&mut self.games, &domain, &member.belief, &mean)
+            })?;
         }
         let mut state = ProgramState {
             step,
@@ -255,7 +257,7 @@ impl GraphBuilder<'_> {
             memory,
             mean,
         };
-        self.list_branches(number, &state, &members)?;
+        self.list_decisions(number, &state, &members)?;
         if step + 1 == self.horizon {
             (state.memory, state.mean) = Default::default();
         }
@@ -263,8 +265,8 @@ impl GraphBuilder<'_> {
         Ok(())
     }
 
-    /// Turns the prescriptions that an optimum may need into branches.
-    fn list_branches(
+    /// Turns the prescriptions that an optimum may need into decisions.
+    fn list_decisions(
         &mut self,
         from: usize,
         state: &ProgramState,
@@ -289,18 +291,18 @@ impl GraphBuilder<'_> {
         };
         if last && self.budgets.is_empty() {
             let best = best_prescription(
+                &mut self.games,
                 &state.mean,
                 &state.domain.prescriptions.sizes,
-                &dynamics.actions,
-                &tables[0],
-            )
+                tables[0].clone(),
+            )?
             .0;
-            let branch = Branch {
+            let decision = Decision {
                 from,
                 totals: totals(&best),
                 to: Vec::new(),
             };
-            self.branches.push((branch, Prescribed::Best(best)));
+            self.decisions.push((decision, Prescribed::Best(best)));
             return Ok(());
         }
         let mut listed = Vec::new();
@@ -311,7 +313,7 @@ impl GraphBuilder<'_> {
                 self.follow(state, members, index, &prescription)?
             };
             listed.push((
-                Branch {
+                Decision {
                     from,
                     totals: totals(&prescription),
                     to,
@@ -320,10 +322,10 @@ impl GraphBuilder<'_> {
             ));
         }
         let kept = undominated(listed, self.budgets).into_iter();
-        self.branches
-            .extend(kept.map(|(branch, index)| (branch, Prescribed::Listed(index))));
+        self.decisions
+            .extend(kept.map(|(decision, index)| (decision, Prescribed::Listed(index))));
         if !self.budgets.is_empty() {
-            VARIABLES.check(self.branches.len())?;
+            VARIABLES.check(self.decisions.len())?;
         }
         Ok(())
     }

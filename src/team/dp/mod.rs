@@ -7,8 +7,9 @@
 //! The five algorithms of Kao and Subramanian (2022) differ only in what λ ranges over and what z⁰
 //! keeps. Under budgets the same states and prescriptions make a linear program.
 
+mod decision;
 mod errors;
-mod exact_game;
+
 mod graph;
 mod moves;
 mod program;

@@ -4,23 +4,20 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::decision::best_decisions;
 use super::errors::{Errors, PaperGaps};
-use super::moves::Compressions;
-
-use crate::team::budgets::Budgets;
-use crate::team::compression::{CommonCompression, Merging, PrivateCompression};
-use crate::team::dynamics::TeamDynamics;
-use crate::team::evaluate::{Chain, evaluation};
-use crate::team::flow::{Branch, Flow, Network};
-use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-
 use super::graph::{Prescribed, ProgramGraph};
+use super::moves::Compressions;
 use crate::bound::upper_bound;
-use crate::controller::{Distribution, Node};
-use crate::error::ensure;
+use crate::controller::Node;
 use crate::model::Model;
 use crate::numeric::numbering::Numbering;
 use crate::run::{CostReport, Status};
+use crate::team::budgets::Budgets;
+use crate::team::compression::{CommonCompression, Merging, PrivateCompression};
+use crate::team::dynamics::{TeamDynamics, check_plannable};
+use crate::team::evaluate::{Chain, evaluation};
+use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use crate::{Error, Result};
 
 /// The work given to the centralised bound, roughly in nanoseconds.
@@ -105,33 +102,39 @@ impl<'a> Program<'a> {
                 "the dynamic program needs a horizon: give --horizon H, or use `pga solve`",
             )
         })?;
-        ensure!(
-            model.first_observations().len() <= 1,
-            "the dynamic program cannot use what is seen before the first action: use `pga solve`"
-        );
+        check_plannable(model, "the dynamic program")?;
         self.0.private.check(model)?;
         let (dynamics, budgets) = (TeamDynamics::new(model), Budgets::of(model));
         let mut graph = ProgramGraph::new(self.0, &dynamics, &budgets, horizon)?;
-        let flow = best_flow(&graph.branches, &budgets)?;
-        let policy = policy(&mut graph, &flow.shares, &dynamics)?;
+        let optimum = best_decisions(&graph.decisions, &budgets)?;
+        let parts = optimum
+            .lottery
+            .iter()
+            .map(|(taken, share)| Ok((policy(&mut graph, taken, &dynamics)?, *share)));
+        let policy = TeamPolicy::lottery(parts.collect::<Result<Vec<_>>>()?)
+            .ok_or_else(|| Error::invalid("the program has no policy"))?;
         let totals = Chain::new(&dynamics, &policy)?.totals()?;
         let (evaluation, prices) = (
             evaluation(model, &totals),
-            budgets.cost_prices(&flow.prices),
+            budgets.cost_prices(&optimum.prices),
         );
 
         let sign = model.sense().sign();
         let exact = self.0.private.is_lossless() && self.0.common.merging() != Merging::Any;
         let bound = match exact {
-            true => sign * dual_bound(&graph.branches, &budgets, &flow.prices),
-            false => upper_bound(model, &prices, BOUND_EFFORT)?,
+            true => optimum.bound.map(|bound| sign * bound),
+            // No policy is worth less than the largest penalty at every step.
+            false => Some(upper_bound(model, &prices, BOUND_EFFORT)?).filter(|bound| {
+                sign * bound >= -model.reward().largest() * model.effective_horizon()
+            }),
         };
-        // No policy is worth less than −reward_size.
-        let infeasible = sign * bound < -budgets.reward_size;
-        let status = Status::of(budgets.rank(&totals).is_feasible(), infeasible);
-        let paper_gaps = graph
-            .errors
-            .map(|e| e.paper_gaps(horizon, model.reward().largest()));
+        let status = Status::of(budgets.rank(&totals).is_feasible(), bound.is_none());
+        let separate =
+            self.0.private.ignores_coordinator() || self.0.common.merging() != Merging::Any;
+        let paper_gaps = graph.errors.map(|e| PaperGaps {
+            theorem_6_holds: separate && budgets.is_empty(),
+            ..e.paper_gaps(horizon, model.reward().largest())
+        });
         let private_states = graph
             .states
             .iter()
@@ -139,8 +142,8 @@ impl<'a> Program<'a> {
         let report = ProgramReport {
             status,
             value: evaluation.value,
-            dp_value: sign * flow.totals[0] + 0.0,
-            bound: (status != Status::Infeasible).then_some(bound),
+            dp_value: sign * optimum.reward + 0.0,
+            bound,
             paper_gap: paper_gaps.map(|gaps| gaps.theorem_7),
             paper_gaps,
             errors: graph.errors,
@@ -153,63 +156,24 @@ impl<'a> Program<'a> {
     }
 }
 
-/// Backward induction on r − λᵀc: each state's best branch, and its value.
-fn induction(branches: &[Branch], budgets: &Budgets, prices: &[f64]) -> Vec<(usize, f64)> {
-    let mut best = vec![(0, f64::NEG_INFINITY); branches.last().map_or(0, |last| last.from + 1)];
-    for (index, branch) in branches.iter().enumerate().rev() {
-        let ahead: f64 = branch.to.iter().map(|&(next, p)| p * best[next].1).sum();
-        let value = budgets.lagrangian(&branch.totals, prices) + ahead;
-        if value >= best[branch.from].1 {
-            best[branch.from] = (index, value);
-        }
-    }
-    best
-}
-
-fn best_flow(branches: &[Branch], budgets: &Budgets) -> Result<Flow> {
-    let network = Network { branches, budgets };
-    if budgets.is_empty() {
-        let best: Vec<usize> = induction(branches, budgets, &[])
-            .iter()
-            .map(|best| best.0)
-            .collect();
-        return Ok(network.flow(&vec![1.0; branches.len()], &best, Vec::new()));
-    }
-    let failed = || Error::invalid("the linear program could not be solved: use `pga solve`");
-    network.solve().ok_or_else(failed)
-}
-
-/// max (r − λᵀc) + λᵀε over all policies of the program, with a margin for rounding.
-fn dual_bound(branches: &[Branch], budgets: &Budgets, prices: &[f64]) -> f64 {
-    let priced = budgets.list.iter().zip(prices);
-    let allowance = priced.map(|(b, price)| price * (b.limit + b.tolerance + 1e-11 * b.size));
-    induction(branches, budgets, prices)[0].1 + allowance.sum::<f64>() + 1e-11 * budgets.reward_size
-}
-
-/// The policy whose common states are the branches that are taken.
-fn policy(graph: &mut ProgramGraph, shares: &[f64], dynamics: &TeamDynamics) -> Result<TeamPolicy> {
-    let (branches, mut taken) = (&graph.branches, Numbering::default());
-    let enter = |state: usize, taken: &mut Numbering<usize>| -> Distribution {
-        let first = branches.partition_point(|branch| branch.from < state);
-        let own = (first..branches.len()).take_while(|&branch| branches[branch].from == state);
-        own.filter(|&branch| shares[branch] > 0.0)
-            .map(|branch| (taken.number(branch), shares[branch]))
-            .collect()
-    };
-    let start = enter(0, &mut taken)
-        .into_iter()
-        .map(|(common, probability)| Start {
-            common,
-            private: vec![0; dynamics.agents()],
-            probability,
-        });
-    let (start, mut common) = (start.collect(), Vec::new());
+/// The deterministic policy that makes the decision `best[state]` in each state that it reaches.
+fn policy(graph: &mut ProgramGraph, best: &[usize], dynamics: &TeamDynamics) -> Result<TeamPolicy> {
+    let (decisions, mut taken) = (&graph.decisions, Numbering::default());
+    let start = vec![Start {
+        common: taken.number(best[0]),
+        private: vec![0; dynamics.agents()],
+        probability: 1.0,
+    }];
+    let mut common = Vec::new();
     let mut agents: Vec<_> = (0..dynamics.agents())
         .map(|agent| AgentPolicy::empty(dynamics, agent))
         .collect();
-    while let Some(&branch) = taken.keys.get(common.len()) {
-        let (state, to) = (&graph.states[branches[branch].from], &branches[branch].to);
-        let (prescription, successors) = match &graph.choices[branch] {
+    while let Some(&decision) = taken.keys.get(common.len()) {
+        let (state, to) = (
+            &graph.states[decisions[decision].from],
+            &decisions[decision].to,
+        );
+        let (prescription, successors) = match &graph.choices[decision] {
             Prescribed::Best(prescription) => (prescription.clone(), Vec::new()),
             &Prescribed::Listed(index) if to.is_empty() => {
                 (state.domain.prescriptions.get(index), Vec::new())
@@ -222,7 +186,7 @@ fn policy(graph: &mut ProgramGraph, shares: &[f64], dynamics: &TeamDynamics) -> 
         let mut next = vec![vec![(0, 1.0)]; dynamics.signal.count()];
         let mut targets = vec![None; next.len()];
         for (successor, &(target, _)) in successors.iter().zip(to) {
-            next[successor.signal] = enter(target, &mut taken);
+            next[successor.signal] = vec![(taken.number(best[target]), 1.0)];
             targets[successor.signal] = Some((successor, &graph.states[target].domain));
         }
         for (agent, (part, actions)) in agents.iter_mut().zip(prescription).enumerate() {

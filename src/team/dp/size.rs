@@ -3,11 +3,11 @@
 //! A common state is counted when it is found, not when it is expanded, and each step's count is
 //! carried forward to the steps that remain.
 
-use super::exact_game::branching;
 use super::state::Domain;
 use crate::Result;
 use crate::error::ensure;
 use crate::model::limits::Limit;
+use crate::numeric::numbering::Shape;
 use crate::team::compression::Merging;
 use crate::team::dynamics::TeamDynamics;
 
@@ -122,11 +122,20 @@ impl ProgramSize {
             self.recounted += members as f64 * domain.prescriptions.count() as f64;
             return check(self.recounted, LISTED, "prescriptions to try");
         }
-        self.search(members as f64 * branching(&dynamics.actions, &domain.prescriptions.sizes).1)
+        self.search(
+            members as f64 * searched_prescriptions(&dynamics.actions, &domain.prescriptions.sizes),
+        )
     }
 
     pub fn store(&mut self, entries: usize) -> Result<()> {
         self.stored += entries as f64;
         check(self.stored, STORED, "probabilities to store")
     }
+}
+
+/// The prescriptions of all agents but the last, who answers them in closed form.
+pub(super) fn searched_prescriptions(actions: &Shape, sizes: &[usize]) -> f64 {
+    let own = actions.sizes.iter().zip(sizes).rev().skip(1);
+    own.map(|(&count, &size)| (count as f64).powi(size as i32))
+        .product()
 }

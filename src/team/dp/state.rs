@@ -1,27 +1,15 @@
 //! The states of the coordinator's dynamic program.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::numeric::sparse::Accumulator;
-use crate::team::compression::{Memory, significant};
+use crate::team::compression::Memory;
 use crate::team::dynamics::TeamDynamics;
+use crate::team::fingerprint::{Fingerprint, fingerprint, row_key};
 use crate::team::occupancy::{Occupancy, OccupancyRow, expectation};
 use crate::team::prescription::Prescriptions;
-
-/// A digest that stands for a long key. Among the few million keys of the largest program, two
-/// share one with a probability below 10⁻²⁴.
-pub(super) type Fingerprint = [u64; 2];
-
-pub(super) fn fingerprint(key: &impl Hash) -> Fingerprint {
-    let mut hasher = DefaultHasher::new();
-    key.hash(&mut hasher);
-    let first = hasher.finish();
-    hasher.write_u8(1);
-    [first, hasher.finish()]
-}
 
 /// The private states that can occur in a common state.
 #[derive(Debug)]
@@ -77,16 +65,6 @@ pub(super) struct Gathering {
     positions: FxHashMap<Fingerprint, usize>,
     /// The rows of the members' histories, each with its member.
     known: FxHashSet<Fingerprint>,
-}
-
-fn row_key(row: OccupancyRow, key: &mut Vec<u64>) {
-    key.extend(row.labels.iter().map(|&label| label as u64));
-    key.push(row.belief.len() as u64);
-    key.extend(
-        row.belief
-            .iter()
-            .flat_map(|&(state, p)| [state as u64, significant(p)]),
-    );
 }
 
 impl Gathering {

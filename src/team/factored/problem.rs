@@ -79,7 +79,7 @@ impl<'a> FactoredProblem<'a> {
     fn point(&self, policy: TeamPolicy, layout: Arc<Vec<PolicyBlock>>) -> PolicyPoint {
         let chain = self.chain(&policy);
         let mut occupancy = vec![Vec::new(); policy.common.len()];
-        let mut totals = vec![0.0; self.dynamics.payoffs.len()];
+        let mut totals = vec![0.0; 2 * self.dynamics.payoffs.len()];
         // An opened policy passes each common state at one step only.
         chain.visit(|common, table| {
             chain.add_payoffs(common, table, &mut totals);

@@ -27,7 +27,10 @@ fn add_guide_values(
         let pairs = values.iter_mut().zip(&table[state * count..]);
         pairs.for_each(|(sum, value)| *sum += probability * value);
     }
-    let spread = first_best(values, 0.0).1 - values.iter().sum::<f64>() / count as f64;
+    // A prohibitive action must not widen the noise on the others.
+    let best = first_best(values, 0.0).1;
+    let lowest = best - 2.0 * workspace.objective.size * mass(belief);
+    let spread = best - values.iter().map(|value| value.max(lowest)).sum::<f64>() / count as f64;
     values
         .iter_mut()
         .zip(noise)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::team::dynamics::TeamDynamics;
 use crate::team::occupancy::first_best;
-use crate::team::tuning::{GUIDE_LOOKAHEAD, GUIDE_VALUES};
+use crate::team::tuning::{GUIDE_LOOKAHEAD, GUIDE_VALUES, LARGEST_PLANNED_PENALTY};
 
 /// A reward to maximise, and its QMDP heuristic: the action values when all see the state.
 pub(super) struct GuidedReward {
@@ -14,17 +14,22 @@ pub(super) struct GuidedReward {
     pub guide: Arc<Vec<Vec<f64>>>,
     /// Values closer than this count as equal.
     pub tie: f64,
+    /// The order of magnitude of a total, leaving out prohibitive entries.
+    pub size: f64,
 }
 
 impl GuidedReward {
-    pub fn new(dynamics: &TeamDynamics, reward: Vec<f64>) -> Self {
+    /// The reward r − λᵀc, with one price for each cost.
+    pub fn new(dynamics: &TeamDynamics, prices: &[f64]) -> Self {
+        let mut priced = Self::priced(dynamics, prices, Arc::default());
+        let reward = &priced.reward;
         let (states, actions) = (dynamics.states, dynamics.actions.total);
         let depth = (GUIDE_VALUES / reward.len()).clamp(1, GUIDE_LOOKAHEAD);
         let (mut guide, mut values, mut scratch) = (Vec::new(), vec![0.0; states], Vec::new());
         for _ in 0..depth.min(dynamics.horizon.unwrap_or(depth)) {
             let mut table = vec![0.0; reward.len()];
             for action in 0..actions {
-                let reward = dynamics.of_action(&reward, action);
+                let reward = dynamics.of_action(reward, action);
                 let store = |s: usize, ahead| table[s * actions + action] = reward[s] + ahead;
                 dynamics.back_up(action, &mut scratch, |_, next| values[next], store);
             }
@@ -34,22 +39,31 @@ impl GuidedReward {
                 .collect();
             guide.push(table);
         }
-        let unpaid = Self {
-            reward: Vec::new(),
-            guide: Arc::new(guide),
-            tie: 0.0,
-        };
-        unpaid.with_reward(dynamics, reward)
+        priced.guide = Arc::new(guide);
+        priced
     }
 
-    /// Another reward under the same guide.
-    pub fn with_reward(&self, dynamics: &TeamDynamics, reward: Vec<f64>) -> Self {
-        let largest = reward.iter().fold(0.0, |most: f64, r| most.max(r.abs()));
-        let tie = 1e-13 * largest * dynamics.reach();
+    /// The reward at other prices, under the same heuristic.
+    pub fn with_prices(&self, dynamics: &TeamDynamics, prices: &[f64]) -> Self {
+        Self::priced(dynamics, prices, self.guide.clone())
+    }
+
+    fn priced(dynamics: &TeamDynamics, prices: &[f64], guide: Arc<Vec<Vec<f64>>>) -> Self {
+        let (mut reward, scale) = (
+            dynamics.lagrangian(prices),
+            dynamics.lagrangian_scale(prices),
+        );
+        if dynamics.horizon.is_none() {
+            reward
+                .iter_mut()
+                .for_each(|reward| *reward = reward.max(-LARGEST_PLANNED_PENALTY * scale));
+        }
+        let size = scale * dynamics.reach();
         Self {
             reward,
-            guide: self.guide.clone(),
-            tie,
+            guide,
+            tie: 1e-13 * size,
+            size,
         }
     }
 }

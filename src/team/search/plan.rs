@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::controller::Node;
 use crate::numeric::numbering::{Numbering, Shape};
 use crate::team::dynamics::TeamDynamics;
-use crate::team::occupancy::{Occupancy, WeightedStates};
+use crate::team::occupancy::{Occupancy, WeightedStates, likeliest};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 
 /// One agent's prescription and automaton in one common state. Its private states are *nodes*,
@@ -324,12 +324,6 @@ impl TeamPlan {
         }
         reached
     }
-}
-
-/// The likeliest of some `(choice, probability)` pairs, of which there is at least one.
-fn likeliest<T>(choices: impl IntoIterator<Item = (T, f64)>) -> T {
-    let best = choices.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
-    best.expect("a validated distribution is not empty").0
 }
 
 /// The first `steps` layers of the policy that always makes the likeliest choice of `policy`.

@@ -58,7 +58,7 @@ impl<'a> Portfolio<'a> {
         stopped: Stopped<'a>,
     ) -> Self {
         let extent = Extent::new(dynamics, options.nodes);
-        let objective = Arc::new(GuidedReward::new(dynamics, dynamics.lagrangian(&[])));
+        let objective = Arc::new(GuidedReward::new(dynamics, &[]));
         let worker = |index| {
             let rng = generator(options.seed, index as u64);
             PlanWorker::new(
@@ -96,8 +96,8 @@ impl<'a> Portfolio<'a> {
         if prices.iter().zip(&self.prices).all(close) {
             return;
         }
-        let reward = self.dynamics.lagrangian(&self.budgets.cost_prices(prices));
-        let objective = Arc::new(GuidedReward::new(self.dynamics, reward));
+        let cost_prices = self.budgets.cost_prices(prices);
+        let objective = Arc::new(GuidedReward::new(self.dynamics, &cost_prices));
         self.workers
             .iter_mut()
             .for_each(|worker| worker.reprice(objective.clone()));

@@ -129,10 +129,9 @@ impl<'a> Repair<'a> {
             .map(|i| self.price(i) * self.workspace.rng.random_range(-2.0..2.0f64).exp())
             .collect();
         let workspace = &mut self.workspace;
-        let reward = workspace
-            .dynamics
-            .lagrangian(&self.budgets.cost_prices(&prices));
-        workspace.objective = Arc::new(workspace.objective.with_reward(workspace.dynamics, reward));
+        let prices = self.budgets.cost_prices(&prices);
+        workspace.objective =
+            Arc::new(workspace.objective.with_prices(workspace.dynamics, &prices));
         refresh_plan(workspace, plan)?;
         let (splicing, start) = (workspace.chance(0.2), some_step(workspace, plan));
         let mut trial = if splicing {

@@ -65,6 +65,7 @@ pub(in crate::team) fn planning_dynamics(dynamics: &TeamDynamics) -> Result<Cow<
     );
     let shift = 0f64.clamp(least, most);
     if shift.abs() > most - least {
+        planning.to_mut().scales[0] = (most - least).max(1e-12 * shift.abs());
         planning.to_mut().payoffs[0]
             .iter_mut()
             .for_each(|reward| *reward -= shift);

@@ -57,6 +57,11 @@ pub(super) fn improve_trial(
     plan.value += workspace.dynamics.discount.powi(first as i32) * (value - held);
     plan.layers.splice(first..end, trial.layers);
     (plan.valued_from, plan.occupied_to) = (first, first);
+    // Getting rid of a prohibitive penalty leaves nothing but rounding in the running value.
+    if held.abs() > 10.0 * workspace.objective.size {
+        refresh_values(workspace, plan, 0)?;
+        plan.value = worth(&plan.layers[0]);
+    }
     Some(true)
 }
 
