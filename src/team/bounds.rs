@@ -13,7 +13,7 @@ use super::tuning::{
     BOUND_HEAD_START, LEAST_PROOF_WORK, MOST_PROOF_WORK, PRICE_DRIFT, PROOF_HEAD_START,
     PROOF_SHARES, SEARCH_WORK_A_BOUND_UNIT, WIDE_GAP_SHARE,
 };
-use crate::bound::{Prover, Task};
+use crate::bound::{Prover, Request};
 use crate::run::{Context, Rank};
 
 pub(super) struct TeamBounds<'a> {
@@ -144,7 +144,7 @@ impl<'a> TeamBounds<'a> {
             .reached()
             .map(|value| self.context.compiled.objective(self.sign() * value));
         self.centralised.improve(
-            &Task {
+            &Request {
                 prices,
                 reached,
                 work,
