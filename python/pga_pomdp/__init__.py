@@ -7,7 +7,9 @@
 'feasible'
 """
 
-from ._arrays import Agent
+from ._arrays import Agent, Arrays
+from ._function import Outcome
+from ._inspect import Linearization, NodeValues, linearize, node_values
 from ._learn import CostEstimate, Estimate, Learned, ParallelSimulator, learn
 from ._model import Model
 from ._native import Error, Runner, __version__
@@ -17,15 +19,17 @@ from ._results import (
     Cost,
     CostSample,
     Evaluation,
+    Interrupted,
     Progress,
     Sample,
     Simulation,
     Step,
 )
-from ._solve import Interrupted, Options, Solution, Sweep, solve, sweep
+from ._solve import Options, Solution, Sweep, solve, sweep
 
 __all__ = [
     "Agent",
+    "Arrays",
     "Branch",
     "Cost",
     "CostEstimate",
@@ -36,8 +40,11 @@ __all__ = [
     "ExportWarning",
     "Interrupted",
     "Learned",
+    "Linearization",
     "Model",
+    "NodeValues",
     "Options",
+    "Outcome",
     "ParallelSimulator",
     "Policy",
     "Progress",
@@ -50,6 +57,8 @@ __all__ = [
     "__version__",
     "evaluate",
     "learn",
+    "linearize",
+    "node_values",
     "simulate",
     "solve",
     "sweep",

@@ -1,20 +1,24 @@
-"""Arrays and sparse matrices, checked and packed for the library."""
+"""Arrays and sparse matrices, checked and packed for the library, and back."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._native import Error
 
 #: A count, or a list of names.
 Names: TypeAlias = int | Sequence[str]
 #: For each action, a NumPy array, a SciPy sparse matrix or nested lists.
 Matrices: TypeAlias = Any
+#: The rows, the columns and the values of the entries of a matrix.
+Triplets: TypeAlias = tuple[bytes, bytes, bytes]
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,37 @@ class Agent:
     actions: Names
     observations: Names
     name: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Arrays:
+    """A model's numbers, named as the arguments of `Model.from_arrays`.
+
+    Each matrix is a SciPy `csr_array`. Rewards and costs are expectations, indexed `[a, s]`, and
+    infinite where they forbid an action.
+    """
+
+    transitions: list[Any]
+    observations: list[Any]
+    rewards: NDArray[np.float64]
+    costs: dict[str, NDArray[np.float64]]
+    start: NDArray[np.float64]
+    budgets: dict[str, float]
+    discount: float | None
+    horizon: int | None
+    states: list[str]
+    agents: list[Agent]
+    minimize: bool
+
+
+def csr_array(parts: Any) -> Any:
+    """The SciPy matrix of the library's compressed rows."""
+    # Importing SciPy takes longer than most solves, so it waits until it is needed.
+    import scipy.sparse
+
+    values, columns, offsets, shape = parts
+    indices = np.frombuffer(columns, np.intp), np.frombuffer(offsets, np.intp)
+    return scipy.sparse.csr_array((np.frombuffer(values), *indices), shape=shape)
 
 
 def count(names: Names) -> int:
@@ -44,8 +79,8 @@ def numbers(argument: str, given: Any) -> NDArray[np.float64]:
         array = array.astype(np.float64, casting="same_kind")
     except (TypeError, ValueError) as error:
         raise Error(f"{argument} is not an array of real numbers: {error}") from None
-    if not np.isfinite(array).all():
-        raise Error(f"{argument} holds {'NaN' if np.isnan(array).any() else 'infinity'}")
+    if np.isnan(array).any():
+        raise Error(f"{argument} holds NaN")
     return array
 
 
@@ -61,8 +96,12 @@ def vector(argument: str, given: Any, states: int) -> bytes:
     return array.tobytes()
 
 
-def table(argument: str, given: Any, actions: int, states: int) -> list[bytes]:
-    array = numbers(argument, given)
+def payoff(argument: str, given: Any, actions: int, states: int) -> list[bytes] | list[Triplets]:
+    """A reward or a cost: a row over the states for each action, or else a matrix for each."""
+    is_sparse = isinstance(given, list | tuple) and any(hasattr(m, "tocoo") for m in given)
+    array = None if is_sparse else numbers(argument, given)
+    if array is None or array.ndim == 3:
+        return Stack.of(argument, given).checked(actions, states=states, next_states=states)
     check_shape(argument, array.shape, actions=actions, states=states)
     return [row.tobytes() for row in array]
 
@@ -73,7 +112,7 @@ class Stack:
 
     argument: str
     shapes: list[tuple[int, ...]]
-    triplets: list[tuple[bytes, bytes, bytes]]
+    triplets: list[Triplets]
 
     @classmethod
     def of(cls, argument: str, given: Matrices) -> Stack:
@@ -95,9 +134,55 @@ class Stack:
         self.shapes.append(matrix.shape)
         self.triplets.append((rows, columns, values.tobytes()))
 
-    def checked(self, actions: int, **axes: int) -> list[tuple[bytes, bytes, bytes]]:
+    def checked(self, actions: int, **axes: int) -> list[Triplets]:
         if len(self.shapes) != actions:
             raise Error(f"{self.argument} has {len(self.shapes)} matrices for {actions} actions")
         for action, shape in enumerate(self.shapes):
             check_shape(f"{self.argument}[{action}]", shape, **axes)
         return self.triplets
+
+
+def build_model(
+    transitions: Matrices,
+    observations: Matrices,
+    rewards: Any,
+    costs: Mapping[str, Any],
+    start: Any,
+    states: Names | None,
+    agents: Sequence[Agent] | None,
+    minimize: bool,
+) -> _native.Model:
+    moves, seen = Stack.of("transitions", transitions), Stack.of("observations", observations)
+    states = plain("states", moves.shapes[0][0] if states is None else states)
+    team = [
+        (
+            agent.name or str(index),
+            plain(f"agents[{index}].actions", agent.actions),
+            plain(f"agents[{index}].observations", agent.observations),
+        )
+        for index, agent in enumerate(agents or [Agent(len(moves.shapes), seen.shapes[0][1])])
+    ]
+    size = count(states)
+    actions = math.prod(count(own) for _, own, _ in team)
+    signals = math.prod(count(own) for _, _, own in team)
+    arrays = {
+        "states": states,
+        "agents": team,
+        "transitions": moves.checked(actions, states=size, next_states=size),
+        "observations": seen.checked(actions, next_states=size, observations=signals),
+        "start": None if start is None else vector("start", start, size),
+        "minimize": bool(minimize),
+    }
+    reward = payoff("rewards", rewards, actions, size)
+    paid = {name: payoff(f"costs[{name!r}]", cost, actions, size) for name, cost in costs.items()}
+    forbidden = [
+        (action, int(state))
+        for rows in (reward, *paid.values())
+        for action, row in enumerate(rows)
+        if isinstance(row, bytes)
+        for state in np.flatnonzero(np.isinf(np.frombuffer(row)))
+    ]
+    model = _native.with_rewards(_native.build_model({**arrays, "forbidden": forbidden}), reward)
+    for name, cost in paid.items():
+        model = _native.with_cost(model, name, math.inf, cost)
+    return model

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-import json
 import operator
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, Literal
 
 from . import _native
-from ._model import Model
+from ._arguments import Path, amounts, real_or_none, whole, whole_or_none
+from ._model import Model, as_model
 from ._policy import Policy
-from ._results import with_costs
-from ._solve import Interrupted
+from ._results import record, unless_interrupted
 
 
 class ParallelSimulator:
     """An environment in the style of PettingZoo's parallel API, as the learner plays it.
 
-    Its spaces must be discrete. The team's reward is the mean of the agents' rewards. A cost is the
-    sum of `info[name]` over the agents that report it, for each name in `budgets`. With several
-    `common_observations`, each agent's `info["common"]` is the one that all have made.
+    Its spaces must be discrete. The team's reward is the sum of the agents' rewards, divided by
+    the number of `possible_agents`. A cost is the sum of `info[name]` over the agents that report
+    it, or 0 if none does, for each name in `budgets`. With several `common_observations`, each
+    agent's `info["common"]` is the one that all have made.
 
     A policy sees nothing before its first action. With `observe_first`, episodes begin with one
     more step, whose actions are ignored and whose observations are those of `reset`.
@@ -39,9 +41,9 @@ class ParallelSimulator:
         if observe_first and discount == 0:
             raise _native.Error("observe_first needs a discount above 0")
         self.env = env
-        self.horizon = None if horizon is None else horizon + observe_first
+        self.horizon = None if horizon is None else whole("horizon", horizon, 1) + observe_first
         self.discount = discount
-        self.budgets = list((budgets or {}).items())
+        self.budgets = amounts("budgets", budgets)
         self.common_observations = common_observations
         self._observe_first = observe_first
         # The extra step must not discount what follows it.
@@ -53,6 +55,7 @@ class ParallelSimulator:
             for a, actions in self._actions.items()
         ]
         self._first: tuple[Any, Any] | None = None
+        self._reported: set[str] = set()
 
     def reset(self, seed: int) -> None:
         """Begins an episode. The seed is cut to 31 bits, which every generator accepts."""
@@ -68,11 +71,21 @@ class ParallelSimulator:
         pairs = zip(self._actions.items(), actions, strict=True)
         chosen = {agent: values[action] for (agent, values), action in pairs if agent in present}
         observations, rewards, terminated, truncated, infos = self.env.step(chosen)
-        reward = self._scale * sum(map(float, rewards.values())) / max(len(rewards), 1)
-        costs = [self._scale * _cost(infos, name) for name, _ in self.budgets]
-        if all(terminated[agent] or truncated[agent] for agent in terminated):
+        # Dividing by the agents still present would pay a weak agent for leaving.
+        total = sum(float(rewards.get(agent, 0)) for agent in self._actions)
+        reward = self._scale * total / len(self._actions)
+        costs = [self._scale * self._cost(infos, name) for name, _ in self.budgets]
+        if all(
+            terminated[agent] or truncated[agent] for agent in self._actions if agent in terminated
+        ):
             return 0, [], reward, costs, True
         return *self._seen(observations, infos), reward, costs, False
+
+    def _cost(self, infos: Any, name: str) -> float:
+        reports = [infos[agent][name] for agent in self._actions if name in infos.get(agent, ())]
+        if reports:
+            self._reported.add(name)
+        return sum(map(float, reports))
 
     def _seen(self, observations: Any, infos: Any) -> tuple[int, list[int]]:
         """An agent that has left the episode observes 0."""
@@ -82,7 +95,8 @@ class ParallelSimulator:
         ]
         if self.common_observations == 1:
             return 0, private
-        common = {infos[agent].get("common") for agent in observations}
+        present = (agent for agent in self._actions if agent in observations)
+        common = {infos.get(agent, {}).get("common") for agent in present}
         if len(common) != 1 or not common <= set(range(self.common_observations)):
             count = self.common_observations
             raise ValueError(f'info["common"] must be one number below {count}, not {common}')
@@ -104,13 +118,6 @@ def _position(observation: Any, values: range, agent: object) -> int:
     if number not in values:
         raise ValueError(f"observation {number} of agent `{agent}` is not in {values}")
     return number - values.start
-
-
-def _cost(infos: Mapping[Any, Mapping[str, float]], name: str) -> float:
-    parts = [float(info[name]) for info in infos.values() if name in info]
-    if not parts:
-        raise ValueError(f"no agent's info has the cost `{name}`")
-    return sum(parts)
 
 
 @dataclass(frozen=True)
@@ -163,7 +170,7 @@ class Learned:
 
 
 def learn(
-    source: Model | ParallelSimulator,
+    source: Model | ParallelSimulator | Path,
     *,
     episodes: int | None = None,
     time_limit: float | None = None,
@@ -174,20 +181,34 @@ def learn(
     A simulator is called on another thread than this one, and always on the same. If it fails, the
     `Error` that is raised has its exception as the cause.
     """
-    options = {"episodes": episodes, "time_limit": time_limit, "seed": seed}
-    if isinstance(source, Model):
-        model, (lesson, interrupted) = source, _native.learn_from_model(source._native, options)
-    elif isinstance(source, ParallelSimulator):
-        model, (lesson, interrupted) = None, _native.learn_from_simulator(source, options)
+    options = {
+        "episodes": whole_or_none("episodes", episodes, 1),
+        "time_limit": real_or_none("time_limit", time_limit),
+        "seed": whole("seed", seed),
+    }
+    if isinstance(source, ParallelSimulator):
+        model, (parts, interrupted) = None, _native.learn_from_simulator(source, options)
+        for name, _ in source.budgets:
+            if name not in source._reported:
+                message = f"no agent's info ever had the cost `{name}`, so it was always 0"
+                warnings.warn(message, stacklevel=2)
+    elif isinstance(source, Model | str | PathLike):
+        model = as_model(source)
+        parts, interrupted = _native.learn_from_model(model._native, options)
     else:
         raise TypeError("learn needs a Model, or an environment inside a ParallelSimulator")
-    policy, report, curve, picture = lesson
-    fields = json.loads(report)
-    for record in (fields, *fields["costs"]):
-        record["estimate"] = Estimate(**record["estimate"])
-    fields["estimate_before"] = Estimate(**fields["estimate_before"])
-    fields = with_costs(fields, CostEstimate)
-    learned = Learned(Policy(policy, model), **fields, curve=json.loads(curve), curve_svg=picture)
-    if interrupted:
-        raise Interrupted(learned)
-    return learned
+    policy, report, curve, picture = parts
+    learned = record(
+        Learned,
+        report,
+        policy=Policy(policy, model),
+        estimate=Estimate(**report["estimate"]),
+        estimate_before=Estimate(**report["estimate_before"]),
+        costs={
+            cost["name"]: record(CostEstimate, cost, estimate=Estimate(**cost["estimate"]))
+            for cost in report["costs"]
+        },
+        curve=curve,
+        curve_svg=picture,
+    )
+    return unless_interrupted(learned, interrupted)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import warnings
 from dataclasses import dataclass
-from typing import Literal
+from os import PathLike
+from typing import Literal, Protocol, TypeAlias
 
 from . import _native
-from ._model import Model, Path
+from ._arguments import Path, whole, whole_or_none
+from ._model import Model, ModelLike, as_model
 from ._native import Runner
-from ._results import Branch, CostSample, Evaluation, Sample, Simulation, Step, with_costs
+from ._results import Branch, CostSample, Evaluation, Sample, Simulation, Step, costs_of, record
 
 
 class ExportWarning(UserWarning):
@@ -49,7 +50,7 @@ class Policy:
 
     def runner(self, *, agent: int | None = None, seed: int = 0) -> Runner:
         """Starts running it. Each `agent` of a team has its own runner, all with the same seed."""
-        return self._native.runner(agent, seed)
+        return self._native.runner(whole_or_none("agent", agent), whole("seed", seed))
 
     def export(
         self,
@@ -82,15 +83,38 @@ class Policy:
         return f"<Policy deterministic={self.deterministic}>"
 
 
-def evaluate(model: Model, policy: Policy) -> Evaluation:
+class HasPolicy(Protocol):
+    """A result with a policy, such as a `Solution`."""
+
+    @property
+    def policy(self) -> Policy: ...
+
+
+#: A policy, a result that has one, or the path of a policy file.
+PolicyLike: TypeAlias = Policy | HasPolicy | Path
+
+
+def as_policy(argument: str, given: PolicyLike, model: Model) -> Policy:
+    if isinstance(given, str | PathLike):
+        return Policy.read(given, model)
+    policy = getattr(given, "policy", given)
+    if not isinstance(policy, Policy):
+        kind = type(given).__name__
+        raise TypeError(f"{argument} must be a Policy, a Solution or a file's path, not a {kind}")
+    return policy
+
+
+def evaluate(model: ModelLike, policy: PolicyLike) -> Evaluation:
     """Computes a policy's exact value and costs."""
-    totals, branches = json.loads(policy._native.evaluate(model._native))
-    return Evaluation(**with_costs(totals), branches=[Branch(**with_costs(b)) for b in branches])
+    model = as_model(model)
+    totals, feasible, draws = as_policy("policy", policy, model)._native.evaluate(model._native)
+    branches = [record(Branch, branch, costs=costs_of(branch)) for branch in draws]
+    return Evaluation(totals["value"], costs_of(totals), branches, feasible)
 
 
 def simulate(
-    model: Model,
-    policy: Policy,
+    model: ModelLike,
+    policy: PolicyLike,
     *,
     episodes: int | None = None,
     steps: int | None = None,
@@ -101,6 +125,18 @@ def simulate(
 
     By default there are 10,000, each as long as the horizon or until the discount falls to 1e-6.
     """
-    fields = json.loads(policy._native.simulate(model._native, episodes, steps, seed, show))
-    fields.update(value=Sample(**fields["value"]), trace=[Step(**s) for s in fields["trace"]])
-    return Simulation(**with_costs(fields, CostSample))
+    model = as_model(model)
+    sampled = as_policy("policy", policy, model)._native.simulate(
+        model._native,
+        whole_or_none("episodes", episodes, 1),
+        whole_or_none("steps", steps, 1),
+        whole("seed", seed),
+        whole("show", show),
+    )
+    return record(
+        Simulation,
+        sampled,
+        value=record(Sample, sampled["value"]),
+        costs=costs_of(sampled, CostSample),
+        trace=[record(Step, step) for step in sampled["trace"]],
+    )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,16 @@ class Progress:
 
 @dataclass(frozen=True)
 class Cost:
-    """A cost's expected total. After a solve, `price` is what one more unit of budget would gain."""
+    """A cost's expected total, or a probability of entering states, beside its budget.
+
+    After a solve, `price` is what relaxing the budget by one unit would gain. `at_least` marks a
+    probability that must be reached.
+    """
 
     value: float
     budget: float
     price: float | None = None
+    at_least: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,11 +44,15 @@ class Branch:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A policy's exact value and costs, and those of each branch if it starts with a lottery."""
+    """A policy's exact value and costs, and those of each branch if it starts with a lottery.
+
+    It is `feasible` if it keeps every budget, takes no forbidden action, and ends where it must.
+    """
 
     value: float
     costs: dict[str, Cost]
     branches: list[Branch]
+    feasible: bool
 
 
 @dataclass(frozen=True)
@@ -89,10 +99,26 @@ class Simulation:
     trace: list[Step]
 
 
-def with_costs(fields: dict[str, Any], record: type = Cost) -> dict[str, Any]:
-    """JSON `fields`, with their list of costs as records by name."""
-    costs = {}
-    for cost in fields["costs"]:
-        name, budget = cost.pop("name"), cost.pop("budget")
-        costs[name] = record(**cost, budget=math.inf if budget is None else budget)
-    return {**fields, "costs": costs}
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a long call. `result` is what the call returns, with the best found so far."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__(result)
+        self.result = result
+
+
+def unless_interrupted(result: Record, interrupted: bool) -> Record:
+    if interrupted:
+        raise Interrupted(result)
+    return result
+
+
+def record(kind: type[Record], given: dict[str, Any], **more: Any) -> Record:
+    """A record of this `kind`, from those of the library's fields that it has, and `more`."""
+    known: Any = kind
+    return kind(**{f.name: given[f.name] for f in fields(known) if f.name in given} | more)
+
+
+def costs_of(given: dict[str, Any], kind: type[Any] = Cost) -> dict[str, Any]:
+    """The list of costs in one of the library's records, by name."""
+    return {cost["name"]: record(kind, cost) for cost in given["costs"]}

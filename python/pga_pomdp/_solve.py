@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
 
 from . import _native
-from ._model import Model
-from ._policy import Policy
-from ._results import Cost, Progress, with_costs
-
-if TYPE_CHECKING:
-    from ._learn import Learned
-    from ._native import _Outcome
+from ._arguments import real, real_or_none, whole, whole_or_none
+from ._executors import spreader
+from ._model import Model, ModelLike, as_model
+from ._policy import Policy, PolicyLike, as_policy
+from ._results import Cost, Progress, costs_of, record, unless_interrupted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +23,8 @@ class Options:
     time_limit: float | None = None
     gap: float = 1e-5
     target: float | None = None
+    patience: int | None = None
+    restarts: int = 1
     seed: int = 0
     threads: int | None = None
     method: Literal["search", "textbook"] = "search"
@@ -34,12 +32,26 @@ class Options:
     deterministic: bool = False
 
     def __post_init__(self) -> None:
+        vars(self).update(
+            nodes=whole_or_none("nodes", self.nodes, 1),
+            time_limit=real_or_none("time_limit", self.time_limit),
+            gap=real("gap", self.gap),
+            target=real_or_none("target", self.target),
+            patience=whole_or_none("patience", self.patience),
+            restarts=whole("restarts", self.restarts, 1),
+            seed=whole("seed", self.seed),
+            threads=whole_or_none("threads", self.threads, 1),
+            deterministic=bool(self.deterministic),
+        )
         _native.encode_options(self)
 
 
 @dataclass(frozen=True)
 class Solution:
-    """The best policy within the budgets, or else the closest, with its exact figures."""
+    """The best policy within the budgets, or else the closest, with its exact figures.
+
+    `note` says what to try if the gap is wide or nothing feasible was found.
+    """
 
     policy: Policy
     status: Literal["feasible", "not-found", "infeasible"]
@@ -50,11 +62,11 @@ class Solution:
     costs: dict[str, Cost]
     seconds: float = field(compare=False)
     history: list[Progress] = field(compare=False, repr=False)
+    note: str | None = field(compare=False)
 
     def convergence_svg(self) -> str:
         """A chart of the value and the bound against time."""
-        history = json.dumps([vars(moment) for moment in self.history])
-        return _native.convergence_svg(history, self.seconds)
+        return _native.convergence_svg([vars(moment) for moment in self.history], self.seconds)
 
 
 @dataclass(frozen=True)
@@ -64,7 +76,7 @@ class Sweep:
     over: str
     points: list[Solution]
     _index: int = field(repr=False)
-    _reports: str = field(compare=False, repr=False)
+    _reports: list[Any] = field(compare=False, repr=False)
 
     def to_csv(self) -> str:
         """A row for each point."""
@@ -78,21 +90,12 @@ class Sweep:
         return self.to_svg()
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a solve, a sweep or learning. `result` is the best that had been found."""
-
-    def __init__(self, result: Solution | Sweep | Learned) -> None:
-        super().__init__(result)
-        self.result = result
-
-
 def solve(
-    model: Model,
+    model: ModelLike,
     options: Options | None = None,
     *,
-    init: Policy | None = None,
+    init: PolicyLike | None = None,
     progress: Callable[[Progress], object] | None = None,
-    restarts: int = 1,
     executor: Executor | None = None,
     **changes: Any,
 ) -> Solution:
@@ -104,26 +107,21 @@ def solve(
     """
     if progress is not None and executor is not None:
         raise _native.Error("progress cannot be reported from an executor")
+    model, spread = as_model(model), spreader(executor)
     job = _job(model, options, init, changes)
-    callback = None if progress is None else lambda *moment: progress(Progress(*moment))
-    if restarts == 1 and executor is None:
-        outcome, interrupted = job.run(callback)
-    else:
-        spread = None if executor is None else partial(_spread, executor)
-        outcome, interrupted = job.restarts(restarts, callback, spread)
-    solution = _solution(model, outcome)
-    if interrupted:
-        raise Interrupted(solution)
-    return solution
+    if spread is not None:
+        return solution_of(model, job.run_spread(spread))
+    parts, interrupted = job.run(callback_of(progress))
+    return unless_interrupted(solution_of(model, parts), interrupted)
 
 
 def sweep(
-    model: Model,
+    model: ModelLike,
     over: str,
     budgets: Iterable[float],
     options: Options | None = None,
     *,
-    init: Policy | None = None,
+    init: PolicyLike | None = None,
     executor: Executor | None = None,
     **changes: Any,
 ) -> Sweep:
@@ -131,42 +129,47 @@ def sweep(
 
     A time limit is for each point. Without one, the result is the same on any `executor`.
     """
-    budgets = list(budgets)
-    spread = None if executor is None else partial(_spread, executor)
-    index, outcomes, interrupted = _job(model, options, init, changes).sweep(over, budgets, spread)
+    model, budgets = as_model(model), list(budgets)
+    job = _job(model, options, init, changes)
+    index, parts, interrupted = job.sweep(over, budgets, spreader(executor))
     models = (model.with_budget(over, budget) for budget in budgets)
-    reports = ",".join(report for _, report, _ in outcomes)
-    points = list(map(_solution, models, outcomes))
-    result = Sweep(list(model.budgets)[index], points, index, f"[{reports}]")
-    if interrupted:
-        raise Interrupted(result)
-    return result
+    points, reports = list(map(solution_of, models, parts)), [report for _, report, *_ in parts]
+    result = Sweep(list(model.budgets)[index], points, index, reports)
+    return unless_interrupted(result, interrupted)
+
+
+def encoded(options: Options | None, changes: dict[str, Any]) -> str:
+    """The library's form of `options`, with the keyword arguments `changes`."""
+    if not isinstance(options, Options | None):
+        raise TypeError(f"options must be Options(…) or keywords, not {options!r}")
+    names = [option.name for option in fields(Options)]
+    for name in changes:
+        if name not in names:
+            raise TypeError(
+                f"`{name}` is no option of the search, which are {', '.join(names)}; "
+                "budgets, horizons and goals belong to the Model"
+            )
+    return _native.encode_options(replace(options or Options(), **changes))
+
+
+def callback_of(progress: Callable[[Progress], object] | None) -> Callable[..., object] | None:
+    return None if progress is None else lambda *moment: progress(Progress(*moment))
+
+
+def solution_of(model: Model, parts: Any) -> Solution:
+    policy, report, history, note = parts
+    return record(
+        Solution,
+        report,
+        policy=Policy(policy, model),
+        costs=costs_of(report),
+        history=[record(Progress, moment) for moment in history],
+        note=note,
+    )
 
 
 def _job(
-    model: Model, options: Options | None, init: Policy | None, changes: dict[str, Any]
+    model: Model, options: Options | None, init: PolicyLike | None, changes: dict[str, Any]
 ) -> _native.Job:
-    encoded = _native.encode_options(replace(options or Options(), **changes))
-    return _native.Job(model._native, encoded, init._native if init else None)
-
-
-def _solution(model: Model, outcome: _Outcome) -> Solution:
-    policy, report, history = outcome
-    moments = [Progress(**moment) for moment in json.loads(history)]
-    return Solution(Policy(policy, model), **with_costs(json.loads(report)), history=moments)
-
-
-def _run(job: _native.Job) -> _Outcome:
-    outcome, interrupted = job.run(None)
-    if interrupted:
-        raise KeyboardInterrupt
-    return outcome
-
-
-def _spread(executor: Executor, jobs: list[_native.Job]) -> list[_Outcome]:
-    futures = [executor.submit(_run, job) for job in jobs]
-    try:
-        return [future.result() for future in futures]
-    finally:
-        for future in futures:
-            future.cancel()
+    start = None if init is None else as_policy("init", init, model)._native
+    return _native.Job(model._native, encoded(options, changes), start)

@@ -95,10 +95,25 @@ def test_faults_are_named() -> None:
     assert isinstance(caught.value.__cause__, RuntimeError)
     with pytest.raises(pga.Error, match="observation 7 of agent `scout` is not in range"):
         pga.learn(simulator(Wild()))
-    with pytest.raises(pga.Error, match="no agent's info has the cost `fuel`"):
-        pga.learn(simulator(Doors(), fuel=1))
+    with pytest.warns(UserWarning, match="no agent's info ever had the cost `fuel`"):
+        pga.learn(simulator(Doors(), fuel=1), episodes=1_000)
     with pytest.raises(pga.Error, match="needs Discrete"):
         simulator(Continuous())
+
+
+def test_agents_that_leave_and_extra_keys_change_nothing() -> None:
+    class Lonely(Doors):
+        def reset(self, seed: int) -> Any:
+            observations, infos = super().reset(seed)
+            return {**observations, "state": [0.5]}, {**infos, "state": None}
+
+        def step(self, actions: dict[str, int]) -> Any:
+            return {"scout": 1}, {"scout": 3}, {"scout": False}, {}, {"scout": {"common": 1}}
+
+    game = simulator(Lonely(), waves=1)
+    game.reset(0)
+    game.step([0, 0])
+    assert game.step([0, 0]) == (1, [0, 0], 1.5, [0], False)
 
 
 def test_ctrl_c_keeps_a_policy() -> None:

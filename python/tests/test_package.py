@@ -66,7 +66,7 @@ def test_files_arrays_and_sparse_matrices_agree() -> None:
         ("observations", [COIN, COIN], "observations has 2 matrices for 3 actions"),
         ("rewards", np.zeros((2, 3)), r"rewards has the shape \(2, 3\)"),
         ("rewards", [[1], [1, 2], "x"], "rewards is not an array"),
-        ("costs", {"listens": np.full((3, 2), np.inf)}, r"costs\['listens'\] holds infinity"),
+        ("costs", {"listens": np.full((3, 2), -np.inf)}, "the cost `listens`: .* unbounded"),
         ("start", [np.nan, 1], "start holds NaN"),
         ("budgets", {"listen": 1}, "the nearest is `listens`"),
     ],
@@ -94,10 +94,25 @@ def test_errors_have_the_commands_messages(tmp_path: Path) -> None:
 
 
 def test_bad_options_are_named() -> None:
-    wrong: dict[str, Any] = {"nodes": 0, "method": "best", "time_limit": -1}
-    for name, value in wrong.items():
+    wrong = [("nodes", 0), ("nodes", -1), ("seed", 0.5), ("method", "best"), ("time_limit", -1)]
+    for name, value in wrong:
         with pytest.raises(pga.Error, match=name):
             pga.Options(**{name: value})
+    with pytest.raises(TypeError, match="horizons and goals belong to the Model"):
+        pga.solve(TIGER, horizon=3)
+    with pytest.raises(TypeError, match="init must be a Policy"):
+        pga.solve(TIGER, init=3)
+
+
+def test_a_path_stands_for_a_model_and_a_solution_for_its_policy() -> None:
+    solution = pga.solve(str(TIGER))
+    assert pga.solve(TIGER, init=solution).value == pytest.approx(solution.value, rel=1e-5)
+    assert pga.evaluate(TIGER, solution).value == solution.value
+
+
+def test_a_wide_gap_has_a_note() -> None:
+    assert pga.solve(TIGER).note is None
+    assert "more `nodes`" in pga.solve(TIGER, nodes=1, patience=2).note
 
 
 def test_a_policy_is_saved_evaluated_and_simulated(tmp_path: Path) -> None:

@@ -24,6 +24,7 @@ mod state_set;
 mod table;
 mod targets;
 
+pub use arrays::PayoffArray;
 pub use builder::ModelBuilder;
 pub use criterion::Accrual;
 pub use definition::{Cost, LOW_REWARD, Model};

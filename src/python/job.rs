@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 
-use super::model::Model;
-use super::policy::Policy;
-use super::watch::watched;
-use super::{Error, from_json, own_threads, to_json, variant};
-use crate::format::{self, SavedPolicy};
+use super::convert::{PackageError, from_python, to_python, variant};
+use super::model::PyModel;
+use super::policy::PyPolicy;
+use super::watch::{own_threads, watched};
+use crate::format::SavedPolicy;
+use crate::render;
 use crate::run::{Options, Progress, Report, Solution};
-use crate::task;
+use crate::task::{Job, Policy};
 
-/// A solution that pickles: the policy, and the report and the history as JSON.
-type Outcome = (Policy, String, String);
+/// A solution that pickles: the policy, the report, the history and any advice.
+pub(super) type SolutionParts = (PyPolicy, Py<PyAny>, Py<PyAny>, Option<String>);
 
 /// The attributes of the package's `Options`.
 #[derive(FromPyObject)]
@@ -22,6 +23,8 @@ pub(super) struct GivenOptions {
     time_limit: Option<f64>,
     gap: f64,
     target: Option<f64>,
+    patience: Option<usize>,
+    restarts: usize,
     seed: u64,
     threads: Option<usize>,
     method: String,
@@ -29,151 +32,186 @@ pub(super) struct GivenOptions {
     deterministic: bool,
 }
 
-/// Checks options, and gives them in the form that a [`Job`] takes.
+/// Checks options, and gives them as JSON, which pickles.
 #[pyfunction]
 pub(super) fn encode_options(given: GivenOptions) -> PyResult<String> {
-    let time_limit = (given
+    let time_limit = given
         .time_limit
         .map(Duration::try_from_secs_f64)
-        .transpose())
-    .map_err(|_| Error::new_err("time_limit: expected a finite number of seconds, 0 or more"))?;
+        .transpose();
     let options = Options {
         nodes: given.nodes,
-        time_limit,
+        time_limit: time_limit.map_err(|_| {
+            PackageError::new_err("time_limit: expected a finite number of seconds, 0 or more")
+        })?,
         gap: given.gap,
         target: given.target,
+        patience: given.patience,
+        restarts: given.restarts,
         seed: given.seed,
         threads: given.threads,
         method: variant("method", &given.method)?,
         projection: (given.projection.map(|name| variant("projection", &name))).transpose()?,
         deterministic: given.deterministic,
-        ..Options::default()
     };
     options.check()?;
-    to_json(&options)
+    encoded(&options)
+}
+
+fn encoded(options: &Options) -> PyResult<String> {
+    serde_json::to_string(options).map_err(|error| PackageError::new_err(error.to_string()))
+}
+
+/// The options that [`encode_options`] gave, for use in this process.
+pub(super) fn decode_options(json: &str) -> PyResult<Options> {
+    let options: Options =
+        serde_json::from_str(json).map_err(|error| PackageError::new_err(error.to_string()))?;
+    let threads = options.threads.or_else(own_threads);
+    Ok(Options { threads, ..options })
+}
+
+/// The parts of a `solution` that was found for `model` with `options`.
+pub(super) fn solution_parts<P: Clone + Into<Policy>>(
+    py: Python<'_>,
+    model: &PyModel,
+    options: &Options,
+    solution: &Solution<P>,
+) -> PyResult<SolutionParts> {
+    let saved = SavedPolicy::solved(&model.model, solution, model.delay)?;
+    let (report, history) = (
+        to_python(py, &solution.report)?,
+        to_python(py, &solution.history)?,
+    );
+    let advice = solution
+        .report
+        .advice(options, |option| format!("`{option}`"));
+    Ok((PyPolicy { saved }, report, history, advice))
 }
 
 /// One solve, which pickles.
-#[pyclass(frozen, module = "pga_pomdp._native")]
-pub(super) struct Job {
-    job: task::Job,
+#[pyclass(frozen, name = "Job", module = "pga_pomdp._native")]
+pub(super) struct PyJob {
+    job: Job,
     delay: Option<usize>,
 }
 
 #[pymethods]
-impl Job {
+impl PyJob {
     #[new]
-
-    fn new(model: &Model, options: &str, init: Option<&Policy>) -> PyResult<Self> {
+    fn new(model: &PyModel, options: &str, init: Option<&PyPolicy>) -> PyResult<Self> {
         let init = init.map(|policy| policy.on(model)).transpose()?;
-        let mut job = task::Job::new(model.task.clone(), from_json(options)?, init);
-        job.options.threads = job.options.threads.or_else(own_threads);
-
-        let delay = model.delay;
-        Ok(Self { job, delay })
+        Ok(Self {
+            job: Job::new(model.task(), decode_options(options)?, init),
+            delay: model.delay,
+        })
     }
 
-    fn __getnewargs__(&self) -> PyResult<(Model, String, Option<Policy>)> {
-        let (job, delay) = (&self.job, self.delay);
-        let named =
-            |init: task::Policy| SavedPolicy::new(job.task.model(), init.with_horizon(None));
-        let init = job.init.clone().map(named).transpose()?;
-        let task = job.task.clone();
+    fn __getnewargs__(&self) -> PyResult<(PyModel, String, Option<PyPolicy>)> {
+        let model = self.model();
+        let named = |init: Policy| SavedPolicy::new(&model.model, init.with_horizon(None));
+        let init = self.job.init.clone().map(named).transpose()?;
         Ok((
-            Model { task, delay },
-            to_json(&job.options)?,
-            init.map(|saved| Policy { saved }),
+            model,
+            encoded(&self.job.options)?,
+            init.map(|saved| PyPolicy { saved }),
         ))
     }
 
-    /// The outcome, and whether Ctrl-C cut it short.
-    fn run(&self, py: Python<'_>, progress: Option<Py<PyAny>>) -> PyResult<(Outcome, bool)> {
+    /// The solution, and whether Ctrl-C cut it short.
+    fn run(&self, py: Python<'_>, progress: Option<Py<PyAny>>) -> PyResult<(SolutionParts, bool)> {
         let (solution, interrupted) = watched(py, progress.as_ref(), |seen| self.job.run(seen))?;
-        Ok((self.outcome(&solution)?, interrupted))
+        Ok((self.parts(py, &solution)?, interrupted))
     }
 
-    fn restarts(
-        &self,
-        py: Python<'_>,
-        count: usize,
-        progress: Option<Py<PyAny>>,
-        spread: Option<Py<PyAny>>,
-    ) -> PyResult<(Outcome, bool)> {
-        let mut batches = Batches::new(self, progress, spread);
-        let solutions = batches.run(py, self.job.restarts(count)?)?;
-        let best = self.job.best_of(solutions)?;
-        Ok((self.outcome(&best)?, batches.interrupted))
+    /// The same, with each restart handed to `spread`.
+    fn run_spread(&self, py: Python<'_>, spread: Py<PyAny>) -> PyResult<SolutionParts> {
+        let mut jobs = self.job.restarts(self.job.options.restarts)?;
+        jobs.iter_mut().for_each(|job| job.options.restarts = 1);
+        let solutions = Batches::new(None, self.delay, Some(spread)).run(py, jobs)?;
+        self.parts(py, &self.job.best_of(solutions)?)
     }
 
-    /// The position of the cost, the outcomes, and whether Ctrl-C cut them short.
+    /// The position of the cost, the solutions, and whether Ctrl-C cut them short.
     fn sweep(
         &self,
         py: Python<'_>,
         over: &str,
         budgets: Vec<f64>,
         spread: Option<Py<PyAny>>,
-    ) -> PyResult<(usize, Vec<Outcome>, bool)> {
-        let (job, mut batches) = (&self.job, Batches::new(self, None, spread));
+    ) -> PyResult<(usize, Vec<SolutionParts>, bool)> {
+        let Job {
+            task,
+            options,
+            init,
+        } = &self.job;
+        let mut batches = Batches::new(options.threads, self.delay, spread);
         let run = |jobs| Python::attach(|py| batches.run(py, jobs));
-        let init = job.init.as_ref();
-        let sweep = py.detach(|| job.task.sweep(over, &budgets, &job.options, init, run))?;
-        let outcomes = sweep.points.iter().map(|point| self.outcome(point));
-        let outcomes = outcomes.collect::<PyResult<_>>()?;
-        Ok((sweep.over, outcomes, batches.interrupted))
+        let sweep = py.detach(|| task.sweep(over, &budgets, options, init.as_ref(), run))?;
+        let points = sweep.points.iter().map(|point| self.parts(py, point));
+        Ok((
+            sweep.over,
+            points.collect::<PyResult<_>>()?,
+            batches.interrupted,
+        ))
     }
 }
 
-impl Job {
-    fn outcome(&self, solution: &Solution<task::Policy>) -> PyResult<Outcome> {
-        let saved = SavedPolicy::solved(self.job.task.model(), solution, self.delay)?;
-        let (report, history) = (to_json(&solution.report)?, to_json(&solution.history)?);
-        Ok((Policy { saved }, report, history))
+impl PyJob {
+    fn model(&self) -> PyModel {
+        PyModel {
+            model: self.job.task.model().clone(),
+            delay: self.delay,
+        }
     }
 
-    fn solution(&self, (policy, report, history): Outcome) -> PyResult<Solution<task::Policy>> {
-        Ok(Solution {
-            policy: policy.saved.for_model(self.job.task.model())?,
-            report: from_json(&report)?,
-            history: from_json(&history)?,
-        })
+    fn parts(&self, py: Python<'_>, solution: &Solution<Policy>) -> PyResult<SolutionParts> {
+        solution_parts(py, &self.model(), &self.job.options, solution)
     }
 }
 
-/// Runs batches of jobs on threads, or hands them to `spread`, which returns their outcomes.
-struct Batches<'a> {
-    origin: &'a Job,
-    progress: Option<Py<PyAny>>,
+/// Runs batches of jobs on threads, or hands them to `spread`, which returns their solutions.
+pub(super) struct Batches {
+    threads: Option<usize>,
+    delay: Option<usize>,
     spread: Option<Py<PyAny>>,
-    interrupted: bool,
+    pub interrupted: bool,
 }
 
-impl<'a> Batches<'a> {
-    fn new(origin: &'a Job, progress: Option<Py<PyAny>>, spread: Option<Py<PyAny>>) -> Self {
+impl Batches {
+    pub fn new(threads: Option<usize>, delay: Option<usize>, spread: Option<Py<PyAny>>) -> Self {
         Self {
-            origin,
-            progress,
+            threads,
+            delay,
             spread,
             interrupted: false,
         }
     }
 
-    fn run(
-        &mut self,
-        py: Python<'_>,
-        mut jobs: Vec<task::Job>,
-    ) -> PyResult<Vec<Solution<task::Policy>>> {
-        let (origin, delay) = (self.origin, self.origin.delay);
+    pub fn run(&mut self, py: Python<'_>, mut jobs: Vec<Job>) -> PyResult<Vec<Solution<Policy>>> {
         if let Some(spread) = &self.spread {
-            let jobs: Vec<Job> = jobs.into_iter().map(|job| Job { job, delay }).collect();
-            let outcomes: Vec<Outcome> = spread.call1(py, (jobs,))?.extract(py)?;
-            return outcomes.into_iter().map(|o| origin.solution(o)).collect();
+            let delay = self.delay;
+            let sent: Vec<PyJob> = jobs
+                .iter()
+                .map(|job| PyJob {
+                    job: job.clone(),
+                    delay,
+                })
+                .collect();
+            let answers: Vec<SolutionParts> = spread.call1(py, (sent,))?.extract(py)?;
+            let solution = |(job, (policy, report, history, _)): (&Job, SolutionParts)| {
+                Ok(Solution {
+                    policy: policy.saved.for_model(job.task.model())?,
+                    report: from_python(report.bind(py))?,
+                    history: from_python(history.bind(py))?,
+                })
+            };
+            return jobs.iter().zip(answers).map(solution).collect();
         }
         if self.interrupted {
             (jobs.iter_mut()).for_each(|job| job.options.time_limit = Some(Duration::ZERO));
         }
-        let threads = origin.job.options.threads;
-        let (solutions, interrupted) = watched(py, self.progress.as_ref(), |observer| {
-            task::Job::run_all(&jobs, threads, observer)
+        let (solutions, interrupted) = watched(py, None, |observer| {
+            Job::run_all(&jobs, self.threads, observer)
         })?;
         self.interrupted |= interrupted;
         Ok(solutions)
@@ -181,21 +219,23 @@ impl<'a> Batches<'a> {
 }
 
 #[pyfunction]
-pub(super) fn convergence_svg(history: &str, seconds: f64) -> PyResult<String> {
-    let history: Vec<Progress> = from_json(history)?;
-    Ok(format::convergence_svg(&history, seconds)?)
+pub(super) fn convergence_svg(history: &Bound<'_, PyAny>, seconds: f64) -> PyResult<String> {
+    let history: Vec<Progress> = from_python(history)?;
+    Ok(render::convergence_svg(&history, seconds)?)
 }
 
 #[pyfunction]
-pub(super) fn sweep_svg(over: usize, reports: &str) -> PyResult<String> {
-    let reports: Vec<Report> = from_json(reports)?;
-    Ok(format::sweep_svg(over, &reports)?)
-}
-
-#[pyfunction]
-pub(super) fn sweep_csv(over: usize, reports: &str) -> PyResult<String> {
-    Ok(format::sweep_csv(
+pub(super) fn sweep_svg(over: usize, reports: &Bound<'_, PyAny>) -> PyResult<String> {
+    Ok(render::sweep_svg(
         over,
-        &from_json::<Vec<Report>>(reports)?,
+        &from_python::<Vec<Report>>(reports)?,
+    )?)
+}
+
+#[pyfunction]
+pub(super) fn sweep_csv(over: usize, reports: &Bound<'_, PyAny>) -> PyResult<String> {
+    Ok(render::sweep_csv(
+        over,
+        &from_python::<Vec<Report>>(reports)?,
     )?)
 }

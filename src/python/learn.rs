@@ -4,37 +4,37 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 
-use super::model::Model;
-use super::policy::Policy;
+use super::convert::{PackageError, to_python};
+use super::model::PyModel;
+use super::policy::PyPolicy;
 use super::watch::watched;
-use super::{Error, to_json};
-use crate::format::{SavedPolicy, learning_svg};
+use crate::format::SavedPolicy;
 use crate::learn::{
     Budget, ExactReport, Learned, Observer, Options, Outcome, Setting, Simulator, learn_model,
     learn_with,
 };
 use crate::model::Agent;
-use crate::search;
+use crate::render::learning_svg;
 
-/// The policy, then the report and the curve as JSON, then the curve as SVG.
-type Lesson = (Policy, String, String, String);
+/// The policy, the report, the learning curve, and its chart as SVG.
+type LearnedParts = (PyPolicy, Py<PyAny>, Py<PyAny>, String);
 
 /// The items of the dictionary of options.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub(super) struct GivenOptions {
+pub(super) struct GivenLearningOptions {
     episodes: Option<usize>,
     time_limit: Option<f64>,
     seed: u64,
 }
 
-impl GivenOptions {
+impl GivenLearningOptions {
     fn options(&self) -> PyResult<Options> {
         let time_limit = self.time_limit.map(Duration::try_from_secs_f64).transpose();
         Ok(Options {
             episodes: self.episodes,
             time_limit: time_limit
-                .map_err(|error| Error::new_err(format!("time_limit: {error}")))?,
+                .map_err(|error| PackageError::new_err(format!("time_limit: {error}")))?,
             seed: self.seed,
         })
     }
@@ -107,7 +107,7 @@ impl Simulator for PythonSimulator {
 }
 
 /// Passes on Ctrl-C.
-struct Keyboard<'a>(&'a dyn search::Observer);
+struct Keyboard<'a>(&'a dyn crate::Observer);
 
 impl Observer for Keyboard<'_> {
     fn interrupted(&self) -> bool {
@@ -115,13 +115,13 @@ impl Observer for Keyboard<'_> {
     }
 }
 
-/// The lesson, and whether Ctrl-C cut it short.
+/// What was learned, and whether Ctrl-C cut it short.
 #[pyfunction]
 pub(super) fn learn_from_simulator(
     py: Python<'_>,
     simulator: Bound<'_, PyAny>,
-    options: GivenOptions,
-) -> PyResult<(Lesson, bool)> {
+    options: GivenLearningOptions,
+) -> PyResult<(LearnedParts, bool)> {
     let (mut simulator, options) = (PythonSimulator::new(simulator)?, options.options()?);
     let result = watched(py, None, |keys| {
         // Attaching for the whole run keeps one thread state, where each call would make its own.
@@ -130,29 +130,36 @@ pub(super) fn learn_from_simulator(
     let (learned, interrupted) =
         result.inspect_err(|error| error.set_cause(py, simulator.raised.take()))?;
     let saved = SavedPolicy::learned(&simulator.setting, learned.policy.clone())?;
-    Ok((
-        lesson(saved, to_json(&learned.report)?, &learned)?,
-        interrupted,
-    ))
+    Ok((parts(py, saved, &learned.report, &learned)?, interrupted))
 }
 
 /// The same for a model, with exact values.
 #[pyfunction]
 pub(super) fn learn_from_model(
     py: Python<'_>,
-    model: &Model,
-    options: GivenOptions,
-) -> PyResult<(Lesson, bool)> {
-    let (options, delay, model) = (options.options()?, model.delay, model.task.model());
+    model: &PyModel,
+    options: GivenLearningOptions,
+) -> PyResult<(LearnedParts, bool)> {
+    let (options, delay, model) = (options.options()?, model.delay, &model.model);
     let ((report, learned), interrupted) = watched(py, None, |keys| {
         let learned = learn_model(model, &options, &Keyboard(keys))?;
         Ok((ExactReport::new(model, &learned)?, learned))
     })?;
     let saved = SavedPolicy::learned_on(model, learned.policy.clone(), &report, delay)?;
-    Ok((lesson(saved, to_json(&report)?, &learned)?, interrupted))
+    Ok((parts(py, saved, &report, &learned)?, interrupted))
 }
 
-fn lesson(saved: SavedPolicy, report: String, learned: &Learned) -> PyResult<Lesson> {
+fn parts(
+    py: Python<'_>,
+    saved: SavedPolicy,
+    report: &impl serde::Serialize,
+    learned: &Learned,
+) -> PyResult<LearnedParts> {
     let picture = learning_svg(&learned.curve, &learned.report.costs)?;
-    Ok((Policy { saved }, report, to_json(&learned.curve)?, picture))
+    Ok((
+        PyPolicy { saved },
+        to_python(py, report)?,
+        to_python(py, &learned.curve)?,
+        picture,
+    ))
 }

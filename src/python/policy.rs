@@ -1,33 +1,33 @@
-//! Policies: reading, evaluating, exporting and running them.
+//! Policies: reading, evaluating and exporting them.
 
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use serde_json::json;
 
-use super::model::Model;
-use super::{Error, own_threads, to_json, variant};
-use crate::controller::{self, Controller};
+use super::convert::{to_python, variant};
+use super::model::PyModel;
+use super::runner::PyRunner;
+use super::watch::{own_threads, watched};
 use crate::format::{self, PolicyFile, SavedPolicy};
-use crate::search::on_threads;
-use crate::task::{self, SimulationOptions};
-use crate::team::{AgentRunner, TeamPolicy};
+use crate::render;
+use crate::run::on_threads;
+use crate::task::{Policy, SimulationOptions};
 
 /// A policy with its names.
-#[pyclass(frozen, from_py_object, module = "pga_pomdp._native")]
+#[pyclass(frozen, from_py_object, name = "Policy", module = "pga_pomdp._native")]
 #[derive(Clone)]
-pub(super) struct Policy {
+pub(super) struct PyPolicy {
     pub saved: SavedPolicy,
 }
 
-impl Policy {
-    pub fn on(&self, model: &Model) -> crate::Result<task::Policy> {
-        self.saved.for_model(model.task.model())
+impl PyPolicy {
+    pub fn on(&self, model: &PyModel) -> crate::Result<Policy> {
+        self.saved.for_model(&model.model)
     }
 }
 
 #[pymethods]
-impl Policy {
+impl PyPolicy {
     #[new]
     fn new(json: &str) -> PyResult<Self> {
         let saved = PolicyFile::parse(json)?.saved()?;
@@ -39,10 +39,9 @@ impl Policy {
     }
 
     #[staticmethod]
-    fn read(path: PathBuf, model: Option<&Model>) -> PyResult<Self> {
+    fn read(path: PathBuf, model: Option<&PyModel>) -> PyResult<Self> {
         let file = PolicyFile::read(path)?;
-        let saved =
-            model.map_or_else(|| file.saved(), |model| file.saved_for(model.task.model()))?;
+        let saved = model.map_or_else(|| file.saved(), |model| file.saved_for(&model.model))?;
         Ok(Self { saved })
     }
 
@@ -54,23 +53,30 @@ impl Policy {
         self.saved.policy().is_deterministic()
     }
 
-    fn evaluate(&self, py: Python<'_>, model: &Model) -> PyResult<String> {
-        py.detach(|| {
-            let (task, policy) = (&model.task, self.on(model)?);
-            let evaluate = || Ok(json!([task.evaluate(&policy)?, task.branches(&policy)?]));
-            to_json(&on_threads(own_threads(), evaluate)?)
-        })
+    fn solved_for(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        to_python(py, &self.saved.solved_for())
+    }
+
+    /// The evaluation, whether it is feasible, and the branches of an opening lottery.
+    fn evaluate(&self, py: Python<'_>, model: &PyModel) -> PyResult<Py<PyAny>> {
+        let (task, policy) = (model.task(), self.on(model)?);
+        let evaluate = || Ok((task.evaluate(&policy)?, task.branches(&policy)?));
+        let (evaluation, branches) = py.detach(|| on_threads(own_threads(), evaluate))?;
+        to_python(
+            py,
+            &(&evaluation, evaluation.is_feasible(&model.model), branches),
+        )
     }
 
     fn simulate(
         &self,
         py: Python<'_>,
-        model: &Model,
+        model: &PyModel,
         episodes: Option<usize>,
         steps: Option<usize>,
         seed: u64,
         show: usize,
-    ) -> PyResult<String> {
+    ) -> PyResult<Py<PyAny>> {
         let options = SimulationOptions {
             episodes,
             steps,
@@ -78,112 +84,23 @@ impl Policy {
             show,
         };
         let policy = self.on(model)?;
-        let (simulation, interrupted) = super::watch::watched(py, None, |observer| {
-            Ok(model.task.simulate_with(&policy, &options, observer))
+        let (simulation, interrupted) = watched(py, None, |observer| {
+            Ok(model.task().simulate_with(&policy, &options, observer))
         })?;
         match interrupted {
             true => Err(pyo3::exceptions::PyKeyboardInterrupt::new_err(())),
-            false => to_json(&simulation?),
+            false => to_python(py, &simulation?),
         }
     }
 
-    fn export(&self, py: Python<'_>, model: &Model, to: &str) -> PyResult<(String, Vec<String>)> {
+    fn export(&self, py: Python<'_>, model: &PyModel, to: &str) -> PyResult<(String, Vec<String>)> {
         let to = variant("to", to)?;
-        let export = py.detach(|| format::export(model.task.model(), &self.on(model)?, to))?;
+        let export = py.detach(|| render::export(&model.model, &self.on(model)?, to))?;
         Ok((export.text, export.warnings))
     }
 
-    fn runner(&self, agent: Option<usize>, seed: u64) -> PyResult<Runner> {
-        let running = match (self.saved.policy().clone(), agent) {
-            (task::Policy::Single(own), None | Some(0)) => {
-                Running::Single(Box::new(controller::Runner::new(own, seed)))
-            }
-            (task::Policy::Team(team), Some(agent)) => {
-                Running::Agent(Box::new(AgentRunner::new(team, agent, seed)?))
-            }
-            (task::Policy::Single(_), _) => Err(Error::new_err("agent: this policy has only one"))?,
-            (task::Policy::Team(_), _) => Err(Error::new_err(
-                "agent: each agent of a team runs by itself, so say which",
-            ))?,
-        };
-        let (agent, owned) = (agent.unwrap_or(0), |names: Option<&[String]>| {
-            names.unwrap_or_default().to_vec()
-        });
-        Ok(Runner {
-            running,
-            actions: owned(self.saved.actions(agent)),
-            observations: owned(self.saved.observations(agent)),
-            first_observations: self.saved.first_observations().to_vec(),
-        })
-    }
-}
-
-/// A running controller, or one running agent of a team. Call `act` and `observe` in turn.
-#[pyclass(module = "pga_pomdp._native")]
-pub(super) struct Runner {
-    running: Running,
-    /// The names of the actions, by index.
-    #[pyo3(get)]
-    actions: Vec<String>,
-    /// The names of the observations, by index.
-    #[pyo3(get)]
-    observations: Vec<String>,
-    /// The names of what can be seen before the first action, by index.
-    #[pyo3(get)]
-    first_observations: Vec<String>,
-}
-
-enum Running {
-    Single(Box<controller::Runner<Controller>>),
-    Agent(Box<AgentRunner<TeamPolicy>>),
-}
-
-/// An index or a name.
-#[derive(FromPyObject)]
-enum Member {
-    Index(usize),
-    Name(String),
-}
-
-impl Member {
-    fn index(self, kind: &str, names: &[String]) -> PyResult<usize> {
-        match self {
-            Self::Index(index) => Ok(index),
-            Self::Name(name) => (names.iter().position(|other| *other == name))
-                .ok_or_else(|| Error::new_err(crate::model::unknown_name(kind, &name, names))),
-        }
-    }
-}
-
-#[pymethods]
-impl Runner {
-    /// The index of the action to take now. Asking again before `observe` gives the same one.
-    fn act(&mut self) -> PyResult<usize> {
-        Ok(match &mut self.running {
-            Running::Single(runner) => runner.act(),
-            Running::Agent(runner) => runner.act(),
-        }?)
-    }
-
-    /// Moves on by the observation that followed the action, given by index or by name.
-    fn observe(&mut self, observation: Member) -> PyResult<()> {
-        let observation = observation.index("observation", &self.observations)?;
-        Ok(match &mut self.running {
-            Running::Single(runner) => runner.observe(observation),
-            Running::Agent(runner) => runner.observe(observation),
-        }?)
-    }
-
-    /// Starts another episode, given its first observation if the model has them.
-    #[pyo3(signature = (first_observation=None))]
-    fn restart(&mut self, first_observation: Option<Member>) -> PyResult<()> {
-        match (&mut self.running, first_observation) {
-            (Running::Single(runner), Some(first)) => runner
-                .restart_seeing(first.index("first observation", &self.first_observations)?)?,
-            (Running::Single(runner), None) => runner.restart(),
-            (Running::Agent(runner), _) => runner.restart(),
-        }
-        Ok(())
+    fn runner(&self, agent: Option<usize>, seed: u64) -> PyResult<PyRunner> {
+        PyRunner::new(&self.saved, agent, seed)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Long work without the GIL, with Ctrl-C and progress handled on the calling thread.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
@@ -7,11 +8,24 @@ use std::time::Duration;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
-use super::own_threads;
 use crate::run::{Observer, Progress, on_threads};
 
 /// How often Python's signal handlers get their turn.
 const TICK: Duration = Duration::from_millis(50);
+
+/// The process that loaded this module.
+static HOME: LazyLock<u32> = LazyLock::new(std::process::id);
+
+pub(super) fn remember_process() {
+    LazyLock::force(&HOME);
+}
+
+/// How many threads a call must start for itself. A forked process, as `multiprocessing` makes, has
+/// rayon's shared pool without its threads, and would wait for them for ever.
+pub(super) fn own_threads() -> Option<usize> {
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    (std::process::id() != *HOME).then(cores)
+}
 
 struct Relay<'a> {
     sender: Sender<Progress>,

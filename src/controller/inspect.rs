@@ -1,1 +1,0 @@
-//! A controller's values, occupancies and gradients, for use in other solvers.
