@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 
 class Outcome(NamedTuple):
@@ -15,8 +15,8 @@ class Outcome(NamedTuple):
     """
 
     probability: float
-    state: Hashable
-    observation: Hashable
+    state: Any
+    observation: Any
     reward: float = 0.0
     costs: Mapping[str, float] = {}
     done: bool = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
@@ -150,7 +151,7 @@ class Model:
             raise Error("terminal is the reward at the end of a horizon, so give horizon= too")
         if isinstance(actions, str) or not hasattr(actions, "__iter__"):
             raise Error(f"actions must be a list, such as range(3), not {actions!r}")
-        with ProgressBar() as bar:
+        with closing(ProgressBar()) as bar:
             is_shown = bar.is_wanted() if progress is None else progress
             given = _changes(budgets, discount, horizon) | {
                 "step": step,

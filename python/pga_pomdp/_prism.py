@@ -95,7 +95,8 @@ def _part(stormpy: Any, built: Any, operator: Any, rewards: list[str]) -> Part:
     def states(formula: Any) -> set[int]:
         if "[" in str(formula):
             raise unsupported
-        return set(stormpy.model_checking(built, formula, force_fully_observable=True).get_states())
+        truth = stormpy.model_checking(built, formula, force_fully_observable=True)
+        return set(truth.get_truth_values_vector())
 
     path, everything = operator.subformula, set(range(built.nr_states))
     if operator.is_reward_operator_formula:

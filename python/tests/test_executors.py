@@ -86,9 +86,7 @@ def test_dask_survives_the_loss_of_a_worker(client: Any, tmp_path: Path) -> None
 
 
 def test_a_broken_process_pool_loses_nothing(tmp_path: Path) -> None:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        with pytest.warns(UserWarning, match="a worker died"):
-            curve = pga.sweep(
-                MODEL, "listens", BUDGETS, executor=Unlucky(pool, tmp_path / "killed")
-            )
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    with pool, pytest.warns(UserWarning, match="a worker died"):
+        curve = pga.sweep(MODEL, "listens", BUDGETS, executor=Unlucky(pool, tmp_path / "killed"))
     assert curve == pga.sweep(MODEL, "listens", BUDGETS)
