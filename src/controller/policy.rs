@@ -192,6 +192,28 @@ impl Controller {
         are_certain(&self.starts) && self.nodes.iter().all(Node::is_deterministic)
     }
 
+    /// The controller that draws one of `branches` at the start, each with its probability, and then follows it.
+    pub(crate) fn lottery(branches: &[(&Self, f64)]) -> Result<Self> {
+        let count = branches.iter().map(|branch| branch.0.starts.len()).max();
+        let (mut starts, mut nodes) = (vec![Distribution::new(); count.unwrap_or(0)], Vec::new());
+        for (controller, share) in branches.iter().filter(|branch| branch.1 > 0.0) {
+            let offset = nodes.len();
+            for (start, own) in starts.iter_mut().zip(controller.starts.iter().cycle()) {
+                start.extend(own.iter().map(|&(node, p)| (node + offset, p * share)));
+            }
+            nodes.extend_from_slice(&controller.nodes);
+            let choices = nodes[offset..]
+                .iter_mut()
+                .flat_map(|node| &mut node.choices);
+            choices
+                .flat_map(|choice| &mut choice.next)
+                .flatten()
+                .for_each(|edge| edge.0 += offset);
+        }
+        let horizon = branches.iter().filter_map(|branch| branch.0.horizon).min();
+        Ok(Self::new(starts, nodes)?.with_horizon(horizon))
+    }
+
     /// This controller with other starts, which must be valid distributions over its nodes.
     pub(crate) fn with_starts(self, starts: Vec<Distribution>) -> Self {
         Self { starts, ..self }

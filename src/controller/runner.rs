@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
-use super::{Choice, Controller, Node, check_steps};
+use super::policy::{Choice, Controller, Node, check_steps};
 use crate::error::ensure;
 use crate::numeric::random::draw;
 use crate::{Error, Result};

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::cassandra::{self, Costs};
-use super::{SolvedFor, files, text};
+use super::solved_for::SolvedFor;
+use super::{files, text};
 use crate::Result;
 use crate::error::ensure;
-use crate::model::{LOW_REWARD, Model};
+use crate::model::{Goals, LOW_REWARD, Model};
 use crate::team::Sharing;
 
 /// Changes to a model as its file gives it. The default changes nothing.
@@ -24,7 +25,9 @@ pub struct ModelOptions {
     pub horizon: Option<usize>,
     /// Makes a team share its history with this delay, as [`Sharing`] does.
     pub delay: Option<usize>,
-    /// What a policy was solved for. Its discount, horizon, delay and budgets override the files, and
+    /// What to optimise, laid over what the files say.
+    pub goals: Goals,
+    /// What a policy was solved for. Its discount, horizon, delay, goals and budgets override the files, and
     /// the other options override it.
     pub defaults: Option<SolvedFor>,
 }
@@ -56,9 +59,6 @@ impl ModelOptions {
             );
             model = model.with_budget(LOW_REWARD, budget.unwrap_or_default())?;
         }
-        for (name, budget) in &self.budgets {
-            model = model.with_budget(name, *budget)?;
-        }
         let defaults = self.defaults.as_ref();
         if let Some(discount) = self.discount.or(defaults.and_then(|d| d.discount)) {
             model = model.with_discount(discount)?;
@@ -70,10 +70,41 @@ impl ModelOptions {
         let inherited = defaults
             .and_then(|d| d.delay)
             .filter(|_| !Sharing::is_applied(&model));
-        match self.delay.or(inherited) {
-            Some(delay) => Sharing::new(&model, delay).model(),
-            None => Ok(model),
+        if let Some(delay) = self.delay.or(inherited) {
+            ensure!(
+                model.goals() == Goals::default() && !model.has_forbidden(),
+                "--delay makes new states, so it cannot keep the goals or the forbidden actions of a model file: give the goals as options"
+            );
+            model = Sharing::new(&model, delay).model()?;
         }
+        if let Some(defaults) = defaults {
+            model = model.with_goals(&self.left_open(defaults.goals_on(&model)))?;
+        }
+        ensure!(
+            !(self.goals.average && self.discount.is_some_and(|discount| discount < 1.0)),
+            "--average contradicts --discount: a long-run average is not discounted"
+        );
+        let with_budget =
+            |model: Model, (name, budget): &(String, f64)| model.with_budget(name, *budget);
+        self.budgets
+            .iter()
+            .try_fold(model.with_goals(&self.goals)?, with_budget)
+    }
+
+    /// What the other options leave standing of the goals that a policy was `solved` for.
+    fn left_open(&self, mut solved: Goals) -> Goals {
+        let given = &self.goals;
+        if given.maximize.is_some() || given.minimize.is_some() {
+            (solved.maximize, solved.minimize) = (None, None);
+        }
+        if given.until.is_some() || given.average {
+            solved.until = None;
+        }
+        solved.average &=
+            given.until.is_none() && self.discount.is_none() && self.horizon.is_none();
+        solved.avoid.retain(|_| given.avoid.is_empty());
+        solved.reach.retain(|_| given.reach.is_empty());
+        solved
     }
 
     fn budget(&self, name: &str) -> Option<f64> {

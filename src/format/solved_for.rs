@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::controller::CostValue;
-use crate::model::Model;
-use crate::run::{CostReport, Report};
-use crate::task::{AVOID, Task};
+use crate::controller::{CostValue, Evaluation};
+use crate::model::{AVOID, Goals, Model};
+use crate::run::Report;
 
 /// The problem that a policy was solved for, and what it achieved. A file may leave out any part.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,7 +16,10 @@ pub struct SolvedFor {
     pub horizon: Option<usize>,
     /// The delay with which a team shared its history, if it did.
     pub delay: Option<usize>,
-    /// The policy's value.
+    /// What was optimised, where that was not the discounted reward.
+    #[serde(flatten)]
+    pub goals: Goals,
+    /// The policy's value, if it is finite.
     pub value: Option<f64>,
     /// The policy's costs and their budgets.
     pub costs: Vec<CostValue>,
@@ -27,46 +28,48 @@ pub struct SolvedFor {
 impl SolvedFor {
     /// Records `model`, a policy's `value` on it, and the total of each of its `costs` in order.
     pub fn new(model: &Model, value: f64, costs: impl IntoIterator<Item = f64>) -> Self {
-        let costs = model.costs().iter().zip(costs);
+        let costs = costs.into_iter().map(|total| (total, total.abs()));
         Self {
             discount: Some(model.discount()),
             horizon: model.horizon(),
             delay: None,
-            value: Some(value),
-            costs: costs
-                .map(|(cost, value)| CostValue {
-                    name: cost.name.clone(),
-                    value,
-                    budget: cost.budget,
-                })
-                .collect(),
+            goals: model.goals(),
+            value: Some(value).filter(|value| value.is_finite()),
+            costs: Evaluation::new(model, value, costs).costs,
         }
     }
 
     /// Records `model` and the figures of a solve on it. `delay` is the one that `model` was made with.
     pub(super) fn of_report(model: &Model, report: &Report, delay: Option<usize>) -> Self {
-        let cost = |cost: &CostReport| CostValue {
-            name: cost.name.clone(),
-            value: cost.value,
-            budget: cost.budget,
-        };
         Self {
             delay,
-            costs: report.costs.iter().map(cost).collect(),
+            costs: report
+                .costs
+                .iter()
+                .map(|priced| priced.cost.clone())
+                .collect(),
             ..Self::new(model, report.value, [])
         }
     }
 
-    /// Adds the limits on probabilities that a policy was solved for, unless `task` has its own.
-    pub fn add_avoided(&self, mut task: Task) -> Result<Task> {
-        if task.avoided().is_empty() {
-            for cost in &self.costs {
-                let states = cost.name.strip_prefix(AVOID);
-                if let Some(states) = states.filter(|_| task.index(&cost.name).is_err()) {
-                    task = task.avoiding_listed(states, cost.budget)?;
-                }
-            }
+    /// The goals on `model`. A file may name its limits on probabilities only among its costs.
+    pub(super) fn goals_on(&self, model: &Model) -> Goals {
+        let mut goals = self.goals.clone();
+        if goals.avoid.is_empty() {
+            let others = self
+                .costs
+                .iter()
+                .filter(|cost| model.cost_index(&cost.name).is_err());
+            goals.avoid.extend(
+                others.filter_map(|cost| {
+                    Some((cost.name.strip_prefix(AVOID)?.to_owned(), cost.budget))
+                }),
+            );
         }
-        Ok(task)
+        // Like a budget, a discount only concerns a cost that the model has.
+        goals
+            .cost_discounts
+            .retain(|(name, _)| model.cost_index(name).is_ok());
+        goals
     }
 }

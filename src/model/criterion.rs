@@ -178,7 +178,6 @@ impl Model {
                 .iter()
                 .any(|c| c.at_least() == at_least)
         };
-        let differs = |cost: usize| self.cost_accrual(cost) != self.accrual();
         let departures = [
             (self.is_average(), "--average"),
             (self.until().is_some(), "--until"),
@@ -188,7 +187,10 @@ impl Model {
             ),
             (chances(true), "--reach"),
             (chances(false), "--avoid"),
-            ((0..self.costs.len()).any(differs), "--cost-discount"),
+            (
+                self.costs.iter().any(|cost| cost.discount.is_some()),
+                "--cost-discount",
+            ),
             (self.has_forbidden(), "forbidden actions"),
             (self.is_undiscounted(), "a discount of 1 with no horizon"),
         ];

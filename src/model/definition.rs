@@ -197,6 +197,17 @@ impl Model {
         costs.chain(self.targets.chances.iter().map(ChanceConstraint::name))
     }
 
+    /// The budget or limit at `index` of [`limit_names`](Self::limit_names), and whether it is a lower one.
+    pub fn limit(&self, index: usize) -> (f64, bool) {
+        match index
+            .checked_sub(self.costs.len())
+            .map(|chance| &self.targets.chances[chance])
+        {
+            Some(chance) => (chance.limit(), chance.at_least()),
+            None => (self.costs[index].budget, false),
+        }
+    }
+
     /// The index of the cost with this name.
     pub fn cost_index(&self, name: &str) -> Result<usize> {
         find_cost(name, self.costs.iter().map(|cost| &*cost.name))

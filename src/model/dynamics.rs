@@ -60,3 +60,23 @@ pub fn row(
         .copied()
         .zip(matrix.values()[span].iter().copied())
 }
+
+/// The matrix whose rows `fill` lists, each in the order of its columns. Zeros are left out.
+pub(super) fn from_rows(
+    rows: usize,
+    columns: usize,
+    mut fill: impl FnMut(usize, &mut Vec<(usize, f64)>),
+) -> Result<CsrMatrix<f64>> {
+    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    for row in 0..rows {
+        fill(row, &mut entries);
+        for (column, value) in entries.drain(..).filter(|entry| entry.1 > 0.0) {
+            indices.push(column);
+            values.push(value);
+        }
+        offsets.push(indices.len());
+    }
+    CsrMatrix::try_from_csr_data(rows, columns, offsets, indices, values)
+        .map_err(|error| crate::Error::invalid(error.to_string()))
+}

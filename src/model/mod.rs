@@ -14,6 +14,7 @@ pub mod function;
 pub mod generate;
 mod goals;
 pub(crate) mod limits;
+pub(crate) mod lowering;
 mod names;
 mod payoff;
 pub(crate) mod probability;

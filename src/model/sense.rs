@@ -17,4 +17,15 @@ impl Sense {
             Self::Cost => -1.0,
         }
     }
+
+    /// Whether `value` is better than `other`.
+    pub(crate) fn prefers(self, value: f64, other: f64) -> bool {
+        self.sign() * value > self.sign() * other
+    }
+
+    /// The tighter of two bounds on the best value.
+    pub(crate) fn tighter(self, bound: Option<f64>, other: Option<f64>) -> Option<f64> {
+        let bounds = bound.into_iter().chain(other);
+        bounds.reduce(|a, b| if self.prefers(a, b) { b } else { a })
+    }
 }

@@ -21,6 +21,11 @@ pub struct StateSet {
 }
 
 impl StateSet {
+    pub(super) fn new(text: &str, members: Arc<[bool]>) -> Self {
+        let text = text.to_owned();
+        Self { text, members }
+    }
+
     pub(super) fn parse(dynamics: &Dynamics, text: &str) -> Result<Self> {
         let names = &dynamics.spaces.states;
         let labels = || dynamics.labels.iter();

@@ -98,3 +98,19 @@ pub(super) struct Targets {
     pub average: bool,
     pub chances: Vec<ChanceConstraint>,
 }
+
+impl Targets {
+    /// The same goals for a model with other states, into whose terms `translate` puts each set.
+    pub fn on_other_states(&self, translate: impl Fn(&StateSet) -> StateSet) -> Self {
+        let mut targets = self.clone();
+        let objective = match &mut targets.objective {
+            Objective::Reach(states) => Some(states),
+            _ => None,
+        };
+        let chances = targets.chances.iter_mut().map(|chance| &mut chance.states);
+        for states in chances.chain(objective).chain(&mut targets.until) {
+            *states = translate(states);
+        }
+        targets
+    }
+}

@@ -29,7 +29,7 @@ impl<'a> Context<'a> {
         observer: &'a dyn Observer,
         started: Instant,
     ) -> Self {
-        let size = |payoff| compiled.magnitude(payoff) * compiled.model.effective_horizon();
+        let size = |payoff| compiled.size(payoff);
         Self {
             compiled,
             options,

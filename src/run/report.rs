@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::options::{Method, Options};
-use crate::controller::evaluate::null_as_infinity;
+use crate::controller::evaluation::null_as_infinity;
 use crate::controller::{Controller, CostValue, Evaluation};
+use crate::model::Model;
 
 /// Whether the policy keeps the budgets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,7 +55,8 @@ pub struct Report {
     pub status: Status,
     /// Why the solve ended.
     pub stop: Stop,
-    /// The exact value of the policy, in the model's own sense.
+    /// The exact value of the policy, in the model's own sense. One that is infinite is `null` in JSON.
+    #[serde(deserialize_with = "null_as_infinity")]
     pub value: f64,
     /// A proven limit on the value of any policy within the budgets.
     pub bound: Option<f64>,
@@ -62,7 +64,7 @@ pub struct Report {
     pub nodes: usize,
     /// How long the solve took, its final evaluation included.
     pub seconds: f64,
-    /// Each cost, in the model's order.
+    /// Each cost in the model's order, and then each chance constraint.
     pub costs: Vec<CostReport>,
 }
 
@@ -122,9 +124,16 @@ impl Report {
         }
     }
 
+    /// Takes the figures and the status from a policy's `exact` evaluation on `model`, and keeps the prices.
+    pub(crate) fn restate(&mut self, model: &Model, exact: Evaluation) {
+        let prices: Vec<f64> = self.costs.iter().map(|cost| cost.price).collect();
+        self.status = Status::of(exact.is_feasible(model), self.status == Status::Infeasible);
+        (self.value, self.costs) = (exact.value, exact.priced(&prices));
+    }
+
     /// The distance from the value to the bound, relative to the larger of them.
     pub fn gap(&self) -> Option<f64> {
-        self.bound.map(|bound| {
+        self.bound.filter(|_| self.value.is_finite()).map(|bound| {
             (bound - self.value).abs() / bound.abs().max(self.value.abs()).max(f64::MIN_POSITIVE)
         })
     }
@@ -134,24 +143,26 @@ impl Report {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CostReport {
-    /// The cost's name.
-    pub name: String,
-    /// Its exact expected total.
-    pub value: f64,
-    /// Its budget: infinite, and `null` in JSON, if the cost is only tracked.
-    #[serde(deserialize_with = "null_as_infinity")]
-    pub budget: f64,
-    /// What one more unit of budget would gain, to first order.
+    /// Its name, value and budget, which can be read directly too, as in `report.costs[0].value`.
+    #[serde(flatten)]
+    pub cost: CostValue,
+    /// What relaxing the budget by one unit would gain, to first order.
     pub price: f64,
+}
+
+impl std::ops::Deref for CostReport {
+    type Target = CostValue;
+
+    fn deref(&self) -> &CostValue {
+        &self.cost
+    }
 }
 
 impl Evaluation {
     /// Each cost with its price.
     pub(crate) fn priced(&self, prices: &[f64]) -> Vec<CostReport> {
         let report = |(cost, &price): (&CostValue, &f64)| CostReport {
-            name: cost.name.clone(),
-            value: cost.value,
-            budget: cost.budget,
+            cost: cost.clone(),
             price,
         };
         self.costs.iter().zip(prices).map(report).collect()

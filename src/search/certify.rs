@@ -6,10 +6,14 @@ use super::Method;
 use super::problem::ControllerProblem;
 use crate::Result;
 use crate::controller::chain::{Accuracy, ChainSolver, EvaluatedGraph};
-use crate::controller::{Controller, Evaluation};
+use crate::controller::{Controller, CostValue, Evaluation};
+use crate::error::ensure;
 use crate::pga::{Ascent, Problem, Projection};
 use crate::run::Context;
 use crate::run::Rank;
+
+/// What stands for an infinite loss in a rank, in sizes of the objective. Ranks set scales, so they are finite.
+const INFINITE_LOSS: f64 = 1e3;
 
 /// A controller with its exact figures.
 #[derive(Clone, Debug)]
@@ -36,21 +40,18 @@ impl Exact {
         prices: Vec<f64>,
     ) -> Result<Self> {
         let (compiled, evaluation) = (context.compiled, solver.exact(&controller)?);
-        let excess = |(i, &cost): (usize, &usize)| {
-            let excess = evaluation.costs[cost].value - evaluation.costs[cost].budget;
-            if excess > compiled.model.budget_tolerance(cost) {
-                excess / context.sizes[1 + i].max(excess)
-            } else {
-                0.0
-            }
-        };
+        let is_unbounded = compiled.objective(evaluation.value) == f64::INFINITY;
+        ensure!(
+            !(is_unbounded && evaluation.costs.iter().all(CostValue::is_kept)),
+            "the objective is unbounded: a policy can keep gaining for ever without ending. \
+             Give --average, --horizon H, --discount G with G < 1, or a budget that limits the steps"
+        );
         let rank = Rank {
-            violation: compiled.costs[..prices.len()]
-                .iter()
-                .enumerate()
-                .map(excess)
-                .sum(),
-            objective: compiled.objective(evaluation.value),
+            violation: compiled.violation(&evaluation, &context.sizes),
+            objective: match evaluation.value.is_finite() {
+                true => compiled.objective(evaluation.value),
+                false => -INFINITE_LOSS * context.sizes[0],
+            },
         };
         Ok(Self {
             controller,

@@ -22,6 +22,7 @@ mod rounding;
 mod sampler;
 mod scatter;
 mod schedule;
+mod shielded;
 mod simplify;
 mod table;
 #[cfg(test)]
@@ -79,6 +80,19 @@ pub(crate) fn solve_centralised(
         let solve = |options: &Options| solve_centralised(model, options, init, observer);
         return best_of_restarts(model.sense(), options, &solve);
     }
+    shielded::solve(model, options, init, started, |model, options, init| {
+        search(model, options, init, observer, started)
+    })
+}
+
+/// One search, whose time limit runs from `started`.
+fn search(
+    model: &Model,
+    options: &Options,
+    init: Option<&Controller>,
+    observer: &dyn Observer,
+    started: Instant,
+) -> Result<Solution> {
     limits::PAIR_STEPS.check_product([
         model.states(),
         model.actions(),

@@ -208,7 +208,7 @@ impl<'a> Run<'a> {
         let trifle = 2e-5 * self.context.scale(found.rank.objective);
         for (&index, price) in compiled.costs.iter().zip(&found.prices) {
             let cost = &found.evaluation.costs[index];
-            let slack = cost.budget - cost.value;
+            let slack = -cost.excess();
             if slack < -compiled.model.budget_tolerance(index) || price * slack > trifle {
                 let margin = 0.01 * 2_f64.powi(repair) * slack.abs();
                 self.endless = self

@@ -1,12 +1,11 @@
 //! A policy of either kind.
 
-use std::borrow::Cow;
-
+use super::team_goals::{evaluate_team, solve_team};
 use crate::controller::{self, Controller, Distribution, Evaluation};
 use crate::model::Model;
 use crate::run::{Observer, Options, Solution};
 use crate::search;
-use crate::team::{self, Start, TeamPolicy};
+use crate::team::{Start, TeamPolicy};
 use crate::{Error, Result};
 
 /// One agent's controller, or a team's policy.
@@ -93,15 +92,8 @@ impl Policy {
     pub(super) fn evaluate(&self, model: &Model) -> Result<Evaluation> {
         match self {
             Self::Single(controller) => controller::evaluate(model, controller),
-            Self::Team(policy) => team::evaluate(model, policy),
+            Self::Team(policy) => evaluate_team(model, policy),
         }
-    }
-
-    pub(super) fn as_controller(&self, model: &Model) -> Result<Cow<'_, Controller>> {
-        Ok(match self {
-            Self::Single(controller) => Cow::Borrowed(controller),
-            Self::Team(policy) => Cow::Owned(policy.to_controller(model)?),
-        })
     }
 
     /// Solves for one agent or for a team, as the model asks.
@@ -114,7 +106,7 @@ impl Policy {
         // A policy that was made for another horizon is still a start.
         let init = init.map(|policy| policy.clone().with_horizon(None));
         let single = |init| search::solve_with(model, options, init, observer);
-        let team = |init| team::solve_with(model, options, init, observer);
+        let team = |init| solve_team(model, options, init, observer);
         match (&init, model.agents().len()) {
             (None, 1) => Ok(wrap(single(None)?)),
             (Some(Self::Single(init)), 1) => Ok(wrap(single(Some(init))?)),
@@ -182,7 +174,11 @@ impl Policy {
     /// fit together.
     pub(super) fn lottery(&self, other: &Self, share: f64) -> Option<Self> {
         match (self, other) {
-            (Self::Single(a), Self::Single(b)) => controller_lottery(a, b, share).map(Self::Single),
+            (Self::Single(a), Self::Single(b)) => {
+                Controller::lottery(&[(a, 1.0 - share), (b, share)])
+                    .ok()
+                    .map(Self::Single)
+            }
             (Self::Team(a), Self::Team(b)) => {
                 TeamPolicy::lottery([(a.clone(), 1.0 - share), (b.clone(), share)]).map(Self::Team)
             }
@@ -197,21 +193,4 @@ fn wrap(solution: Solution<impl Into<Policy>>) -> Solution<Policy> {
         report: solution.report,
         history: solution.history,
     }
-}
-
-fn controller_lottery(a: &Controller, b: &Controller, share: f64) -> Option<Controller> {
-    let offset = a.nodes().len();
-    let mut nodes = [a.nodes(), b.nodes()].concat();
-    let choices = nodes[offset..].iter_mut().flat_map(|n| &mut n.choices);
-    choices
-        .flat_map(|choice| &mut choice.next)
-        .flatten()
-        .for_each(|edge| edge.0 += offset);
-    let mix = |(a, b): (&Distribution, &Distribution)| {
-        let first = a.iter().map(|&(node, p)| (node, p * (1.0 - share)));
-        (first.chain(b.iter().map(|&(node, p)| (node + offset, p * share)))).collect()
-    };
-    let pairs = a.starts().iter().cycle().zip(b.starts().iter().cycle());
-    let count = a.starts().len().max(b.starts().len());
-    Controller::new(pairs.take(count).map(mix).collect(), nodes).ok()
 }

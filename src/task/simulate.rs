@@ -5,16 +5,16 @@ use rand::{Rng, RngExt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::actors::Actors;
+use super::definition::Task;
 use super::pairs::first_observation_of_state;
-use super::{Policy, Task};
+use super::policy::Policy;
 use crate::Result;
-use crate::controller::{Controller, Runner};
 use crate::error::ensure;
 use crate::model::limits::Limit;
-use crate::model::{Model, row};
+use crate::model::{Accrual, Model, Objective, row};
 use crate::numeric::random::{draw, generator};
 use crate::run::Observer;
-use crate::team::{AgentRunner, TeamPolicy};
 
 const TOTALS: Limit = Limit {
     what: "episodes times payoffs",
@@ -32,6 +32,10 @@ const SHOWN: Limit = Limit {
 const BATCH: usize = 64;
 /// The discounted weight of what follows the last step of an endless episode, by default.
 const TAIL: f64 = 1e-6;
+/// The steps after which an episode with an undiscounted total is cut off, by default: far more than one that ends takes.
+const UNDISCOUNTED_STEPS: usize = 100_000;
+/// The steps over which an average is taken, by default: enough for the start to count for little.
+const AVERAGE_STEPS: usize = 10_000;
 /// By default there are `EPISODES`, or as many as fit in `AMPLE_STEPS`.
 const EPISODES: usize = 10_000;
 const AMPLE_STEPS: usize = 200_000_000;
@@ -42,7 +46,8 @@ const AMPLE_STEPS: usize = 200_000_000;
 pub struct SimulationOptions {
     /// Default: 10,000, or fewer if they are very long.
     pub episodes: Option<usize>,
-    /// The steps of an episode. Default: the horizon, or until the discount has fallen to 1e-6.
+    /// The most steps of an episode. Default: the horizon, or until the discount has fallen to 1e-6; 10,000
+    /// for an average, and 100,000 for a total without a discount.
     pub steps: Option<usize>,
     /// The same seed gives the same result on any number of threads. Default: 0.
     pub seed: u64,
@@ -52,14 +57,18 @@ pub struct SimulationOptions {
 
 /// What the episodes gave. It serialises as the JSON output of `pga simulate`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Simulation {
     /// The number of episodes.
     pub episodes: usize,
-    /// The steps of each.
+    /// The steps of each, unless it ends sooner.
     pub steps: usize,
-    /// The discounted objective.
+    /// The share of the episodes that ended within those steps, if episodes can end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<f64>,
+    /// The objective. For a probability an episode counts 1 if it enters the states.
     pub value: Sample,
-    /// Each discounted cost. For avoided states an episode counts 1 if it enters them.
+    /// Each cost, and then each chance constraint.
     pub costs: Vec<CostSample>,
     /// The first steps of the first episode.
     pub trace: Vec<Step>,
@@ -85,7 +94,10 @@ pub struct CostSample {
     pub name: String,
     /// Its budget, which limits only the mean.
     pub budget: f64,
-    /// The share of the episodes whose own total is over the budget.
+    /// Whether the budget is a lower limit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub at_least: bool,
+    /// The share of the episodes whose own total is on the wrong side of the budget.
     pub over_budget: f64,
     /// Its totals.
     #[serde(flatten)]
@@ -125,20 +137,22 @@ impl Task {
         let model = &self.model;
         let steps = episode_steps(model, options)?;
         policy.check(&model.with_horizon(model.horizon().map(|_| steps))?)?;
-        let episodes = (options.episodes).unwrap_or((AMPLE_STEPS / steps).clamp(BATCH, EPISODES));
+        let world = World::new(model, steps, options.seed);
+        let length = world.usual_length(policy)?;
+        let episodes = (options.episodes).unwrap_or((AMPLE_STEPS / length).clamp(BATCH, EPISODES));
         ensure!(episodes >= 2, "a simulation needs at least 2 episodes");
-        STEPS.check(episodes.saturating_mul(steps) / 1_000_000)?;
+        STEPS.check(episodes.saturating_mul(length) / 1_000_000)?;
         let shown = SHOWN.check(options.show.min(steps))?;
-        let width = 1 + self.names().count();
+        let width = world.width();
         let mut totals = vec![0.0; TOTALS.check_product([episodes, width])?];
-        let world = World::new(self, steps, options.seed);
         (totals.par_chunks_mut(BATCH * width).enumerate()).try_for_each(|(batch, totals)| {
             if observer.interrupted() {
                 return Err(crate::Error::Interrupted);
             }
             let (mut rng, mut actors) = world.begin(policy, batch)?;
             let mut episodes = totals.chunks_mut(width);
-            episodes.try_for_each(|totals| world.episode(&mut actors, &mut rng, totals, None))
+            episodes
+                .try_for_each(|totals| world.episode(&mut actors, &mut rng, totals, None).map(drop))
         })?;
         let column = |index: usize| totals[index..].iter().step_by(width).copied();
         let cost = |(index, name): (usize, &str)| {
@@ -146,6 +160,7 @@ impl Task {
             CostSample {
                 name: name.to_owned(),
                 budget: self.budget(index),
+                at_least: model.limit(index).1,
                 over_budget: over.count() as f64 / episodes as f64,
                 sample: Sample::of(column(1 + index).collect()),
             }
@@ -153,6 +168,9 @@ impl Task {
         Ok(Simulation {
             episodes,
             steps,
+            ended: world
+                .can_end()
+                .then(|| column(width - 1).sum::<f64>() / episodes as f64),
             value: Sample::of(column(0).collect()),
             costs: self.names().enumerate().map(cost).collect(),
             trace: world.trace(policy, shown)?,
@@ -167,9 +185,20 @@ fn episode_steps(model: &Model, options: &SimulationOptions) -> Result<usize> {
         (None, Some(horizon)) => Ok(horizon),
         (None, None) => {
             model.check_solvable()?;
-            Ok((TAIL.log(model.discount()).ceil() as usize).max(1))
+            let steps = |accrual| match accrual {
+                Accrual::Average => AVERAGE_STEPS,
+                Accrual::Total(1.0) => UNDISCOUNTED_STEPS,
+                Accrual::Total(discount) => TAIL.log(discount).ceil() as usize,
+            };
+            Ok(accruals(model).map(steps).fold(1, usize::max))
         }
     }
+}
+
+/// How the objective and each cost add up.
+fn accruals(model: &Model) -> impl Iterator<Item = Accrual> {
+    let costs = (0..model.costs().len()).map(|cost| model.cost_accrual(cost));
+    std::iter::once(model.objective_accrual()).chain(costs)
 }
 
 impl Sample {
@@ -191,8 +220,11 @@ impl Sample {
 }
 
 /// The model's side of an episode.
+#[derive(Clone)]
 struct World<'a> {
-    task: &'a Task,
+    model: &'a Model,
+    /// `[state]`
+    ended: Vec<bool>,
     steps: usize,
     seed: u64,
     /// `[state]`: the probability of starting there or in an earlier state.
@@ -202,18 +234,55 @@ struct World<'a> {
 }
 
 impl<'a> World<'a> {
-    fn new(task: &'a Task, steps: usize, seed: u64) -> Self {
-        let start = task.model.start().iter().scan(0.0, |sum, p| {
+    fn new(model: &'a Model, steps: usize, seed: u64) -> Self {
+        let start = model.start().iter().scan(0.0, |sum, p| {
             *sum += p;
             Some(*sum)
         });
         Self {
-            task,
+            model,
+            ended: model.ended_states(),
             steps,
             seed,
             start: start.collect(),
-            first_observations: first_observation_of_state(&task.model),
+            first_observations: first_observation_of_state(model),
         }
+    }
+
+    fn can_end(&self) -> bool {
+        self.ended.contains(&true)
+    }
+
+    /// The figures of an episode: the objective, the costs, the chance constraints, and whether it ended.
+    fn width(&self) -> usize {
+        2 + self.model.limit_names().count()
+    }
+
+    /// About the steps that an episode takes. If episodes can end, that is measured on one batch.
+    fn usual_length(&self, policy: &Policy) -> Result<usize> {
+        if !self.can_end() {
+            return Ok(self.steps);
+        }
+        let (mut rng, mut actors) = self.begin(policy, 0)?;
+        let mut totals = vec![0.0; self.width()];
+        let pilot = Self {
+            steps: self.steps.min(UNDISCOUNTED_STEPS),
+            ..self.clone()
+        };
+        let mut length = || {
+            pilot
+                .episode(&mut actors, &mut rng, &mut totals, None)
+                .map(|steps| {
+                    if steps == pilot.steps {
+                        self.steps
+                    } else {
+                        steps
+                    }
+                })
+        };
+        (0..BATCH).try_fold(1, |mean: usize, _| {
+            Ok(mean.saturating_add(length()? / BATCH))
+        })
     }
 
     fn begin<'p>(&self, policy: &'p Policy, batch: usize) -> Result<(ChaCha8Rng, Actors<'p>)> {
@@ -225,109 +294,93 @@ impl<'a> World<'a> {
     /// The first `steps` of the first episode.
     fn trace(self, policy: &Policy, steps: usize) -> Result<Vec<Step>> {
         let (mut rng, mut actors) = self.begin(policy, 0)?;
-        let (mut trace, mut totals) = (Vec::new(), vec![0.0; 1 + self.task.names().count()]);
+        let (mut trace, mut totals) = (Vec::new(), vec![0.0; self.width()]);
         Self { steps, ..self }.episode(&mut actors, &mut rng, &mut totals, Some(&mut trace))?;
         Ok(trace)
     }
 
-    /// Adds up the objective, then each cost, and then marks each avoided set that is entered.
+    /// Runs one episode, fills in its [figures](Self::width), and returns its number of steps.
     fn episode(
         &self,
         actors: &mut Actors,
         rng: &mut ChaCha8Rng,
         totals: &mut [f64],
         mut trace: Option<&mut Vec<Step>>,
-    ) -> Result<()> {
-        let (model, costs) = (&self.task.model, self.task.model.costs());
-        let (paid, entered) = totals.split_at_mut(1 + costs.len());
-        let mut enter = |state: usize| {
-            let sets = entered.iter_mut().zip(&self.task.avoided);
-            (sets.filter(|(_, avoid)| avoid.contains(state))).for_each(|(mark, _)| *mark = 1.0);
+    ) -> Result<usize> {
+        let (model, costs) = (self.model, self.model.costs());
+        let (paid, marks) = totals.split_at_mut(1 + costs.len());
+        let goal = match model.objective() {
+            Objective::Reach(states) => Some(states),
+            _ => None,
         };
+        let is_goal = |state: usize| goal.is_some_and(|goal| goal.contains(state));
+        let mut enter = |state: usize| {
+            let sets = model
+                .chance_constraints()
+                .iter()
+                .map(|chance| chance.states().contains(state));
+            for (mark, is_inside) in marks.iter_mut().zip(sets.chain([self.ended[state]])) {
+                *mark = mark.max(f64::from(is_inside));
+            }
+        };
+        let first_weight = |accrual| {
+            if accrual == Accrual::Average {
+                1.0 / self.steps as f64
+            } else {
+                1.0
+            }
+        };
+        let mut weights: Vec<(f64, f64)> = accruals(model)
+            .map(|accrual| (first_weight(accrual), accrual.discount()))
+            .collect();
         let point = rng.random::<f64>() * self.start[self.start.len() - 1];
-        let (mut state, mut weight) = (self.start.partition_point(|&sum| sum <= point), 1.0);
+        let mut state = self.start.partition_point(|&sum| sum <= point);
         enter(state);
+        let (mut has_arrived, mut steps) = (is_goal(state), 0);
+        paid[0] = f64::from(has_arrived);
+        let mut amounts = vec![0.0; paid.len()];
         actors.restart(self.first_observations[state])?;
-        for _ in 0..self.steps {
+        while steps < self.steps && !self.ended[state] {
             let action = actors.act(model)?;
             let next = draw(row(model.transition(action), state), rng);
             let observation = draw(row(model.observation(action), next), rng);
-            let payoffs = std::iter::once(model.reward()).chain(costs.iter().map(|c| &c.payoff));
-            let amounts = payoffs.map(|payoff| payoff.realised(action, state, next, observation));
-            (paid.iter_mut().zip(amounts.clone())).for_each(|(sum, x)| *sum += weight * x);
+            amounts[0] = match goal {
+                _ if model.own_reward().is_infinite(action, state) => {
+                    -model.sense().sign() * f64::INFINITY
+                }
+                Some(_) => f64::from(is_goal(next) && !std::mem::replace(&mut has_arrived, true)),
+                None => model.reward().realised(action, state, next, observation),
+            };
+            for (amount, cost) in amounts[1..].iter_mut().zip(costs) {
+                *amount = match cost.payoff.is_infinite(action, state) {
+                    true => f64::INFINITY,
+                    false => cost.payoff.realised(action, state, next, observation),
+                };
+            }
+            for ((sum, amount), (weight, discount)) in
+                paid.iter_mut().zip(&amounts).zip(&mut weights)
+            {
+                *sum += if amount.is_finite() {
+                    *weight * amount
+                } else {
+                    *amount
+                };
+                *weight *= *discount;
+            }
             if let Some(trace) = &mut trace {
-                let mut costs: Vec<f64> = amounts.collect();
                 trace.push(Step {
                     state: model.state_names().name(state).into_owned(),
                     node: actors.node(),
                     action: model.action_name(action),
                     observation: model.observation_name(observation),
-                    reward: costs.remove(0),
-                    costs,
+                    reward: amounts[0],
+                    costs: amounts[1..].to_vec(),
                 });
             }
             actors.observe(model, observation)?;
-            (state, weight) = (next, weight * model.discount());
+            (state, steps) = (next, steps + 1);
             enter(state);
         }
-        Ok(())
-    }
-}
-
-/// The policy's side of an episode.
-enum Actors<'a> {
-    Single(Box<Runner<&'a Controller>>),
-    Team(Vec<AgentRunner<&'a TeamPolicy>>),
-}
-
-impl<'a> Actors<'a> {
-    fn new(policy: &'a Policy, seed: u64) -> Result<Self> {
-        Ok(match policy {
-            Policy::Single(controller) => Self::Single(Box::new(Runner::new(controller, seed))),
-            Policy::Team(team) => {
-                let runners = (0..team.agents().len()).map(|i| AgentRunner::new(team, i, seed));
-                Self::Team(runners.collect::<Result<_>>()?)
-            }
-        })
-    }
-
-    fn restart(&mut self, first_observation: usize) -> Result<()> {
-        match self {
-            Self::Single(runner) => runner.restart_seeing(first_observation)?,
-            Self::Team(runners) => runners.iter_mut().for_each(AgentRunner::restart),
-        }
-        Ok(())
-    }
-
-    fn act(&mut self, model: &Model) -> Result<usize> {
-        match self {
-            Self::Single(runner) => runner.act(),
-            Self::Team(runners) => {
-                let parts = runners
-                    .iter_mut()
-                    .zip(&model.spaces().joint_actions.strides);
-                parts
-                    .map(|(runner, stride)| Ok(runner.act()? * stride))
-                    .sum()
-            }
-        }
-    }
-
-    fn observe(&mut self, model: &Model, observation: usize) -> Result<()> {
-        match self {
-            Self::Single(runner) => runner.observe(observation),
-            Self::Team(runners) => (runners.iter_mut())
-                .zip(model.spaces().joint_observations.parts(observation))
-                .try_for_each(|(runner, own)| runner.observe(own)),
-        }
-    }
-
-    fn node(&self) -> Vec<usize> {
-        match self {
-            Self::Single(runner) => runner.node().into_iter().collect(),
-            Self::Team(runners) => std::iter::once(runners[0].common_state())
-                .chain(runners.iter().map(AgentRunner::private_state))
-                .collect(),
-        }
+        Ok(steps)
     }
 }

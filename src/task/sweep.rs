@@ -6,14 +6,16 @@
 
 use std::time::Instant;
 
+use super::definition::Task;
 use super::effort::Effort;
-use super::job::JOBS;
-use super::{Job, Policy, Task, frontier};
+use super::frontier;
+use super::job::{JOBS, Job};
+use super::policy::Policy;
 use crate::Result;
 use crate::error::ensure;
 use crate::run::{Method, Options, Report, Solution, Status};
 
-/// The solutions for several budgets of one cost. A larger budget never has a worse value.
+/// The solutions for several budgets of one cost. A looser budget never has a worse value.
 #[derive(Clone, Debug)]
 pub struct Sweep {
     /// The position of the cost among [`Task::names`].
@@ -46,7 +48,7 @@ pub fn evenly_spaced(from: f64, to: f64, points: usize) -> Result<Vec<f64>> {
     Ok((0..points).map(at).collect())
 }
 
-/// A sweep under way, in the order of rising budgets.
+/// A sweep under way, from the tightest budget to the loosest.
 struct Curve {
     over: usize,
     tasks: Vec<Task>,
@@ -68,7 +70,8 @@ impl Task {
     ) -> std::result::Result<Sweep, E> {
         let started = Instant::now();
         let mut order: Vec<usize> = (0..budgets.len()).collect();
-        order.sort_by(|&a, &b| budgets[a].total_cmp(&budgets[b]));
+        let loosening = self.loosening(self.index(over)?);
+        order.sort_by(|&a, &b| (loosening * budgets[a]).total_cmp(&(loosening * budgets[b])));
         let mut curve = Curve::new(self, over, order.iter().map(|&index| budgets[index]))?;
         let last = budgets.len() - 1;
         let mut batch = vec![0, last / 2, last];
@@ -147,7 +150,11 @@ impl Curve {
     ) -> Policy {
         let task = &self.tasks[index];
         let [low, high] = [below, above].map(|point| point.report.costs[self.over].value);
-        if !task.prefers(above.report.value, below.report.value) {
+        if !task
+            .model
+            .sense()
+            .prefers(above.report.value, below.report.value)
+        {
             return below.policy.clone();
         } else if task.keeps(self.over, high) {
             return above.policy.clone();

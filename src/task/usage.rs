@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::Policy;
 use super::pairs::{self, Pair, Pairs};
+use super::policy::Policy;
 use crate::Result;
 use crate::controller::Controller;
 use crate::model::{Model, row};
+
+/// What weights the steps where nothing is discounted. The shares only size a picture, and with it they are
+/// defined for a policy that never ends, and are the long-run ones to several digits.
+const LONG_RUN_DISCOUNT: f64 = 1.0 - 1e-7;
 
 /// A node of one agent. A lone agent's common state is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,9 +66,21 @@ fn joint_usage(model: &Model, controller: &Controller) -> Result<BTreeMap<usize,
     for (pair, weight) in first.iter().zip(&weights) {
         uses.entry(pair.node as usize).or_default().start += weight;
     }
-    let chain = Pairs::explore(model, controller, first, model.discount(), |_| false)?;
+    let discount = match (model.objective_accrual().discount(), model.horizon()) {
+        (1.0, None) => LONG_RUN_DISCOUNT,
+        (discount, _) => discount,
+    };
+    let ended = model.ended_states();
+    let chain = Pairs::explore(model, controller, first, discount, |state| ended[state])?;
     let visits = chain.visits(weights, false)?;
-    let pairs = || chain.list.iter().copied().zip(&visits);
+    let pairs = || {
+        chain
+            .list
+            .iter()
+            .copied()
+            .zip(&visits)
+            .filter(|(pair, _)| !ended[pair.state as usize])
+    };
     let acting = |(pair, visits): (Pair, &f64)| pair.choice.is_none().then_some(*visits);
     let total: f64 = pairs().filter_map(acting).sum();
     // Under a horizon the list also has the pairs after the last action, which have no visits.

@@ -156,7 +156,7 @@ fn a_warm_start_survives_steps_whose_weight_underflows() {
 
 #[test]
 fn a_simulation_that_would_take_days_is_refused() {
-    let task = Task::new(parse(TIGER).with_discount(1.0 - 1e-10).unwrap());
+    let task = Task::new(parse(TIGER).with_discount(1.0 - 1e-9).unwrap());
     let listen =
         Controller::new(vec![vec![(0, 1.0)]], vec![Node::deterministic(0, [0, 0])]).unwrap();
     assert_past(

@@ -27,9 +27,9 @@ pub fn text(task: &Task, branches: &[Branch]) -> String {
             list(&branch.start),
             number(branch.evaluation.value),
         ];
-        for (index, cost) in branch.evaluation.costs.iter().enumerate() {
-            let over = !task.keeps(index, cost.value);
-            cells.push(number(cost.value) + if over { " (over)" } else { "" });
+        for cost in &branch.evaluation.costs {
+            let side = if cost.at_least { " (under)" } else { " (over)" };
+            cells.push(number(cost.value) + if cost.is_kept() { "" } else { side });
         }
         table.add(cells);
     }

@@ -13,7 +13,7 @@ use crate::task_args::TaskArgs;
 
 /// Compute a saved policy's exact value and costs
 ///
-/// The discount, the horizon and the budgets default to those that the policy was solved for. The exit
+/// The discount, the horizon, the goals and the budgets default to those that the policy was solved for. The exit
 /// status is 0 even if a budget is exceeded.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -46,6 +46,9 @@ fn text(task: &Task, evaluation: &Evaluation) -> String {
             cost_label(task, index),
             against_budget(task, index, cost.value),
         );
+    }
+    if let Some(fault) = evaluation.fault {
+        facts.add("not feasible", fault.describe());
     }
     facts.text()
 }

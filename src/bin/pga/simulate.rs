@@ -26,7 +26,8 @@ pub struct Args {
     /// The number of episodes [default: 10000, or fewer if they are very long]
     #[arg(long, value_name = "N")]
     episodes: Option<usize>,
-    /// The steps of an episode [default: the horizon, or until the discount has fallen to 1e-6]
+    /// The most steps of an episode [default: the horizon, or until the discount has fallen to 1e-6;
+    /// 10000 for an average, 100000 for a total without a discount]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
     /// Show so many steps of the first episode
@@ -73,14 +74,22 @@ fn summary(task: &Task, simulation: &Simulation) -> String {
         let mut cells = cells(cost_label(task, index), &cost.sample);
         if cost.budget.is_finite() {
             let over = rounded(100.0 * cost.over_budget, 3);
-            cells.extend([number(cost.budget), format!("{over}%")]);
+            let side = if cost.at_least { "at least " } else { "" };
+            cells.extend([side.to_owned() + &number(cost.budget), format!("{over}%")]);
         }
         table.add(cells);
     }
     let Simulation {
         episodes, steps, ..
     } = simulation;
-    format!("{episodes} episodes of {steps} steps\n\n{}", table.text())
+    let length = match simulation.ended {
+        Some(share) => format!(", of which {}% ended within", rounded(100.0 * share, 4)),
+        None => " of".to_owned(),
+    };
+    format!(
+        "{episodes} episodes{length} {steps} steps\n\n{}",
+        table.text()
+    )
 }
 
 fn trace(task: &Task, simulation: &Simulation) -> String {

@@ -18,7 +18,7 @@ use crate::watch::Watch;
 
 /// Trace the value against one budget
 ///
-/// Points run in parallel and start from their neighbours, and a larger budget never has a worse value.
+/// Points run in parallel and start from their neighbours, and a looser budget never has a worse value.
 /// A time limit is for each point. The exit status is 3 if no point is feasible.
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -31,7 +31,7 @@ pub struct Args {
     task: TaskArgs,
     #[command(flatten)]
     search: SearchArgs,
-    /// The cost whose budget varies; `avoid` for the limit of --avoid
+    /// The cost whose budget varies; `avoid` or `reach` for the limit of that option
     #[arg(long, value_name = "NAME")]
     over: String,
     /// The first budget
@@ -127,7 +127,6 @@ fn text(task: &Task, over: usize, reports: &[Report]) -> String {
     for report in reports {
         let mut cells = vec![number(report.costs[over].budget)];
         match report.status {
-            Status::NotFound => cells.push("not found".to_owned()),
             Status::Infeasible => cells.push("infeasible".to_owned()),
             Status::Feasible => {
                 cells.extend([
@@ -138,6 +137,7 @@ fn text(task: &Task, over: usize, reports: &[Report]) -> String {
                 ]);
                 cells.extend(report.costs.iter().map(|cost| number(cost.value)));
             }
+            _ => cells.push("not found".to_owned()),
         }
         table.add(cells);
     }

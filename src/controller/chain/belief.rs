@@ -1,6 +1,6 @@
 //! Sparse beliefs, and what an action and an observation make of them.
 
-use super::CompiledModel;
+use super::compiled::CompiledModel;
 use crate::numeric::simd::LANES;
 
 /// (state, weight) pairs. The weights need not sum to 1.

@@ -5,45 +5,14 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::belief::Belief;
 use super::blocks::Blocks;
 use super::classes;
-use super::order::{NONE, Order};
+use super::order::{ActionDynamics, ClassAtStep, NONE, Order, StartBelief};
 
 use crate::Result;
-use crate::model::{Model, Sense, limits, row, typical_magnitude};
-use crate::numeric::simd::{LANES, Pack, Strip, flat, flat_mut};
-use crate::numeric::sparse::Rows;
-
-/// A class of states at one step. With an infinite horizon the step is always 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ClassAtStep {
-    pub step: u32,
-    pub class: u32,
-}
-
-/// The states in which one start distribution of the controller is used.
-#[derive(Debug)]
-pub(crate) struct StartBelief {
-    pub place: ClassAtStep,
-    /// Not normalised: its mass is the probability of this start.
-    pub belief: Belief,
-}
-
-/// What one action does, whatever the class.
-#[derive(Debug)]
-pub(crate) struct ActionDynamics {
-    /// T: row s, column s′.
-    pub transitions: Rows,
-    /// O: row s′, column o.
-    pub observations: Rows,
-    /// O: row o, column s′.
-    pub columns: Rows,
-    /// `[o]`: the class in which it is seen.
-    pub(super) classes: Vec<u32>,
-    /// O again, `[s′][o]`, if there is one class and it is dense enough to gain from that.
-    pub dense_observations: Option<Vec<Strip>>,
-}
+use crate::model::lowering::{Criterion, ExactPart, Tally, Working};
+use crate::model::{Model, limits, row};
+use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 
 /// What one action does from one class.
 #[derive(Debug)]
@@ -64,8 +33,16 @@ pub(crate) struct ClassTransition {
 /// budget come next, then those that are only tracked.
 #[derive(Debug)]
 pub(crate) struct CompiledModel {
+    /// The model that was given.
+    pub source: Model,
+    /// The plain model that is compiled: the source, or the [working model](Working) that stands for it.
     pub model: Model,
+    pub(super) working: Option<Working>,
+    /// That of `model`. Unless the criterion is [`Criterion::Discounted`], the true one is 1.
     pub discount: f64,
+    pub criterion: Criterion,
+    /// Whether a feasible policy loses all the probability of the objective's layer.
+    pub must_end: bool,
     /// The packs of each class. A start that spans several classes adds one that covers them.
     pub classes: Vec<Range<usize>>,
     /// `[pack]`
@@ -84,25 +61,83 @@ pub(crate) struct CompiledModel {
     /// Whether probability can leave the live states.
     pub leaks: bool,
     /// What payoff 0 leaves out of the objective's total.
-    baseline: f64,
+    pub(super) baseline: f64,
+    /// `[state]`: its index in `model`.
+    pub(super) origins: Vec<u32>,
+    /// `[state of the model]`
+    is_live: Vec<bool>,
+    /// `[payoff][action]`
+    pub(super) true_payoffs: OnceLock<Vec<Vec<Pack>>>,
+    parts: OnceLock<Vec<CompiledPart>>,
+}
+
+/// An [`ExactPart`], compiled. Tally k is payoff 1 + k.
+#[derive(Debug)]
+pub(crate) struct CompiledPart {
+    pub compiled: CompiledModel,
+    pub tallies: Vec<Tally>,
 }
 
 impl CompiledModel {
-    /// Keeps only the states that can change a total.
+    /// Compiles a model for a search. It keeps only the states that can change a total.
     pub fn checked(model: &Model) -> Result<Self> {
-        Self::build(model, false)
-    }
-
-    /// Keeps every state that can be reached, so that no probability is lost.
-    pub fn whole(model: &Model) -> Result<Self> {
-        Self::build(model, true)
-    }
-
-    fn build(model: &Model, whole: bool) -> Result<Self> {
         model.check_solvable()?;
+        if !Self::is_lowered(model) {
+            return Self::build(model, false, true);
+        }
+        let working = Working::new(model, None)?;
+        // A constant can be taken off the objective only if every step of every layer pays it.
+        let may_shift = working.model.states() == model.states() + 1
+            && (working.criterion == Criterion::Discounted
+                || model.objective_accrual() == crate::model::Accrual::Average);
+        Ok(Self {
+            source: model.clone(),
+            criterion: working.criterion,
+            must_end: model.must_end(),
+            working: Some(working.clone()),
+            ..Self::build(&working.model, false, may_shift)?
+        })
+    }
+
+    /// Compiles a plain model with every state that can be reached, so that no probability is lost.
+    pub fn whole(model: &Model) -> Result<Self> {
+        model.check_plain("this method")?;
+        Self::build(model, true, true)
+    }
+
+    /// Whether a [working model](Working) stands for this one in a search. A team's budgets of 0 stay budgets.
+    pub fn is_lowered(model: &Model) -> bool {
+        !model.is_plain() || (model.agents().len() == 1 && model.zero_limits().any(|zero| zero))
+    }
+
+    /// The parts on which a policy of `model` is evaluated exactly.
+    pub fn parts_of(model: &Model) -> Result<Vec<CompiledPart>> {
+        let compile = |ExactPart { model, tallies }| {
+            Ok(CompiledPart {
+                compiled: Self::build(&model, false, false)?,
+                tallies,
+            })
+        };
+        ExactPart::all(model)?.into_iter().map(compile).collect()
+    }
+
+    /// The same for the source, made once.
+    pub(super) fn parts(&self) -> Result<&[CompiledPart]> {
+        if let Some(parts) = self.parts.get() {
+            return Ok(parts);
+        }
+        let parts = Self::parts_of(&self.source)?;
+        Ok(self.parts.get_or_init(|| parts))
+    }
+
+    fn build(model: &Model, whole: bool, may_shift: bool) -> Result<Self> {
         limits::STATE_STEPS.check_product([model.states(), model.horizon().unwrap_or(1)])?;
         let reached = model.reachable();
-        let offset = typical_reward(model, &reached);
+        let offset = if may_shift {
+            typical_reward(model, &reached)
+        } else {
+            0.0
+        };
         let mut costs: Vec<usize> = (0..model.costs().len()).collect();
         costs.sort_by_key(|&cost| model.costs()[cost].budget.is_infinite());
         let payoff = |payoff: usize, action: usize, state: usize| match payoff {
@@ -147,7 +182,11 @@ impl CompiledModel {
             .horizon()
             .map(|steps| discounted_steps(model.discount(), steps));
         Ok(Self {
+            source: model.clone(),
             model: model.clone(),
+            working: None,
+            criterion: Criterion::Discounted,
+            must_end: false,
             discount: model.discount(),
             exits: (0..order.classes.len() * actions.len())
                 .map(|_| OnceLock::new())
@@ -166,7 +205,15 @@ impl CompiledModel {
                 .collect(),
             costs,
             starts,
-            baseline: offset * steps.unwrap_or(model.effective_horizon()) + 0.0,
+            baseline: if offset == 0.0 {
+                0.0
+            } else {
+                offset * steps.unwrap_or(model.effective_horizon())
+            },
+            origins: order.origin,
+            is_live: live,
+            true_payoffs: OnceLock::new(),
+            parts: OnceLock::new(),
         })
     }
 
@@ -252,29 +299,19 @@ impl CompiledModel {
         sum
     }
 
-    /// The order of magnitude of a payoff: its largest, unless that is a rare, huge penalty of the
-    /// kind that models use to forbid an action.
-    pub fn magnitude(&self, payoff: usize) -> f64 {
-        let actions =
-            (0..self.actions.len() as u32).map(|action| flat(self.payoff(payoff, action)));
-        typical_magnitude(
-            actions,
-            if payoff == 0 {
-                Sense::Reward
-            } else {
-                Sense::Cost
-            },
-        )
-    }
-
-    /// The order of magnitude that a payoff's total can have.
-    pub fn size(&self, payoff: usize) -> f64 {
-        self.magnitude(payoff) * self.episode_length()
-    }
-
-    /// About the number of steps that matter to the totals.
-    pub fn episode_length(&self) -> f64 {
-        self.model.effective_horizon()
+    /// The probability that `action` leads from `state` out of the live states.
+    pub fn loss(&self, action: u32, state: usize) -> f64 {
+        let entries = row(
+            self.model.transition(action as usize),
+            self.origins[state] as usize,
+        );
+        if entries.len() == self.actions[action as usize].transitions.row(state).len() {
+            return 0.0;
+        }
+        entries
+            .filter(|entry| !self.is_live[entry.0])
+            .map(|entry| entry.1)
+            .sum()
     }
 
     /// One price for each budget, from one for each of the model's costs.
@@ -365,9 +402,7 @@ fn typical_reward(model: &Model, reached: &[bool]) -> f64 {
                 && reward(action, state) == reward(0, state)
         })
     };
-    if let Some(state) = states().rev().find(is_terminal) {
-        return reward(0, state);
-    }
+    // The median of each state's best reward, which a huge penalty on some action leaves alone.
     let best = |state| {
         (0..model.actions())
             .map(|a| model.sense().sign() * reward(a, state))
@@ -375,7 +410,17 @@ fn typical_reward(model: &Model, reached: &[bool]) -> f64 {
     };
     let mut rewards: Vec<f64> = states().map(best).collect();
     let middle = (rewards.len() - 1) / 2;
-    model.sense().sign() * *rewards.select_nth_unstable_by(middle, f64::total_cmp).1
+    let median = model.sense().sign() * *rewards.select_nth_unstable_by(middle, f64::total_cmp).1;
+    // A terminal state with a huge penalty would swamp the other rewards in rounding.
+    let usual = model.reward().typical(model.sense());
+    let terminal = states()
+        .rev()
+        .filter(is_terminal)
+        .map(|state| reward(0, state));
+    terminal
+        .into_iter()
+        .find(|reward| reward.abs() <= usual)
+        .unwrap_or(median)
 }
 
 /// Σₜ γᵗ over so many `steps`.

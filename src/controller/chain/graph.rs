@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::CompiledModel;
-use crate::controller::{Choice, Controller, Node};
+use super::compiled::CompiledModel;
+use crate::controller::policy::{Choice, Controller, Node};
 use crate::model::limits;
 
 /// One entry of η, or of a start block, where `observation` numbers the start.

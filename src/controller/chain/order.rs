@@ -2,15 +2,42 @@
 
 use std::ops::Range;
 
-use super::belief::Belief;
-
-use super::compiled::{ActionDynamics, ClassAtStep, StartBelief};
 use crate::model::{Model, row};
 use crate::numeric::simd::{LANES, STRIP, Strip};
 use crate::numeric::sparse::Rows;
 
 /// No state, or no class.
 pub(super) const NONE: u32 = u32::MAX;
+
+/// A class of states at one step. With an infinite horizon the step is always 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ClassAtStep {
+    pub step: u32,
+    pub class: u32,
+}
+
+/// The states in which one start distribution of the controller is used.
+#[derive(Debug)]
+pub(crate) struct StartBelief {
+    pub place: ClassAtStep,
+    /// Not normalised: its mass is the probability of this start.
+    pub belief: Vec<(u32, f64)>,
+}
+
+/// What one action does, whatever the class.
+#[derive(Debug)]
+pub(crate) struct ActionDynamics {
+    /// T: row s, column s′.
+    pub transitions: Rows,
+    /// O: row s′, column o.
+    pub observations: Rows,
+    /// O: row o, column s′.
+    pub columns: Rows,
+    /// `[o]`: the class in which it is seen.
+    pub(super) classes: Vec<u32>,
+    /// O again, `[s′][o]`, if there is one class and it is dense enough to gain from that.
+    pub dense_observations: Option<Vec<Strip>>,
+}
 
 pub(super) struct Order {
     /// The model's index of each state.
@@ -82,7 +109,7 @@ impl Order {
 
     pub fn starts(&mut self, model: &Model) -> Vec<StartBelief> {
         let start = |states: Vec<usize>| {
-            let mut belief: Belief = states
+            let mut belief: Vec<(u32, f64)> = states
                 .into_iter()
                 .map(|state| (self.position[state], model.start()[state]))
                 .collect();

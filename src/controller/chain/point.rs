@@ -4,13 +4,21 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::gradient::Block;
+use super::belief::Belief;
+use super::cells::{Cell, Cells, Seed};
+use super::compiled::CompiledModel;
+use super::exact::evaluate_on_parts;
+use super::graph::PolicyGraph;
+use super::layout::Block;
 use super::linear_solver::LinearSolver;
-use super::{Belief, Cell, Cells, ClassAtStep, CompiledModel, PolicyGraph, Seed};
+use super::order::ClassAtStep;
+use super::totals::{occupy, start, total, total_and_magnitude};
 use crate::Result;
-use crate::model::limits;
-use crate::numeric::linear::{EXACT, check_converged};
-use crate::numeric::simd::{LANES, Pack, dot, flat, flat_mut};
+use crate::controller::evaluation::Evaluation;
+use crate::controller::policy::Controller;
+use crate::model::lowering::Criterion;
+use crate::numeric::linear::EXACT;
+use crate::numeric::simd::{Pack, flat};
 use crate::pga::Values;
 
 /// From this many packs on, the payoffs' systems are solved on separate threads.
@@ -21,7 +29,7 @@ const THREADS_PAY: usize = 1 << 12;
 pub(crate) enum Accuracy {
     /// To about this relative error.
     Rough(f64),
-    /// Until rounding stops the progress.
+    /// Until rounding stops the progress. Where a working discount stands for 1, the totals are the true ones.
     Tight,
 }
 
@@ -83,21 +91,7 @@ impl EvaluatedGraph {
 
     /// dᵀr for any payoff, a tracked cost included.
     pub fn total(&self, compiled: &CompiledModel, payoff: usize) -> f64 {
-        let of_cell = |cell: &Cell| {
-            let occupancy = &self.occupancy[cell.packs.clone()];
-            let moves = self.cells.moves[cell.moves.clone()].iter();
-            let span = compiled.span(cell.place.class);
-            moves
-                .map(|taken| {
-                    taken.probability
-                        * dot(
-                            occupancy,
-                            &compiled.payoff(payoff, taken.action)[span.clone()],
-                        )
-                })
-                .sum::<f64>()
-        };
-        self.cells.cells.iter().map(of_cell).sum::<f64>() + 0.0
+        total(compiled, &self.cells, &self.occupancy, payoff)
     }
 
     /// Each node's occupancy d(x,·), without the entries below `floor` and those that are less
@@ -154,28 +148,66 @@ impl<'a> ChainSolver<'a> {
             &mut occupancy,
             residual,
         );
-        EvaluatedGraph {
-            values: near.and_then(|near| near.values.clone()),
-            ..self.point(graph, cells, occupancy)
+        let mut point = self.point(graph, cells, occupancy);
+        point.values = near.and_then(|near| near.values.clone());
+        if self.accuracy == Accuracy::Tight && compiled.criterion != Criterion::Discounted {
+            self.correct_totals(&mut point);
+        }
+        point
+    }
+
+    /// Replaces the totals of the working model by the true ones, where those are finite.
+    fn correct_totals(&mut self, point: &mut EvaluatedGraph) {
+        let (compiled, mut graph) = (self.compiled, point.graph.clone());
+        graph.drop_candidates();
+        let exact = compiled.parts().and_then(|parts| {
+            evaluate_on_parts(&compiled.source, parts, |_| graph.clone(), &mut self.work)
+        });
+        let Some(exact) = exact.ok().filter(|exact| exact.fault.is_none()) else {
+            return;
+        };
+        let costs = compiled.costs.iter().map(|&cost| &exact.costs[cost]);
+        let costs = costs.map(|cost| {
+            if cost.at_least {
+                -cost.value
+            } else {
+                cost.value
+            }
+        });
+        let totals =
+            std::iter::once(&mut point.totals.objective).chain(&mut point.totals.constraints);
+        for (total, exact) in
+            totals.zip(std::iter::once(compiled.objective(exact.value)).chain(costs))
+        {
+            *total = if exact.is_finite() { exact } else { *total };
         }
     }
 
-    /// The same for figures that will be reported: to within rounding, or else not at all. It takes no first
-    /// guess, so a pair that cannot be reached has an occupancy of exactly 0. All steps share their cells.
+    /// A controller's figures on the source, as they are reported.
+    pub fn exact(&mut self, controller: &Controller) -> Result<Evaluation> {
+        let compiled = self.compiled;
+        let graph = |compiled: &CompiledModel| PolicyGraph::from_controller(compiled, controller);
+        if compiled.working.is_some() {
+            return evaluate_on_parts(&compiled.source, compiled.parts()?, graph, &mut self.work);
+        }
+        let point = self.evaluate_exactly(graph(compiled))?;
+        let mut costs = vec![(0.0, 0.0); compiled.costs.len()];
+        for (payoff, &cost) in (1..).zip(&compiled.costs) {
+            costs[cost] = total_and_magnitude(compiled, &point.cells, &point.occupancy, payoff);
+        }
+        Ok(Evaluation::new(
+            &compiled.model,
+            compiled.model_value(point.totals.objective),
+            costs,
+        ))
+    }
+
+    /// Evaluates a graph on the compiled model to within rounding, or else not at all. All steps share their cells.
     pub fn evaluate_exactly(&mut self, graph: PolicyGraph) -> Result<EvaluatedGraph> {
         let (compiled, linear) = (self.compiled, &mut self.linear_solvers[0]);
         let cells = Cells::timeless(compiled, &graph);
         let mut occupancy = start(compiled, &graph, &cells);
-        match compiled.model.horizon() {
-            Some(steps) => {
-                limits::FOLLOWED
-                    .check((cells.cyclic_packs() * LANES).saturating_mul(steps) / 1_000_000)?;
-                linear.unfold(compiled, &cells, steps, &mut occupancy);
-            }
-            None => {
-                check_converged(linear.occupancy(compiled, &cells, None, &mut occupancy, EXACT))?
-            }
-        }
+        occupy(compiled, &cells, linear, &mut occupancy)?;
         Ok(self.point(graph, cells, occupancy))
     }
 
@@ -239,20 +271,4 @@ impl<'a> ChainSolver<'a> {
             vectors,
         }));
     }
-}
-
-/// β, over `cells`.
-fn start(compiled: &CompiledModel, graph: &PolicyGraph, cells: &Cells) -> Vec<Pack> {
-    let mut inflow = vec![Pack::ZERO; cells.packs];
-    for edge in &graph.starts {
-        let start = &compiled.starts[edge.observation as usize];
-        if let Some(cell) = cells.find(graph.nodes[edge.node as usize].identity, start.place) {
-            let inflow = flat_mut(&mut inflow[cell.packs.clone()]);
-            for &(state, share) in &start.belief {
-                inflow[state as usize - compiled.first_state(start.place.class)] +=
-                    edge.probability * share;
-            }
-        }
-    }
-    inflow
 }

@@ -14,7 +14,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, Run};
+use super::gmres::{Gmres, Run};
+use super::tolerances::{EXACT, MOST_ENTRIES, PATIENCE};
 use crate::numeric::simd::{Pack, dot, flat, flat_mut, packed};
 use crate::numeric::sparse::Rows;
 

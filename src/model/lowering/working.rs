@@ -1,0 +1,312 @@
+//! The plain model that a search works on.
+//!
+//! Where a figure has no discount and no horizon, the working model loses a tiny share of its probability
+//! in each step, the *leak*, so that every policy has finite totals and gradients. An average is then the leak
+//! times the total (Abel's mean). That only steers the search: what is reported is evaluated without it.
+
+use super::exclusions::Exclusions;
+use super::layers::{Figure, Layers};
+use crate::Result;
+use crate::model::criterion::Accrual;
+use crate::model::definition::{Cost, Model};
+use crate::model::dynamics::row;
+use crate::model::payoff::Payoff;
+use crate::model::sense::Sense;
+
+/// The usual leak, per step. Totals over thousands of steps are then off by a few parts in 10,000,
+/// which moves the best policy by far less. An average has no end to wait for, and its solves are
+/// quicker with more. Powers of two, so that 1 − leak is exact.
+const TOTAL_LEAK: f64 = 1.0 / (1 << 24) as f64;
+const AVERAGE_LEAK: f64 = 1.0 / (1 << 17) as f64;
+/// The leak is at most this share of the model's slowest rate, or it would hide what comes that late.
+const LEAK_PER_RATE: f64 = 1e-3;
+/// The least leak, per step: below it the linear solves keep too few digits to compare policies.
+const LEAST_LEAK: f64 = 1.0 / (1 << 30) as f64;
+/// The penalty for never ending, in sizes of the objective. More would make the search hurry at a cost.
+const ENDLESS_PENALTY: f64 = 1e3;
+/// The penalty for an excluded pair, in sizes of the objective: enough to outweigh any gain at a belief of 1e-6.
+const EXCLUDED_PENALTY: f64 = 1e6;
+/// The fewest steps that an undiscounted episode is taken to last.
+const SHORTEST_EPISODE: f64 = 20.0;
+
+/// What the working discount stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Criterion {
+    /// Itself: every figure has a discount below 1, or there is a horizon.
+    Discounted,
+    /// A discount of 1.
+    Total,
+    /// A discount of 1, with some figure a long-run average.
+    Average,
+}
+
+/// A plain model that stands for any other. Its costs are the other's and then its chance constraints,
+/// with a probability that must be reached negated. Those that cannot bind are 0.
+#[derive(Clone, Debug)]
+pub(crate) struct Working {
+    pub model: Model,
+    pub criterion: Criterion,
+    /// Whether no policy is worth less or costs more on it than on the source, so that its bounds hold there.
+    pub is_relaxation: bool,
+    /// What the reward has been worsened by, where it would cost nothing never to end.
+    pub step_penalty: Option<Payoff>,
+    /// The pairs that carry a penalty, `[action][state of the source]`, and the layer in which they do.
+    pub excluded: Option<(Exclusions, usize)>,
+    /// `[figure]`: the order of magnitude of its true value.
+    pub sizes: Vec<f64>,
+    /// About the number of steps that matter.
+    pub episode_length: f64,
+}
+
+impl Working {
+    /// The working model of `source`, with the usual leak unless one is given. Its transitions, under a
+    /// discount without the leak, are the true ones.
+    pub fn new(source: &Model, leak: Option<f64>) -> Result<Self> {
+        Self::build(source, leak, false)
+    }
+
+    /// The same with only the undiscounted layers leaking, which often makes it a [relaxation](Self::is_relaxation).
+    pub fn keeping_discounts(source: &Model) -> Result<Self> {
+        Self::build(source, None, true)
+    }
+
+    fn build(source: &Model, leak: Option<f64>, keeps_discounts: bool) -> Result<Self> {
+        let (ended, figures) = (source.ended_states(), Figure::all(source));
+        let mut exclusions = Exclusions::of(source, &ended);
+        if exclusions.is_hopeless {
+            exclusions = Exclusions::without_limits(source, &ended);
+        }
+        let budgets: Vec<f64> = limits(source)
+            .zip(&exclusions.limits)
+            .map(|(budget, &excluded)| if excluded { f64::INFINITY } else { budget })
+            .collect();
+        let mut layers = Layers::new(source, &ended);
+        let is_needed = |figure: usize| figure == 0 || budgets[figure - 1].is_finite();
+        let places: Vec<Option<usize>> = (0..figures.len())
+            .map(|figure| is_needed(figure).then(|| layers.place(figures[figure])))
+            .collect();
+        let excluded = exclusions.any().then(|| (exclusions, layers.whole()));
+
+        let needed =
+            || (0..figures.len()).filter_map(|figure| Some((figures[figure], places[figure]?)));
+        let criterion = if source.horizon().is_some() || layers.top_discount() < 1.0 {
+            Criterion::Discounted
+        } else if needed().any(|(figure, _)| figure.accrual() == Accrual::Average) {
+            Criterion::Average
+        } else {
+            Criterion::Total
+        };
+        let leak = match criterion {
+            Criterion::Discounted => 0.0,
+            _ => leak.unwrap_or_else(|| usual_leak(&layers, needed())),
+        };
+        layers.spared_leak = if keeps_discounts { leak } else { 0.0 };
+        let undiscounted_length = undiscounted_length(source, &ended);
+        let length = |accrual: Accrual| match (source.horizon(), accrual.discount()) {
+            (Some(steps), _) => steps as f64,
+            (None, 1.0) => undiscounted_length,
+            (None, discount) => 1.0 / (1.0 - discount),
+        };
+        let size = |(index, figure): (usize, &Figure)| {
+            let sense = if index == 0 {
+                source.sense()
+            } else {
+                Sense::Cost
+            };
+            match *figure {
+                Figure::Entering(_) => 1.0,
+                Figure::Paid(payoff, Accrual::Average) => payoff.typical(sense),
+                Figure::Paid(payoff, accrual) => payoff.typical(sense) * length(accrual),
+            }
+        };
+        let sizes: Vec<f64> = figures.iter().enumerate().map(size).collect();
+
+        let copies = layers.list.len() as f64;
+        let amount = |figure: usize, layer: usize, action: usize, state: usize| {
+            let scale = if figures[figure].accrual() == Accrual::Average {
+                leak
+            } else {
+                1.0
+            };
+            match places[figure] == Some(layer) {
+                true => copies * scale * layers.amount(figures[figure], layer, action, state),
+                false => 0.0,
+            }
+        };
+        let unit = copies * if sizes[0] > 0.0 { sizes[0] } else { 1.0 };
+        let step_penalty = source
+            .must_end()
+            .then(|| step_penalty(&layers, ENDLESS_PENALTY * leak * unit))
+            .flatten();
+        let reward = layers.payoff(|layer, action, state| {
+            let is_excluded = excluded
+                .as_ref()
+                .is_some_and(|(exclusions, own)| *own == layer && exclusions.pairs[action][state]);
+            let endless = step_penalty.as_ref().map_or(0.0, |penalty| {
+                penalty.expected(action)[layer * source.states() + state]
+            });
+            let penalty = endless
+                + if is_excluded {
+                    EXCLUDED_PENALTY * unit
+                } else {
+                    0.0
+                };
+            amount(0, layer, action, state) - source.sense().sign() * penalty
+        });
+        let first_chance = source.costs().len();
+        let cost = |(index, (name, &budget)): (usize, (&str, &f64))| {
+            let at_least = index
+                .checked_sub(first_chance)
+                .is_some_and(|chance| source.chance_constraints()[chance].at_least());
+            let sign = if at_least { -1.0 } else { 1.0 };
+            Cost {
+                name: name.to_owned(),
+                budget,
+                discount: None,
+                payoff: layers.payoff(|layer, action, state| {
+                    sign * amount(1 + index, layer, action, state) + 0.0
+                }),
+            }
+        };
+        let costs: Vec<Cost> = source
+            .limit_names()
+            .zip(&budgets)
+            .enumerate()
+            .map(cost)
+            .collect();
+        // The leak takes something off a total, which is in a policy's favour if it is all loss.
+        let is_favoured = |figure: usize| {
+            let (payoff, sense) = figure
+                .checked_sub(1)
+                .map_or((&reward, source.sense()), |cost| {
+                    (&costs[cost].payoff, Sense::Cost)
+                });
+            match figures[figure].accrual() {
+                Accrual::Total(1.0) => payoff.range().iter().all(|&end| sense.sign() * end <= 0.0),
+                Accrual::Total(discount) => keeps_discounts && discount < 1.0 - leak,
+                Accrual::Average => false,
+            }
+        };
+        let is_relaxation = criterion == Criterion::Discounted
+            || (step_penalty.is_none()
+                && (0..figures.len())
+                    .filter(|&figure| is_needed(figure))
+                    .all(is_favoured));
+        Ok(Self {
+            model: layers.model(layers.top_discount() - leak, reward, costs)?,
+            criterion,
+            is_relaxation,
+            step_penalty,
+            excluded,
+            episode_length: needed()
+                .map(|(figure, _)| length(figure.accrual()))
+                .fold(1.0, f64::max),
+            sizes,
+        })
+    }
+}
+
+/// `[cost or chance constraint]`: its limit as a budget, which is infinite if it cannot bind.
+fn limits(model: &Model) -> impl Iterator<Item = f64> {
+    let chances = model.chance_constraints().iter().map(|chance| {
+        match (chance.can_bind(), chance.at_least()) {
+            (false, _) => f64::INFINITY,
+            (true, false) => chance.limit(),
+            (true, true) => -chance.limit(),
+        }
+    });
+    model.costs().iter().map(|cost| cost.budget).chain(chances)
+}
+
+fn usual_leak<'a>(layers: &Layers, figures: impl Iterator<Item = (Figure<'a>, usize)>) -> f64 {
+    let model = layers.model;
+    let pairs = || {
+        (0..model.actions())
+            .flat_map(|action| (0..model.states()).map(move |state| (action, state)))
+    };
+    let slowest = |rate: &dyn Fn(usize, usize) -> f64| {
+        pairs()
+            .map(|(a, s)| rate(a, s))
+            .filter(|&rate| rate > 0.0)
+            .fold(1.0, f64::min)
+    };
+    let leaving = |action, state| {
+        row(model.transition(action), state)
+            .filter(|entry| entry.0 != state)
+            .map(|entry| entry.1)
+            .sum()
+    };
+    let mut leak = AVERAGE_LEAK.min(LEAK_PER_RATE * slowest(&leaving));
+    for (figure, layer) in figures {
+        if figure.accrual() == Accrual::Total(1.0) {
+            leak = leak.min(TOTAL_LEAK);
+        }
+        if let Figure::Entering(_) = figure {
+            leak = leak.min(
+                LEAK_PER_RATE
+                    * slowest(&|action, state| layers.amount(figure, layer, action, state)),
+            );
+        }
+    }
+    leak.max(LEAST_LEAK).log2().floor().exp2()
+}
+
+/// Twice the distance from the start to the furthest state.
+fn undiscounted_length(model: &Model, ended: &[bool]) -> f64 {
+    let mut seen = ended.to_vec();
+    let mut is_new = |state: &usize| !std::mem::replace(&mut seen[*state], true);
+    let mut front: Vec<usize> = model
+        .start_groups()
+        .concat()
+        .into_iter()
+        .filter(&mut is_new)
+        .collect();
+    let mut depth = 0.0;
+    while !front.is_empty() {
+        front = front
+            .iter()
+            .flat_map(|&state| model.successors(state))
+            .filter(&mut is_new)
+            .collect();
+        depth += 1.0;
+    }
+    SHORTEST_EPISODE.max(2.0 * depth)
+}
+
+/// A `penalty`, in the objective's layer, on the pairs that let an episode go on for ever at less than that for each step.
+fn step_penalty(layers: &Layers, penalty: f64) -> Option<Payoff> {
+    let model = layers.model;
+    // The greatest set of states that a policy need never leave.
+    let mut sources: Vec<Vec<(u32, u32)>> = vec![Vec::new(); model.states()];
+    for action in 0..model.actions() {
+        for (state, next, _) in model.transition(action).triplet_iter() {
+            sources[next].push((action as u32, state as u32));
+        }
+    }
+    let mut stays = vec![vec![true; model.states()]; model.actions()];
+    let mut left = vec![model.actions(); model.states()];
+    let mut gone: Vec<usize> = (0..model.states())
+        .filter(|&state| layers.ended[state])
+        .collect();
+    while let Some(state) = gone.pop() {
+        for (action, source) in sources[state]
+            .iter()
+            .map(|&(a, s)| (a as usize, s as usize))
+        {
+            if !layers.ended[source] && std::mem::take(&mut stays[action][source]) {
+                left[source] -= 1;
+                gone.extend((left[source] == 0).then_some(source));
+            }
+        }
+    }
+    let is_cheap = |action: usize, state: usize| {
+        model.sense().sign() * model.reward().expected(action)[state] > -penalty
+            || model.reward().has_both_signs()
+    };
+    let payoff = layers.payoff(|layer, action, state| {
+        let applies =
+            layer == 0 && !layers.ended[state] && stays[action][state] && is_cheap(action, state);
+        if applies { penalty } else { 0.0 }
+    });
+    (payoff.largest() > 0.0).then_some(payoff)
+}

@@ -1,0 +1,20 @@
+//! How far the linear solves go, and the error when one does not get there.
+
+use crate::{Error, Result};
+
+/// The relative residual of a solve that goes on until rounding stops it.
+pub(crate) const EXACT: f64 = 1e-15;
+/// The sweeps that GMRES may take to gain a digit, where elimination could take over.
+pub(crate) const PATIENCE: usize = 150;
+/// The most entries of a chain that is written out to be eliminated.
+pub(crate) const MOST_ENTRIES: usize = 30_000_000;
+
+/// Requires that the solves behind a figure that will be reported have `converged`.
+pub(crate) fn check_converged(converged: bool) -> Result<()> {
+    match converged {
+        true => Ok(()),
+        false => Err(Error::no_convergence(
+            "the policy's chain is too large and mixes too slowly to be evaluated exactly: lower the discount, or give a horizon",
+        )),
+    }
+}
