@@ -6,12 +6,14 @@
 
 use super::budgets::Budgets;
 use super::dynamics::TeamDynamics;
+use super::fixed_memory::FixedMemory;
 use super::policy::TeamPolicy;
 use super::proof::TeamProver;
 use super::stopping::Stopped;
 use super::tuning::{
-    BOUND_HEAD_START, LEAST_PROOF_WORK, MOST_PROOF_WORK, PRICE_DRIFT, PROOF_HEAD_START,
-    PROOF_SHARES, SEARCH_WORK_A_BOUND_UNIT, WIDE_GAP_SHARE,
+    BOUND_HEAD_START, LEAST_BOUND_WORK, LEAST_PROOF_WORK, MOST_PROOF_WORK, PRICE_DRIFT,
+    PROOF_HEAD_START, PROOF_SHARES, SEARCH_WORK_A_BOUND_UNIT, WIDE_GAP_SHARE,
+    WORK_AN_UNCOMPRESSED_BOUND_UNIT,
 };
 use crate::bound::{Prover, Request};
 use crate::run::{Context, Rank};
@@ -35,6 +37,10 @@ pub(super) struct TeamBounds<'a> {
     falls: Vec<(u64, f64)>,
     /// The best bound of any prover, signed so that more is better.
     decentralised: f64,
+    /// The compressions, if they are held fixed. The prover then bounds only the policies that obey
+    /// them, which tells when to stop and is not reported.
+    memory: Option<&'a FixedMemory>,
+    compressed: f64,
 }
 
 impl<'a> TeamBounds<'a> {
@@ -42,6 +48,7 @@ impl<'a> TeamBounds<'a> {
         context: &'a Context<'a>,
         dynamics: &'a TeamDynamics,
         budgets: &'a Budgets,
+        memory: Option<&'a FixedMemory>,
         stopped: Stopped<'a>,
     ) -> Self {
         Self {
@@ -58,6 +65,8 @@ impl<'a> TeamBounds<'a> {
             proof_work: 0,
             falls: Vec::new(),
             decentralised: f64::INFINITY,
+            memory,
+            compressed: f64::INFINITY,
         }
     }
 
@@ -101,10 +110,29 @@ impl<'a> TeamBounds<'a> {
         self.is_infeasible() || (rank.is_feasible() && self.signed() <= self.enough(rank))
     }
 
+    /// Whether no policy that obeys the compressions is better than one of this `rank`.
+    pub fn is_best_allowed(&self, rank: Rank) -> bool {
+        self.is_closed(rank) || self.compressed <= self.enough(rank)
+    }
+
+    /// Under fixed compressions, gives a bound on all policies a share of the work done so far.
+    pub fn bound_all_policies(&mut self, rank: Rank) {
+        if let Some(memory) = self.memory.take() {
+            self.prover = None;
+            self.prove(
+                rank,
+                (self.paid_to + self.proof_work) / WORK_AN_UNCOMPRESSED_BOUND_UNIT
+                    + LEAST_BOUND_WORK,
+            );
+            self.memory = Some(memory);
+        }
+    }
+
     /// Whether a policy of this `rank` may be far from the best.
     pub fn is_wide(&self, rank: Rank) -> bool {
-        rank.reached()
-            .is_none_or(|value| self.signed() - value > WIDE_GAP_SHARE * value.abs())
+        rank.reached().is_none_or(|value| {
+            self.signed().min(self.compressed) - value > WIDE_GAP_SHARE * value.abs()
+        })
     }
 
     /// Gives the bounds their share of the `work` that the local search has done. Returns the best
@@ -177,7 +205,12 @@ impl<'a> TeamBounds<'a> {
     pub fn prove(&mut self, rank: Rank, work: u64) -> Option<TeamPolicy> {
         if self.prover.is_none() {
             let prices = self.budgets.cost_prices(&self.prices);
-            self.prover = TeamProver::new(self.dynamics, &prices, None, self.stopped);
+            self.prover = TeamProver::new(
+                self.dynamics,
+                &prices,
+                self.memory.map(|memory| &memory.automata),
+                self.stopped,
+            );
             self.falls = vec![(u64::MAX, f64::INFINITY)];
         }
         let allowance = self.budgets.allowance(&self.prices);
@@ -194,7 +227,15 @@ impl<'a> TeamBounds<'a> {
         prover.improve(enough - allowance, work);
         self.proof_work += prover.work() - before;
         self.falls.push((prover.work(), prover.bound() + allowance));
-        self.decentralised = self.decentralised.min(prover.bound() + allowance);
-        prover.optimal_policy()
+        let bound = if self.memory.is_some() {
+            &mut self.compressed
+        } else {
+            &mut self.decentralised
+        };
+        *bound = bound.min(prover.bound() + allowance);
+        let is_allowed = self
+            .memory
+            .is_none_or(|memory| memory.allows_any_common(self.dynamics));
+        is_allowed.then(|| prover.optimal_policy()).flatten()
     }
 }

@@ -1,8 +1,6 @@
-//! The coordinator's POMDP, and the solvers that choose its prescriptions.
+//! The coordinator's POMDP, with its prescriptions listed.
 
-use super::automaton::Automata;
-use super::compression::{Belief, CommonCompression, PrivateCompression};
-use super::dp::Program;
+use super::compression::{Automata, PrivateCompression};
 use super::dynamics::{Outcomes, TeamDynamics, check_plannable};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use super::prescription::{Prescriptions, prescribed};
@@ -12,16 +10,11 @@ use crate::model::limits::Limit;
 use crate::model::{Model, ModelBuilder, Names};
 use crate::numeric::numbering::Numbering;
 use crate::numeric::sparse::matrix;
-use crate::run::Options;
-use crate::search;
 
 const PAIRS: Limit = Limit {
     what: "pairs of a state and a prescription in the coordinator's model",
     most: 2_000_000,
 };
-
-/// The most prescriptions that [`GradientAscent`] enumerates by default.
-const FEW_PRESCRIPTIONS: usize = 100;
 
 /// A team's problem as that of one agent, the coordinator.
 ///
@@ -117,15 +110,6 @@ impl Coordinator {
         automata.check(team)?;
         let dynamics = TeamDynamics::new(team);
         let reach = Reach::new(&dynamics, automata)?;
-        Self::over(team, dynamics, automata, reach)
-    }
-
-    fn over(
-        team: &Model,
-        dynamics: TeamDynamics,
-        automata: &Automata,
-        reach: Reach,
-    ) -> Result<Self> {
         Ok(Self {
             model: build(team, &dynamics, &reach)?,
             team: dynamics,
@@ -261,77 +245,4 @@ fn build(model: &Model, team: &TeamDynamics, reach: &Reach) -> Result<Model> {
         }
     }
     builder.build()
-}
-
-/// A way of choosing the coordinator's prescriptions.
-pub trait PrescriptionSolver {
-    /// A policy for `team`, whose agents remember by `automata`. [`evaluate`](super::evaluate)
-    /// tells its value, and whether it keeps the budgets.
-    fn solve(&self, team: &Model, automata: &Automata) -> Result<TeamPolicy>;
-}
-
-/// Backward induction over a finite horizon, or a linear program under budgets. With the default
-/// compression, [`Belief`], the policy is the best that the automata allow.
-#[derive(Clone, Copy)]
-pub struct DynamicProgramming<'a> {
-    /// What the coordinator remembers.
-    pub common: &'a dyn CommonCompression,
-}
-
-impl Default for DynamicProgramming<'_> {
-    fn default() -> Self {
-        Self { common: &Belief }
-    }
-}
-
-impl PrescriptionSolver for DynamicProgramming<'_> {
-    fn solve(&self, team: &Model, automata: &Automata) -> Result<TeamPolicy> {
-        let program = Program::new(automata, self.common).without_errors();
-        Ok(program.solve(team)?.policy)
-    }
-}
-
-/// Projected gradient ascent, for any horizon.
-///
-/// Where the prescriptions are few, the single-agent search solves the [`Coordinator`]'s model.
-/// Otherwise they are factored, as in [`solve`](super::solve), which also optimises the automata
-/// and keeps only their size.
-#[derive(Clone, Debug)]
-pub struct GradientAscent {
-    /// The options of the search.
-    pub options: Options,
-    /// The most prescriptions to enumerate. Default: 100.
-    pub enumerate: usize,
-}
-
-impl Default for GradientAscent {
-    fn default() -> Self {
-        Self {
-            options: Options::default(),
-            enumerate: FEW_PRESCRIPTIONS,
-        }
-    }
-}
-
-impl PrescriptionSolver for GradientAscent {
-    fn solve(&self, team: &Model, automata: &Automata) -> Result<TeamPolicy> {
-        check_plannable(team, "the coordinator's model")?;
-        automata.check(team)?;
-        let dynamics = TeamDynamics::new(team);
-        let few =
-            |reach: &Reach| prescriptions(&dynamics, &reach.private).count() <= self.enumerate;
-        if let Some(reach) = Reach::new(&dynamics, automata).ok().filter(few) {
-            let coordinator = Coordinator::over(team, dynamics, automata, reach)?;
-            return coordinator.policy(&search::solve(coordinator.model(), &self.options)?.policy);
-        }
-        let sizes = automata
-            .agents()
-            .iter()
-            .map(|automaton| automaton.next.len());
-        let options = Options {
-            nodes: sizes.max(),
-            ..self.options.clone()
-        };
-        Ok(super::solve(team, &options)?.policy)
-    }
 }

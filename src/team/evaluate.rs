@@ -78,7 +78,11 @@ impl<'a> Chain<'a> {
     pub fn work(&self) -> usize {
         let effects = &self.dynamics.effects;
         let each = 300 + 4 * effects.iter().map(Effect::size).sum::<usize>() / effects.len();
-        let joint: usize = self.shapes.iter().map(|shape| shape.total).sum();
+        let joint = self
+            .shapes
+            .iter()
+            .map(|shape| shape.total)
+            .fold(0, usize::saturating_add);
         let passes = match self.dynamics.horizon {
             Some(horizon) => horizon.div_ceil(self.shapes.len()),
             None => 10,

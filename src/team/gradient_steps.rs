@@ -2,10 +2,12 @@
 
 use super::factored::{FactoredProblem, PolicyPoint};
 use super::incumbent::Incumbent;
+use super::policy::TeamPolicy;
+use super::stopping::Stopped;
 use super::tuning::{STEPS_BETWEEN_EVALUATIONS, TEXTBOOK_LEAST_CHANGE};
 use crate::Result;
 use crate::pga::{Ascent, LineSearch, Problem, Settings};
-use crate::run::{Method, Options, Stop};
+use crate::run::{Method, Stop};
 
 /// An ascent on the policies of one shape.
 pub(super) struct GradientSteps<'a> {
@@ -15,12 +17,16 @@ pub(super) struct GradientSteps<'a> {
 }
 
 impl<'a> GradientSteps<'a> {
+    /// The ascent from `policy`. With `holds_links` it moves no private automaton.
     pub fn new(
-        problem: FactoredProblem<'a>,
-        point: PolicyPoint,
-        options: &Options,
-        incumbent: &Incumbent,
-    ) -> Self {
+        incumbent: &Incumbent<'a>,
+        policy: &TeamPolicy,
+        holds_links: bool,
+        stopped: Stopped<'a>,
+    ) -> Result<Self> {
+        let (mut problem, point) =
+            FactoredProblem::new(incumbent.dynamics, incumbent.budgets, policy, stopped)?;
+        let options = incumbent.context.options;
         let is_textbook = options.method == Method::Textbook;
         let mut ascent = Ascent::new(Settings {
             projection: options.chosen_projection(),
@@ -32,13 +38,12 @@ impl<'a> GradientSteps<'a> {
             least_gain: 1e-10 * incumbent.budgets.reward_size,
         });
         ascent.set_prices(&incumbent.prices);
-        let mut steps = Self {
+        (problem.euclidean, problem.holds_links) = (is_textbook, holds_links);
+        Ok(Self {
             ascent,
             problem,
             point,
-        };
-        steps.problem.euclidean = is_textbook;
-        steps
+        })
     }
 
     /// Takes some steps and offers what they reach. Tells whether more may gain.

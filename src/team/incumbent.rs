@@ -7,15 +7,14 @@ use super::budgets::Budgets;
 use super::dynamics::TeamDynamics;
 use super::evaluate::{Chain, evaluation};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-use super::stopping::Stopped;
 use super::tuning::LEAST_BOUND_WORK;
 use crate::Result;
 use crate::controller::Node;
 use crate::run::{Context, Rank, Report, Solution, Status, Stop};
 
 pub(super) struct Incumbent<'a> {
-    context: &'a Context<'a>,
-    dynamics: &'a TeamDynamics,
+    pub context: &'a Context<'a>,
+    pub dynamics: &'a TeamDynamics,
     pub budgets: &'a Budgets,
     best: TeamPolicy,
     totals: Vec<f64>,
@@ -31,7 +30,7 @@ impl<'a> Incumbent<'a> {
         context: &'a Context<'a>,
         dynamics: &'a TeamDynamics,
         budgets: &'a Budgets,
-        stopped: Stopped<'a>,
+        bounds: TeamBounds<'a>,
     ) -> Result<Self> {
         let agents = dynamics.observations.iter().enumerate();
         let agents = agents.map(|(agent, &observations)| AgentPolicy {
@@ -51,7 +50,7 @@ impl<'a> Incumbent<'a> {
             budgets,
             totals: Chain::new(dynamics, &best)?.totals()?,
             best: best.with_horizon(dynamics.horizon),
-            bounds: TeamBounds::new(context, dynamics, budgets, stopped),
+            bounds,
             prices: vec![0.0; budgets.list.len()],
         };
         incumbent.announce();
@@ -60,12 +59,6 @@ impl<'a> Incumbent<'a> {
 
     pub fn best(&self) -> &TeamPolicy {
         &self.best
-    }
-
-    /// About how much work it is to evaluate the best policy.
-    pub fn work(&self) -> u64 {
-        Chain::new(self.dynamics, &self.best)
-            .map_or(u64::from(u32::MAX), |chain| chain.work() as u64)
     }
 
     pub fn rank(&self) -> Rank {
@@ -134,8 +127,13 @@ impl<'a> Incumbent<'a> {
     /// Why the solve must end, if it must.
     pub fn stop(&self) -> Option<Stop> {
         let closed = self.bounds.is_closed(self.rank());
+        let is_best = self
+            .bounds
+            .is_best_allowed(self.rank())
+            .then_some(Stop::Converged);
         closed
             .then_some(Stop::Gap)
+            .or(is_best)
             .or_else(|| self.context.stop(false))
     }
 
@@ -143,6 +141,7 @@ impl<'a> Incumbent<'a> {
         if stop == Stop::Converged || (stop != Stop::Gap && self.bounds.model_bound().is_none()) {
             self.bounds
                 .tighten_centralised(&self.prices, self.rank(), LEAST_BOUND_WORK);
+            self.bounds.bound_all_policies(self.rank());
             self.announce();
             stop = self.stop().filter(|&now| now == Stop::Gap).unwrap_or(stop);
         }

@@ -25,10 +25,10 @@
 //! # Ok::<(), pga_pomdp::Error>(())
 //! ```
 
-mod automaton;
 mod bounds;
 mod budgets;
 mod centralised;
+mod column_generation;
 mod columns;
 pub mod compression;
 mod coordinator;
@@ -38,11 +38,13 @@ mod dynamics;
 mod evaluate;
 mod factored;
 mod fingerprint;
+mod fixed_memory;
 mod gradient_steps;
 mod incumbent;
 mod joint;
 mod occupancy;
 mod policy;
+mod prescription_solver;
 mod proof;
 
 mod prescription;
@@ -54,12 +56,15 @@ mod solve;
 mod stopping;
 mod tuning;
 
-pub use automaton::{Automata, Automaton};
-pub use coordinator::{Coordinator, DynamicProgramming, GradientAscent, PrescriptionSolver};
+pub use compression::{Automata, Automaton};
+pub use coordinator::Coordinator;
 pub use delay::{SharedStep, Sharing};
 pub use dp::{Errors, PaperGaps, Program, ProgramReport, ProgramSolution};
 pub use evaluate::evaluate;
 pub use policy::{AgentPolicy, CommonState, Start, TeamPolicy};
+pub use prescription_solver::{
+    CompressedSolution, DynamicProgramming, GradientAscent, PrescriptionSolver,
+};
 pub use runner::AgentRunner;
 pub use signal::CommonSignal;
 pub use solve::{solve, solve_with};

@@ -1,30 +1,20 @@
 //! Finding a good policy for a team.
-//!
-//! Each round, the local search looks for deterministic policies that maximise r − λᵀc. The best
-//! lottery between those found gives a policy within the budgets and the next prices λ, and from
-//! time to time projected gradient ascent improves all of that policy's probabilities at once.
 
 use std::time::Instant;
 
+use super::bounds::TeamBounds;
 use super::budgets::Budgets;
-use super::centralised::imitations;
-use super::columns::PlanColumns;
+use super::column_generation::TeamSolve;
+use super::compression::{Automata, CommonCompression, PrivateCompression, Window};
 use super::dynamics::{TeamDynamics, check_plannable};
-use super::factored::{FactoredProblem, random_policy};
-use super::gradient_steps::GradientSteps;
+use super::fixed_memory::FixedMemory;
 use super::incumbent::Incumbent;
 use super::policy::TeamPolicy;
-use super::search::{Portfolio, SearchEffort, TeamPlan, endless, planning_dynamics};
-use super::stopping::Stopped;
-use super::tuning::{
-    CYCLIC_START_HORIZON, EVALUATIONS_A_GRADIENT, IDLE_TRIALS, IDLE_WORK, PROOF_SLICE,
-    SEARCH_WORK_A_STEPPING_UNIT, STEPPING_INTERVAL, STEPS_BETWEEN_EVALUATIONS,
-    TEXTBOOK_COMMON_STATES, TEXTBOOK_NODES, TRIALS_A_ROUND, WORKERS,
-};
+use super::search::planning_dynamics;
+use super::tuning::COARSER_TIME_SHARE;
 use crate::Result;
 use crate::controller::chain::CompiledModel;
 use crate::model::Model;
-use crate::numeric::random::generator;
 use crate::run::{
     Context, Method, Observer, Options, Solution, Stop, best_of_restarts, on_threads,
 };
@@ -46,253 +36,179 @@ pub fn solve_with(
     init: Option<&TeamPolicy>,
     observer: &dyn Observer,
 ) -> Result<Solution<TeamPolicy>> {
+    let request = TeamRequest {
+        model,
+        memory: None,
+        allowed: init,
+        hint: None,
+        observer,
+    };
+    Ok(request.solve(options)?.solution)
+}
+
+/// A solution, and whether it is proven to be the best that the compressions allow.
+pub(super) struct ProvenSolution {
+    pub solution: Solution<TeamPolicy>,
+    pub is_best_allowed: bool,
+}
+
+/// Like [`solve_with`], with the compressions held fixed.
+pub(super) fn solve_compressed(
+    model: &Model,
+    options: &Options,
+    private: &dyn PrivateCompression,
+    common: Option<&dyn CommonCompression>,
+    init: Option<&TeamPolicy>,
+    observer: &dyn Observer,
+) -> Result<ProvenSolution> {
     let started = Instant::now();
     options.check()?;
-    check_plannable(model, "the search for a team")?;
-    init.map_or(Ok(()), |policy| policy.check(model))?;
-    if options.restarts > 1 {
-        return best_of_restarts(model.sense(), options, &|options| {
-            solve_with(model, options, init, observer)
-        });
+    check_plannable(model, "a solve under named compressions")?;
+    // An agent that remembers everything knows every signal too, so any policy obeys both compressions.
+    if private.has_no_errors() && private.ignores_coordinator() {
+        FixedMemory::new(model, &Window(0), common, None)?;
+        let options = Options {
+            nodes: None,
+            ..options.clone()
+        };
+        return TeamRequest {
+            model,
+            memory: None,
+            allowed: init,
+            hint: None,
+            observer,
+        }
+        .solve(&options);
     }
-    on_threads(options.threads, || {
+    let memory = FixedMemory::new(model, private, common, options.nodes)?;
+    let mut coarser = private
+        .coarser()
+        .filter(|_| options.method == Method::Search);
+    // Compressions that differ only beyond the horizon are one.
+    let is_same = |coarser: &dyn PrivateCompression| {
+        Automata::of(model, coarser).is_ok_and(|automata| automata == memory.automata)
+    };
+    for _ in 0..MOST_SKIPPED_COMPRESSIONS {
+        match &coarser {
+            Some(same) if is_same(&**same) => coarser = same.coarser(),
+            _ => break,
+        }
+    }
+    let from_coarser = coarser
+        .filter(|coarser| !is_same(&**coarser))
+        .map(|coarser| {
+            let options = options.with_time_share(started, COARSER_TIME_SHARE);
+            solve_compressed(
+                model,
+                &options,
+                &*coarser,
+                common,
+                init,
+                &InterruptionOnly(observer),
+            )
+        });
+    let from_coarser = from_coarser.transpose()?.map(|found| found.solution.policy);
+    let request = TeamRequest {
+        model,
+        memory: Some(&memory),
+        allowed: from_coarser.as_ref(),
+        hint: init,
+        observer,
+    };
+    let before = started.elapsed().as_secs_f64();
+    let mut found = request.solve(&Options {
+        nodes: None,
+        ..options.with_time_share(started, 1.0)
+    })?;
+    found
+        .solution
+        .history
+        .iter_mut()
+        .for_each(|progress| progress.seconds += before);
+    found.solution.report.seconds += before;
+    Ok(found)
+}
+
+/// So many coarser compressions are looked at to find one that differs.
+const MOST_SKIPPED_COMPRESSIONS: usize = 100;
+
+/// Passes on an interruption, and no progress.
+struct InterruptionOnly<'a>(&'a dyn Observer);
+
+impl Observer for InterruptionOnly<'_> {
+    fn interrupted(&self) -> bool {
+        self.0.interrupted()
+    }
+}
+
+/// All that a solve is given besides its options.
+struct TeamRequest<'a> {
+    model: &'a Model,
+    memory: Option<&'a FixedMemory>,
+    /// A policy to start from that may itself be the result, and one that may not.
+    allowed: Option<&'a TeamPolicy>,
+    hint: Option<&'a TeamPolicy>,
+    observer: &'a dyn Observer,
+}
+
+impl TeamRequest<'_> {
+    fn solve(&self, options: &Options) -> Result<ProvenSolution> {
+        let started = Instant::now();
+        options.check()?;
+        check_plannable(self.model, "the search for a team")?;
+        self.allowed
+            .iter()
+            .chain(&self.hint)
+            .try_for_each(|policy| policy.check(self.model))?;
+        if options.restarts > 1 {
+            let solution = best_of_restarts(self.model.sense(), options, &|options| {
+                Ok(self.solve(options)?.solution)
+            })?;
+            return Ok(ProvenSolution {
+                is_best_allowed: solution.report.stop == Stop::Gap,
+                solution,
+            });
+        }
+        on_threads(options.threads, || self.solve_once(options, started))
+    }
+
+    fn solve_once(&self, options: &Options, started: Instant) -> Result<ProvenSolution> {
+        let Self { model, memory, .. } = *self;
         let compiled = CompiledModel::checked(model)?;
-        let context = Context::new(&compiled, options, observer, started);
+        let context = Context::new(&compiled, options, self.observer, started);
         let (dynamics, budgets) = (TeamDynamics::new(model), Budgets::of(model));
         let (planning, stopped) = (planning_dynamics(&dynamics)?, || context.must_stop(false));
         // Steps that cannot be interrupted take about as long as setting up did.
         context.reserve(started.elapsed());
+        let bounds = TeamBounds::new(&context, &dynamics, &budgets, memory, &stopped);
+        let incumbent = Incumbent::new(&context, &dynamics, &budgets, bounds)?;
         let mut solve = TeamSolve {
-            incumbent: Incumbent::new(&context, &dynamics, &budgets, &stopped)?,
+            incumbent,
             context: &context,
             dynamics: &dynamics,
             planning: &planning,
             budgets: &budgets,
+            memory,
             stopped: &stopped,
         };
-        let init = init.map(|policy| policy.clone().with_horizon(model.horizon()));
-        if let Some(policy) = &init {
-            solve.incumbent.consider(policy)?;
+        let starts = self.allowed.into_iter().chain(self.hint);
+        let starts: Vec<_> = starts
+            .map(|policy| policy.clone().with_horizon(model.horizon()))
+            .collect();
+        if self.allowed.is_some() {
+            solve.incumbent.consider(&starts[0])?;
         }
         let stop = match options.method {
-            Method::Search => solve.search(init)?,
-            Method::Textbook => solve.textbook(init)?,
+            Method::Search => solve.search(starts)?,
+            Method::Textbook => solve.textbook(starts.into_iter().next())?,
         };
-        Ok(solve.incumbent.finish(stop))
-    })
-}
-
-struct TeamSolve<'a> {
-    incumbent: Incumbent<'a>,
-    context: &'a Context<'a>,
-    dynamics: &'a TeamDynamics,
-    /// The problem that plans are made for, which may stand in for the true one.
-    planning: &'a TeamDynamics,
-    budgets: &'a Budgets,
-    stopped: Stopped<'a>,
-}
-
-/// When a search last gained, and what it has tried.
-#[derive(Default)]
-struct SearchHistory {
-    gained: SearchEffort,
-    /// The work at the latest gradient steps.
-    stepped: u64,
-    has_imitated: bool,
-}
-
-impl SearchHistory {
-    fn has_stalled(&self, now: SearchEffort) -> bool {
-        let is_idle = now.trials > self.gained.trials + IDLE_TRIALS
-            || now.work > self.gained.work + IDLE_WORK;
-        is_idle && now.work > 2 * self.gained.work
-    }
-}
-
-impl<'a> TeamSolve<'a> {
-    /// Column generation around an iterated local search, beside the search for a proof.
-    fn search(&mut self, init: Option<TeamPolicy>) -> Result<Stop> {
-        let options = self.context.options;
-        let (mut portfolio, mut columns) = (self.portfolio(), PlanColumns::new(self.budgets));
-        let (mut starts, mut plans) = (self.first_policies(init)?, Vec::new());
-        let mut history = SearchHistory::default();
-        loop {
-            let before = self.incumbent.rank();
-            portfolio.reprice(&self.incumbent.prices);
-            plans.extend(
-                starts
-                    .drain(..)
-                    .filter_map(|policy| portfolio.adopt(&policy)),
-            );
-            self.add_columns(plans, &mut columns)?;
-            portfolio.reprice(&columns.prices);
-
-            let effort = portfolio.effort();
-            if effort.work > STEPPING_INTERVAL * history.stepped
-                && self.can_afford_steps(effort.work)
-            {
-                history.stepped = effort.work;
-                self.step_from(&self.incumbent.best().clone())?;
-            }
-            let stalled = history.has_stalled(effort);
-            starts = self.bound_and_propose(effort, stalled, &mut history)?;
-
-            if self
-                .incumbent
-                .has_gained_on(before, effort.work > IDLE_WORK)
-            {
-                history.gained = effort;
-            }
-            let idle_rounds = (effort.trials - history.gained.trials) / TRIALS_A_ROUND;
-            let is_over =
-                options.time_limit.is_none() && history.has_stalled(effort) && starts.is_empty();
-            if let Some(stop) = self.incumbent.stop() {
-                return Ok(stop);
-            } else if is_over || options.is_impatient_after(idle_rounds) {
-                return Ok(Stop::Converged);
-            }
-            plans = portfolio.round(&columns.plans());
-        }
-    }
-
-    fn portfolio(&self) -> Portfolio<'a> {
-        let options = self.context.options;
-        let threads = options
-            .time_limit
-            .map_or(0, |_| rayon::current_num_threads());
-        let mut portfolio = Portfolio::new(
-            self.planning,
-            self.budgets,
-            WORKERS.max(threads),
-            options,
-            self.stopped,
-        );
-        if options.deterministic && !self.budgets.is_empty() {
-            portfolio.add_repair(self.dynamics);
-        }
-        portfolio
-    }
-
-    /// The policy that was given, and for a long horizon some with a cycle. Those are far quicker to
-    /// improve than policies with a layer for each step, and leave only the end to be worked out.
-    fn first_policies(&mut self, init: Option<TeamPolicy>) -> Result<Vec<TeamPolicy>> {
-        let options = self.context.options;
-        if let Some(policy) = init.as_ref().filter(|_| !options.deterministic) {
-            self.step_from(policy)?;
-        }
-        let Some(horizon) = self
-            .planning
-            .horizon
-            .filter(|&horizon| horizon >= CYCLIC_START_HORIZON)
-        else {
-            return Ok(Vec::from_iter(init));
-        };
-        let endless = endless(self.planning);
-        let mut portfolio = Portfolio::new(&endless, self.budgets, WORKERS, options, self.stopped);
-        let mut columns = PlanColumns::new(self.budgets);
-        while portfolio.effort().trials < IDLE_TRIALS.min(2 * horizon) && !(self.stopped)() {
-            self.add_columns(portfolio.round(&columns.plans()), &mut columns)?;
-            portfolio.reprice(&columns.prices);
-        }
-        Ok(init.into_iter().chain(columns.into_leaders()).collect())
-    }
-
-    /// Evaluates new plans exactly, and offers them and the best lottery as results.
-    fn add_columns(&mut self, plans: Vec<TeamPlan>, columns: &mut PlanColumns) -> Result<()> {
-        if plans.is_empty() {
-            return Ok(());
-        }
-        for (index, plan) in plans.into_iter().enumerate() {
-            // The time kept back for the end is enough for one evaluation.
-            if index > 0 && (self.stopped)() {
-                break;
-            }
-            let policy = plan.to_policy(self.dynamics);
-            let totals = self.incumbent.consider(&policy)?;
-            columns.add(plan, policy, totals);
-        }
-        if let Some(totals) = columns
-            .solve_master()
-            .filter(|_| !self.context.options.deterministic)
-        {
-            self.incumbent.offer(&totals, || columns.mixture());
-        }
-        self.incumbent.prices.clone_from(&columns.prices);
-        Ok(())
-    }
-
-    /// Tightens the bounds. Once the local search has `stalled`, it also imitates the centralised
-    /// solution, and lets a promising proof go on alone. Returns the policies that came of this.
-    fn bound_and_propose(
-        &mut self,
-        effort: SearchEffort,
-        stalled: bool,
-        history: &mut SearchHistory,
-    ) -> Result<Vec<TeamPolicy>> {
-        let (rank, incumbent) = (self.incumbent.rank(), &mut self.incumbent);
-        let mut found = Vec::from_iter(incumbent.bounds.keep_up(
-            &incumbent.prices,
-            rank,
-            effort.work,
-            stalled,
-        ));
-        incumbent.announce();
-        while stalled
-            && found.is_empty()
-            && incumbent.stop().is_none()
-            && incumbent.bounds.is_promising(rank)
-        {
-            found.extend(incumbent.bounds.prove(rank, PROOF_SLICE));
-            incumbent.announce();
-        }
-        let is_open =
-            found.is_empty() && incumbent.stop().is_none() && incumbent.bounds.is_wide(rank);
-        if stalled && is_open && !std::mem::replace(&mut history.has_imitated, true) {
-            found = imitations(self.context, self.dynamics)?;
-        }
-        // One that is too large to evaluate may still give a plan.
-        found
-            .iter()
-            .for_each(|policy| _ = incumbent.consider(policy));
-        Ok(found)
-    }
-
-    /// Whether gradient steps can gain, and are a small share of the `work` so far. Without budgets
-    /// or cycles, best responses leave nothing for them.
-    fn can_afford_steps(&self, work: u64) -> bool {
-        let is_cyclic = self.dynamics.horizon.is_none();
-        let gradients =
-            STEPS_BETWEEN_EVALUATIONS * (1 + self.budgets.list.len()) * self.dynamics.agents();
-        let evaluations = gradients as u64 * EVALUATIONS_A_GRADIENT[usize::from(is_cyclic)];
-        (is_cyclic || !self.budgets.is_empty())
-            && !self.context.options.deterministic
-            && evaluations * self.incumbent.work() < work / SEARCH_WORK_A_STEPPING_UNIT
-    }
-
-    /// A few steps of ascent from `policy`. One that is too large for them is left as it is.
-    fn step_from(&mut self, policy: &TeamPolicy) -> Result<()> {
-        if let Ok((problem, point)) =
-            FactoredProblem::new(self.dynamics, self.budgets, policy, self.stopped)
-        {
-            GradientSteps::new(problem, point, self.context.options, &self.incumbent)
-                .advance(&mut self.incumbent)?;
-        }
-        Ok(())
-    }
-
-    /// Projected gradient ascent as published, from a random policy of fixed size.
-    fn textbook(&mut self, init: Option<TeamPolicy>) -> Result<Stop> {
-        let options = self.context.options;
-        let nodes = options.nodes.unwrap_or(TEXTBOOK_NODES);
-        let commons = self.dynamics.signal.count().min(TEXTBOOK_COMMON_STATES);
-        let mut rng = generator(options.seed, 0);
-        let policy = init.map_or_else(
-            || random_policy(self.dynamics, nodes, commons, &mut rng),
-            Ok,
-        )?;
-        let (problem, point) =
-            FactoredProblem::new(self.dynamics, self.budgets, &policy, self.stopped)?;
-        GradientSteps::new(problem, point, options, &self.incumbent)
-            .converge(&mut self.incumbent, options.time_limit.is_some())
+        let is_best_allowed = solve
+            .incumbent
+            .bounds
+            .is_best_allowed(solve.incumbent.rank());
+        Ok(ProvenSolution {
+            solution: solve.incumbent.finish(stop),
+            is_best_allowed,
+        })
     }
 }

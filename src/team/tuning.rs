@@ -87,6 +87,12 @@ pub(super) const MOST_PROOF_WORK: u64 = 30_000_000_000;
 /// The proof's work between two looks at its progress, once it works alone: about 10 ms.
 pub(super) const PROOF_SLICE: u64 = 20_000_000;
 
+/// Under fixed compressions, the work of the solve for each unit of the bound on all policies.
+pub(super) const WORK_AN_UNCOMPRESSED_BOUND_UNIT: u64 = 8;
+
+/// The share of the time left that goes to the coarser compression that a solve starts from.
+pub(super) const COARSER_TIME_SHARE: f64 = 0.33;
+
 /// The proof begins again when a price has moved by this share, which is about the default gap.
 pub(super) const PRICE_DRIFT: f64 = 1e-6;
 
@@ -243,7 +249,14 @@ pub(super) const GUIDE_LOOKAHEAD: usize = 24;
 /// The most numbers in its tables, 32 MB, which are rebuilt whenever the prices move.
 pub(super) const GUIDE_VALUES: usize = 4_000_000;
 
+/// The restarts of the steps on one prescription under fixed compressions. They reuse its gradient
+/// table, which is most of the cost.
+pub(super) const PRESCRIPTION_RESTARTS: usize = 3;
+
 // The size of a plan
+
+/// Under fixed compressions, a trial is dropped if one stage would have more values than this: 32 MB.
+pub(super) const COMPRESSED_STAGE_VALUES: usize = 4_000_000;
 
 /// The most values in one stage's table, so that it stays in the processor's cache.
 pub(super) const STAGE_VALUES: f64 = 4e5;

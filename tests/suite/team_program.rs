@@ -196,8 +196,8 @@ fn public_models_have_their_published_optima() {
 #[test]
 fn a_program_that_is_too_large_is_refused_with_advice() {
     for (horizon, private, common) in [
-        ("4", "full", "history"),
-        ("5", "lossless", "belief"),
+        ("5", "full", "window:1"),
+        ("5", "merge:0.01", "belief"),
         ("90000", "window:1", "belief"),
     ] {
         let arguments = [
@@ -302,14 +302,10 @@ fn both_prescription_solvers_reach_the_optimum() {
         let model = random_team(3, &SMALL, costs);
         let automata = Automata::last_observations(&model, 1).unwrap();
         let optimum = best_lottery(&model, &all_totals(&model)).unwrap();
-        let [factored, enumerated] = [0, 1000].map(|enumerate| GradientAscent {
-            enumerate,
-            ..Default::default()
-        });
+
         for solver in [
             &DynamicProgramming::default() as &dyn PrescriptionSolver,
-            &factored,
-            &enumerated,
+            &GradientAscent::default(),
         ] {
             let evaluation =
                 team::evaluate(&model, &solver.solve(&model, &automata).unwrap()).unwrap();

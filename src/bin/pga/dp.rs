@@ -7,9 +7,7 @@ use pga_pomdp::Result;
 use pga_pomdp::format::{PolicyFile, SavedPolicy, SolvedFor};
 use pga_pomdp::search::Status;
 use pga_pomdp::task::Task;
-use pga_pomdp::team::compression::{
-    Belief, CommonCompression, History, Merge, PrivateCompression, RoundedBelief, Window,
-};
+use pga_pomdp::team::compression::{NamedCommon, NamedPrivate};
 use pga_pomdp::team::{Errors, PaperGaps, Program, ProgramReport, ProgramSolution};
 
 use crate::model_args::{ModelArgs, check_spared};
@@ -29,11 +27,11 @@ pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     /// What an agent remembers: full, lossless, window:K, merge:TOLERANCE or automaton:FILE
-    #[arg(long, value_name = "P", default_value = "lossless", value_parser = parse_private)]
-    private: Private,
+    #[arg(long, value_name = "P", default_value = "lossless")]
+    private: NamedPrivate,
     /// What the coordinator remembers: history, belief, window:K or rounded:N
-    #[arg(long, value_name = "C", default_value = "belief", value_parser = parse_common)]
-    common: Common,
+    #[arg(long, value_name = "C", default_value = "belief")]
+    common: NamedCommon,
     /// Leave the errors unmeasured, which allows longer horizons
     #[arg(long)]
     no_errors: bool,
@@ -44,83 +42,15 @@ pub struct Args {
     output: Output,
 }
 
-#[derive(Clone)]
-enum Private {
-    Full,
-    Window(usize),
-    Merge(f64),
-    Automaton(PathBuf),
-}
-
-#[derive(Clone)]
-enum Common {
-    History,
-    Belief,
-    Window(usize),
-    Rounded(usize),
-}
-
-/// A choice's name in lower case, and what follows its colon.
-fn split(text: &str) -> (String, Option<&str>) {
-    let (name, value) = text
-        .split_once(':')
-        .map_or((text, None), |(name, value)| (name, Some(value.trim())));
-    (name.trim().to_lowercase(), value)
-}
-
-fn parse_private(text: &str) -> std::result::Result<Private, &'static str> {
-    let (name, value) = split(text);
-    let choice = match (&*name, value) {
-        ("full" | "history", None) => Some(Private::Full),
-        ("lossless", None) => Some(Private::Merge(0.0)),
-        ("window", Some(steps)) => steps.parse().ok().map(Private::Window),
-        ("merge", Some(most)) => most
-            .parse()
-            .ok()
-            .filter(|most| (0.0..=1.0).contains(most))
-            .map(Private::Merge),
-        ("automaton", Some(path)) => Some(Private::Automaton(path.into())),
-        _ => None,
-    };
-    choice
-        .ok_or("expected full, lossless, window:K, merge:TOLERANCE (from 0 to 1) or automaton:FILE")
-}
-
-fn parse_common(text: &str) -> std::result::Result<Common, &'static str> {
-    let (name, value) = split(text);
-    let choice = match (&*name, value) {
-        ("history" | "full", None) => Some(Common::History),
-        ("belief", None) => Some(Common::Belief),
-        ("window", Some(steps)) => steps.parse().ok().map(Common::Window),
-        ("rounded", Some(levels)) => levels
-            .parse()
-            .ok()
-            .filter(|&levels| levels > 0)
-            .map(Common::Rounded),
-        _ => None,
-    };
-    choice.ok_or("expected history, belief, window:K or rounded:N (at least 1)")
-}
-
 pub fn run(args: &Args) -> Result<ExitCode> {
     args.model.check_outputs(&args.file)?;
     let model = args.model.read()?;
-    let private: Box<dyn PrivateCompression> = match &args.private {
-        Private::Full => Box::new(History),
-        Private::Window(steps) => Box::new(Window(*steps)),
-        Private::Merge(tolerance) => Box::new(Merge(*tolerance)),
-        Private::Automaton(path) => {
-            check_spared(path, &args.file)?;
-            Box::new(PolicyFile::read(path)?.automata(&model)?)
-        }
-    };
-    let common: &dyn CommonCompression = match args.common {
-        Common::History => &History,
-        Common::Belief => &Belief,
-        Common::Window(steps) => &Window(steps),
-        Common::Rounded(levels) => &RoundedBelief(levels),
-    };
-    let program = Program::new(&*private, common);
+    let private = args.private.compression(|path| {
+        check_spared(path, &args.file)?;
+        PolicyFile::read(path)?.automata(&model)
+    })?;
+    let common = args.common.compression();
+    let program = Program::new(&*private, &*common);
     let program = if args.no_errors {
         program.without_errors()
     } else {

@@ -62,6 +62,7 @@ impl<'a> ProgramGraph<'a> {
         dynamics: &'a TeamDynamics,
         budgets: &'a Budgets,
         horizon: usize,
+        share: f64,
     ) -> Result<Self> {
         let mut builder = GraphBuilder {
             compressions,
@@ -71,7 +72,7 @@ impl<'a> ProgramGraph<'a> {
             mover: Mover::new(compressions, dynamics),
             meter: ErrorMeter::new(dynamics),
             games: Subproblems::new(dynamics, &|| false),
-            size: ProgramSize::new(dynamics, compressions.common.merging(), horizon),
+            size: ProgramSize::new(dynamics, compressions.common.merging(), horizon, share),
             domains: FxHashMap::default(),
             prescriptions: 0,
             numbers: FxHashMap::default(),

@@ -1,6 +1,6 @@
 //! What follows a prescription: the next private states, the next common state and the next beliefs.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use super::state::{HistoryGroup, ProgramState};
 use crate::Result;
@@ -114,6 +114,7 @@ impl<'a> Mover<'a> {
                     after,
                     belief: &belief,
                     states,
+                    asked: &Cell::new(false),
                 }),
                 links,
                 belief,

@@ -12,16 +12,23 @@ use crate::bound::upper_bound;
 use crate::controller::Node;
 use crate::model::Model;
 use crate::numeric::numbering::Numbering;
-use crate::run::{CostReport, Status};
+use crate::run::{CostReport, Observer, Options, Solution, Status};
 use crate::team::budgets::Budgets;
-use crate::team::compression::{CommonCompression, Merging, PrivateCompression};
+use crate::team::compression::{CommonCompression, History, Merging, PrivateCompression};
 use crate::team::dynamics::{TeamDynamics, check_plannable};
 use crate::team::evaluate::{Chain, evaluation};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
+use crate::team::solve::{ProvenSolution, solve_compressed};
+use crate::team::tuning::LONGEST_PROOF;
 use crate::{Error, Result};
 
 /// The work given to the centralised bound, roughly in nanoseconds.
 const BOUND_EFFORT: u64 = 20_000_000;
+
+/// The share of the limits on listing that takes about 0.1 s.
+const QUICK_LISTING: f64 = 1e-3;
+/// The relative gap at which a search has found the optimum: a little above its rounding.
+const SEARCH_GAP: f64 = 1e-9;
 
 /// A dynamic program over a finite horizon.
 ///
@@ -66,7 +73,7 @@ pub struct ProgramReport {
     pub errors: Option<Errors>,
     /// The policy's exact costs.
     pub costs: Vec<CostReport>,
-    /// The common states that the program has.
+    /// The common states that the program has; after a search, those of the policy.
     pub common_states: usize,
     /// The most private states of one agent in one of them.
     pub private_states: usize,
@@ -94,8 +101,13 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Runs the program. One that is too large to enumerate is refused.
+    /// Runs the program. One that is too large both to list and to search is refused.
     pub fn solve(&self, model: &Model) -> Result<ProgramSolution> {
+        self.solve_with(model, &())
+    }
+
+    /// Like [`solve`](Self::solve). `observer` may interrupt a search.
+    pub fn solve_with(&self, model: &Model, observer: &dyn Observer) -> Result<ProgramSolution> {
         let started = Instant::now();
         let horizon = model.horizon().ok_or_else(|| {
             Error::invalid(
@@ -105,15 +117,118 @@ impl<'a> Program<'a> {
         check_plannable(model, "the dynamic program")?;
         self.0.private.check(model)?;
         let (dynamics, budgets) = (TeamDynamics::new(model), Budgets::of(model));
-        let mut graph = ProgramGraph::new(self.0, &dynamics, &budgets, horizon)?;
-        let optimum = best_decisions(&graph.decisions, &budgets)?;
+        let Compressions {
+            private,
+            common,
+            measures,
+        } = self.0;
+        let can_search = common.merging() != Merging::Any
+            && horizon <= LONGEST_PROOF
+            && model.agents().len() > 1
+            && (private.has_no_errors() || private.ignores_coordinator());
+        // Only listing measures errors. Where none are to be measured, it is for small programs alone.
+        let must_list =
+            !can_search || !budgets.is_empty() || (measures && !private.has_no_errors());
+        let share = if must_list { 1.0 } else { QUICK_LISTING };
+        let mut solution = match ProgramGraph::new(self.0, &dynamics, &budgets, horizon, share) {
+            Ok(graph) => self.solve_listed(model, &dynamics, &budgets, graph)?,
+            Err(refusal) if !can_search => return Err(refusal),
+            Err(_) => match self.search(model, observer)? {
+                Some(solution) => solution,
+                None if observer.interrupted() => return Err(Error::Interrupted),
+                None => self.solve_listed(
+                    model,
+                    &dynamics,
+                    &budgets,
+                    ProgramGraph::new(self.0, &dynamics, &budgets, horizon, 1.0)?,
+                )?,
+            },
+        };
+        solution.report.seconds = started.elapsed().as_secs_f64();
+        Ok(solution)
+    }
+
+    /// The errors of the compressions, if they can be measured in a moment.
+    pub(crate) fn quick_errors(&self, model: &Model) -> Option<(Errors, PaperGaps)> {
+        let (dynamics, mut unlimited) = (TeamDynamics::new(model), Budgets::of(model));
+        unlimited.list.clear();
+        let horizon = model.horizon()?;
+        let errors = self.known_errors().or_else(|| {
+            ProgramGraph::new(self.0, &dynamics, &unlimited, horizon, QUICK_LISTING)
+                .ok()?
+                .errors
+        })?;
+        Some((errors, self.paper_gaps(model, errors)))
+    }
+
+    fn known_errors(&self) -> Option<Errors> {
+        let Compressions {
+            private,
+            common,
+            measures,
+        } = self.0;
+        (measures && private.has_no_errors() && common.merging() != Merging::Any)
+            .then(Errors::default)
+    }
+
+    fn paper_gaps(&self, model: &Model, errors: Errors) -> PaperGaps {
+        let is_separate =
+            self.0.private.ignores_coordinator() || self.0.common.merging() != Merging::Any;
+        PaperGaps {
+            theorem_6_holds: is_separate && Budgets::of(model).is_empty(),
+            ..errors.paper_gaps(model.horizon().unwrap_or(1), model.reward().largest())
+        }
+    }
+
+    /// The optimum by the search over partial prescriptions, if that can prove it.
+    fn search(&self, model: &Model, observer: &dyn Observer) -> Result<Option<ProgramSolution>> {
+        let private = if self.0.private.has_no_errors() {
+            &History
+        } else {
+            self.0.private
+        };
+        let options = Options {
+            gap: SEARCH_GAP,
+            ..Options::default()
+        };
+        let ProvenSolution {
+            solution: Solution { policy, report, .. },
+            is_best_allowed,
+        } = solve_compressed(model, &options, private, None, None, observer)?;
+        let paper_gaps = self
+            .known_errors()
+            .map(|errors| self.paper_gaps(model, errors));
+        let report = ProgramReport {
+            status: report.status,
+            value: report.value,
+            dp_value: report.value,
+            bound: report.bound,
+            paper_gap: paper_gaps.map(|gaps| gaps.theorem_7),
+            paper_gaps,
+            errors: self.known_errors(),
+            costs: report.costs,
+            common_states: policy.common.len(),
+            private_states: policy.width(),
+            seconds: 0.0,
+        };
+        Ok(is_best_allowed.then_some(ProgramSolution { policy, report }))
+    }
+
+    fn solve_listed(
+        &self,
+        model: &Model,
+        dynamics: &TeamDynamics,
+        budgets: &Budgets,
+        mut graph: ProgramGraph,
+    ) -> Result<ProgramSolution> {
+        let optimum = best_decisions(&graph.decisions, budgets)?;
         let parts = optimum
             .lottery
             .iter()
-            .map(|(taken, share)| Ok((policy(&mut graph, taken, &dynamics)?, *share)));
+            .map(|(taken, share)| Ok((policy(&mut graph, taken, dynamics)?, *share)));
         let policy = TeamPolicy::lottery(parts.collect::<Result<Vec<_>>>()?)
             .ok_or_else(|| Error::invalid("the program has no policy"))?;
-        let totals = Chain::new(&dynamics, &policy)?.totals()?;
+        let totals = Chain::new(dynamics, &policy)?.totals()?;
         let (evaluation, prices) = (
             evaluation(model, &totals),
             budgets.cost_prices(&optimum.prices),
@@ -129,12 +244,7 @@ impl<'a> Program<'a> {
             }),
         };
         let status = Status::of(budgets.rank(&totals).is_feasible(), bound.is_none());
-        let separate =
-            self.0.private.ignores_coordinator() || self.0.common.merging() != Merging::Any;
-        let paper_gaps = graph.errors.map(|e| PaperGaps {
-            theorem_6_holds: separate && budgets.is_empty(),
-            ..e.paper_gaps(horizon, model.reward().largest())
-        });
+        let paper_gaps = graph.errors.map(|errors| self.paper_gaps(model, errors));
         let private_states = graph
             .states
             .iter()
@@ -150,7 +260,7 @@ impl<'a> Program<'a> {
             costs: evaluation.priced(&prices),
             common_states: graph.states.len(),
             private_states: private_states.max().unwrap_or(1),
-            seconds: started.elapsed().as_secs_f64(),
+            seconds: 0.0,
         };
         Ok(ProgramSolution { policy, report })
     }

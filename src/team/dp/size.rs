@@ -29,6 +29,8 @@ pub(super) const VARIABLES: Limit = Limit {
 
 pub(super) struct ProgramSize {
     horizon: usize,
+    /// The share of each limit that applies.
+    share: f64,
     /// The least factor by which the prescriptions of a step exceed those of the step before.
     growth: f64,
     /// `[step]`
@@ -53,9 +55,10 @@ fn check(size: f64, most: f64, what: &str) -> Result<()> {
 }
 
 impl ProgramSize {
-    pub fn new(dynamics: &TeamDynamics, merging: Merging, horizon: usize) -> Self {
+    pub fn new(dynamics: &TeamDynamics, merging: Merging, horizon: usize, share: f64) -> Self {
         Self {
             horizon,
+            share,
             growth: if merging == Merging::None {
                 dynamics.actions.total as f64
             } else {
@@ -73,12 +76,16 @@ impl ProgramSize {
 
     /// Counts a belief of `entries` probabilities at `step`, whose `prescriptions` will be listed.
     pub fn list(&mut self, step: usize, prescriptions: f64, entries: usize) -> Result<()> {
-        check(prescriptions, LISTED, "prescriptions in one common state")?;
+        check(
+            prescriptions,
+            self.share * LISTED,
+            "prescriptions in one common state",
+        )?;
         if step + 1 == self.horizon {
             self.listed_last += prescriptions;
             return check(
                 self.listed_last,
-                LISTED_LAST,
+                self.share * LISTED_LAST,
                 "prescriptions to try at the last step",
             );
         }
@@ -91,8 +98,12 @@ impl ProgramSize {
         let later = self.horizon.saturating_sub(step + 2) as f64;
         let ahead = self.listed[step] * (1.0 + later).max(self.growth.powf(later));
         self.moved += prescriptions * entries as f64;
-        check(self.earlier + ahead, LISTED, "prescriptions to try")?;
-        check(self.moved, MOVED, "probabilities to update")
+        check(
+            self.earlier + ahead,
+            self.share * LISTED,
+            "prescriptions to try",
+        )?;
+        check(self.moved, self.share * MOVED, "probabilities to update")
     }
 
     /// Counts a state of the last step in which at most so many `prescriptions` will be searched.
@@ -100,12 +111,12 @@ impl ProgramSize {
         self.searched += prescriptions;
         check(
             prescriptions,
-            SEARCHED_AT_ONCE,
+            self.share * SEARCHED_AT_ONCE,
             "prescriptions to search in one common state",
         )?;
         check(
             self.searched,
-            SEARCHED,
+            self.share * SEARCHED,
             "prescriptions to search at the last step",
         )
     }
@@ -120,7 +131,7 @@ impl ProgramSize {
     ) -> Result<()> {
         if listed || (members > 1 && dynamics.signal.count() > 1) {
             self.recounted += members as f64 * domain.prescriptions.count() as f64;
-            return check(self.recounted, LISTED, "prescriptions to try");
+            return check(self.recounted, self.share * LISTED, "prescriptions to try");
         }
         self.search(
             members as f64 * searched_prescriptions(&dynamics.actions, &domain.prescriptions.sizes),
@@ -129,7 +140,7 @@ impl ProgramSize {
 
     pub fn store(&mut self, entries: usize) -> Result<()> {
         self.stored += entries as f64;
-        check(self.stored, STORED, "probabilities to store")
+        check(self.stored, self.share * STORED, "probabilities to store")
     }
 }
 

@@ -79,7 +79,7 @@ fn completed(node: &Node, actions: usize, ends: bool) -> Node {
         };
         let listed = || node.choices.iter().filter(|choice| choice.action == action);
         merged.probability = listed().map(|choice| choice.probability).sum();
-        for choice in listed() {
+        for choice in listed().filter(|choice| choice.probability > 0.0) {
             let share = choice.probability / merged.probability;
             for (all, next) in merged.next.iter_mut().zip(&choice.next) {
                 all.extend(next.iter().map(|&(target, p)| (target, share * p)));
@@ -88,7 +88,9 @@ fn completed(node: &Node, actions: usize, ends: bool) -> Node {
         if ends {
             merged.next.fill(vec![(0, 1.0)]);
         } else if merged.probability == 0.0 {
-            merged.next.clone_from(&node.choices[0].next);
+            merged
+                .next
+                .clone_from(&listed().next().unwrap_or(&node.choices[0]).next);
         }
         merged
     };

@@ -39,6 +39,8 @@ pub(crate) struct FactoredProblem<'a> {
     differentiator: Differentiator<'a>,
     /// Whether every block has weight 1, as published, rather than its occupancy.
     pub euclidean: bool,
+    /// Whether the private automata are held fixed.
+    pub holds_links: bool,
 }
 
 impl<'a> FactoredProblem<'a> {
@@ -63,6 +65,7 @@ impl<'a> FactoredProblem<'a> {
                 stopped,
             },
             euclidean: false,
+            holds_links: false,
         };
         let point = problem.point(policy, Arc::default());
         Ok((problem, point))
@@ -108,7 +111,11 @@ impl<'a> FactoredProblem<'a> {
             .differentiator
             .gradient(&self.chain(&point.policy), &point.occupancy);
         if !kept {
-            let movable = |block: &&PolicyBlock| block.probabilities(&point.policy).len() > 1;
+            let is_held =
+                |block: &PolicyBlock| self.holds_links && matches!(block, PolicyBlock::Link { .. });
+            let movable = |block: &&PolicyBlock| {
+                !is_held(block) && block.probabilities(&point.policy).len() > 1
+            };
             point.layout = Arc::new(terms.keys().filter(movable).copied().collect());
         }
         let width = self.limits.len() + 1;

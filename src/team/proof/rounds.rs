@@ -8,7 +8,7 @@ use super::policy::solved_policy;
 use super::refine::{Allowance, TreePath, refine};
 use super::store::{Halt, Subproblems};
 use super::successors::first_problem;
-use crate::team::automaton::Automata;
+use crate::team::compression::Automata;
 use crate::team::dynamics::TeamDynamics;
 use crate::team::occupancy::first_best;
 use crate::team::policy::TeamPolicy;
@@ -96,19 +96,6 @@ impl<'a> TeamProver<'a> {
         (self.is_exact && dynamics.horizon.is_some()).then_some(())?;
         let first = first_problem(&mut self.store, &dynamics.start, self.steps);
         solved_policy(&mut self.store, first)
-    }
-
-    /// The subproblems that it holds, and the most types of one agent in one of them.
-    pub fn sizes(&self) -> (usize, usize) {
-        let slots = self
-            .store
-            .problems
-            .iter()
-            .flat_map(|problem| problem.firsts.windows(2));
-        (
-            self.store.problems.len(),
-            slots.map(|ends| ends[1] - ends[0]).max().unwrap_or(1),
-        )
     }
 
     /// Does about so much more `work`, unless the bound falls to `enough` first.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::numeric::numbering::Shape;
 use crate::numeric::sparse::{Accumulator, mass};
-use crate::team::automaton::Automata;
+use crate::team::compression::Automata;
 use crate::team::dynamics::{Outcomes, TeamDynamics};
 use crate::team::fingerprint::{Fingerprint, fingerprint, row_key};
 use crate::team::occupancy::{Occupancy, WeightedStates, first_best};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::advice::promising_action;
+use super::fixed::{follow_compressions, optimise_layer};
 use super::link::choose_links;
 use super::plan::{AgentRules, PlanLayer, Stage};
 use super::response::{Response, best_response};
@@ -39,6 +40,12 @@ pub(super) fn backward_pass_with(
         let (earlier, rest) = layers.split_at_mut(step);
         let (layer, later) = rest.split_first_mut()?;
         let next = later.first().map_or(after, |next| next);
+        if let Some(memory) = workspace.memory {
+            (!(workspace.stopped)()).then_some(())?;
+            optimise_layer(workspace, memory, layer, next, joins_only, to_go - step);
+            evaluate_layer(workspace, layer, next)?;
+            continue;
+        }
         for (index, stage) in layer.iter_mut().enumerate() {
             if (workspace.stopped)() {
                 return None;
@@ -52,7 +59,7 @@ pub(super) fn backward_pass_with(
                 add_spares(workspace, stage, next, to_go - step);
             }
         }
-        evaluate_layer(workspace, layer, next);
+        evaluate_layer(workspace, layer, next)?;
     }
     Some(())
 }
@@ -198,6 +205,11 @@ fn merge_nodes(
 
 /// Merges only the nodes that are exact copies, which leaves the behaviour as it is.
 pub(super) fn merge_copies(workspace: &mut PlanWorkspace, layers: &mut [PlanLayer]) {
+    if let Some(memory) = workspace.memory {
+        return layers
+            .iter_mut()
+            .for_each(|layer| follow_compressions(memory, layer));
+    }
     for step in (1..layers.len()).rev() {
         let (earlier, later) = layers.split_at_mut(step);
         for (index, stage) in later[0].iter_mut().enumerate() {

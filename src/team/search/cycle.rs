@@ -2,19 +2,57 @@
 
 use std::sync::Arc;
 
+use super::fixed::optimise_layer;
 use super::forward::refresh_occupancies;
 use super::link::choose_links;
-use super::plan::{PlanLayer, Stage, StageValues, TeamPlan, worth};
-use super::values::{refresh_values, stage_values};
+use super::plan::{NodeClasses, PlanLayer, Stage, StageValues, TeamPlan, worth};
+use super::values::{merge_alike, refresh_values, stage_values};
 use super::workspace::PlanWorkspace;
 use crate::numeric::linear::{Gmres, PATIENCE};
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 
 const RESIDUAL: f64 = 1e-13;
 
+/// Brings the values of a cycle up to date.
+pub(super) fn evaluate_cycle(workspace: &mut PlanWorkspace, cycle: &mut [PlanLayer]) -> Option<()> {
+    if workspace.memory.is_none() || cycle.is_empty() {
+        return solve_cycle(workspace, cycle);
+    }
+    // Moore's algorithm: classes of nodes split until a pass around the cycle changes none.
+    let (mut merged, mut classes) = (
+        vec![PlanLayer::new(); cycle.len()],
+        vec![Vec::new(); cycle.len()],
+    );
+    loop {
+        let before = classes[0].clone();
+        for step in (0..cycle.len()).rev() {
+            let next: Vec<&NodeClasses> = classes[(step + 1) % cycle.len()].iter().collect();
+            let stages = cycle[step]
+                .iter()
+                .map(|stage| merge_alike(workspace, stage, &next));
+            (merged[step], classes[step]) = stages.collect::<Option<_>>()?;
+        }
+        if classes[0] == before {
+            break;
+        }
+    }
+    solve_cycle(workspace, &mut merged)?;
+    let solved = merged
+        .into_iter()
+        .flatten()
+        .zip(classes.into_iter().flatten());
+    for (stage, (merged, classes)) in cycle.iter_mut().flatten().zip(solved) {
+        stage.values = Arc::new(StageValues {
+            classes,
+            ..Arc::unwrap_or_clone(merged.values)
+        });
+    }
+    Some(())
+}
+
 /// Solves for the values of a cycle. A backward pass around it is an affine map of the first
 /// layer's values, which are its fixed point. Values that the layer holds are the first guess.
-pub(super) fn evaluate_cycle(workspace: &mut PlanWorkspace, cycle: &mut [PlanLayer]) -> Option<()> {
+fn solve_cycle(workspace: &mut PlanWorkspace, cycle: &mut [PlanLayer]) -> Option<()> {
     let Some(mut entry) = cycle.first().cloned() else {
         return Some(());
     };
@@ -37,6 +75,7 @@ pub(super) fn evaluate_cycle(workspace: &mut PlanWorkspace, cycle: &mut [PlanLay
                 Arc::new(StageValues {
                     shape,
                     table: table.to_vec(),
+                    classes: Vec::new(),
                 }),
                 later,
             );
@@ -73,9 +112,13 @@ pub(super) fn folded_plan(
     refresh_values(workspace, plan, start)?;
     refresh_occupancies(workspace, plan, start + period - 1);
     let mut layers = plan.layers[..start + period].to_vec();
-    for stage in &mut layers[start + period - 1] {
-        stage.unlink();
-        choose_links(workspace, stage, &plan.layers[start], true);
+    let (last, first) = (&mut layers[start + period - 1], &plan.layers[start]);
+    last.iter_mut().for_each(Stage::unlink);
+    match workspace.memory {
+        None => last
+            .iter_mut()
+            .for_each(|stage| choose_links(workspace, stage, first, true)),
+        Some(memory) => optimise_layer(workspace, memory, last, first, true, usize::MAX),
     }
     evaluate_cycle(workspace, &mut layers[start..])?;
     let gain = worth(&layers[start]) - worth(&plan.layers[start]);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 
 use super::advice::promising_action;
+use super::fixed::{fill_unreached, follow_compressions};
 use super::plan::{AgentRules, PlanLayer, Stage, TeamPlan};
 use super::workspace::PlanWorkspace;
 use crate::numeric::random::draw_position;
@@ -92,6 +93,13 @@ pub(super) fn split_layer(
     afresh: bool,
     to_go: usize,
 ) {
+    if let Some(memory) = workspace.memory {
+        follow_compressions(memory, layer);
+        if memory.common.is_some() {
+            occupy(workspace, layer, next);
+            return fill_unreached(workspace, memory, layer, next);
+        }
+    }
     let arrivals: Vec<_> = layer
         .iter()
         .map(|stage| workspace.arrivals(stage))
@@ -112,6 +120,15 @@ pub(super) fn split_layer(
     }
     let split = split_ways(workspace, routes, workspace.room.stages, false);
     let kept = reroute(layer, &split);
+    if let Some(memory) = workspace.memory {
+        *next = split
+            .originals
+            .iter()
+            .map(|&old| next[old].clone())
+            .collect();
+        gather_arrivals(workspace, layer, &arrivals, next);
+        return fill_unreached(workspace, memory, layer, next);
+    }
     let copy = |&old: &usize| Stage::new(Vec::new(), next[old].routes.clone());
     let mut rebuilt: PlanLayer = split.originals.iter().map(copy).collect();
     for agent in 0..workspace.dynamics.agents() {

@@ -8,6 +8,7 @@
 mod advice;
 mod backward;
 mod cycle;
+mod fixed;
 mod forward;
 mod game;
 mod guide;

@@ -74,9 +74,28 @@ pub(super) struct StageValues {
     pub shape: Shape,
     /// `[state][joint node]`
     pub table: Vec<f64>,
+    /// Under fixed compressions nodes that behave alike share their values: `[agent][node]` is its
+    /// position in `shape`. Empty otherwise.
+    pub classes: NodeClasses,
 }
 
+/// `[agent][node]`
+pub(super) type NodeClasses = Vec<Vec<usize>>;
+
 impl StageValues {
+    /// The joint node of one node for each agent.
+    #[inline]
+    pub fn joint(&self, nodes: impl Iterator<Item = usize>) -> usize {
+        match self.classes.is_empty() {
+            true => self.shape.join(nodes),
+            false => self.shape.join(
+                nodes
+                    .zip(&self.classes)
+                    .map(|(node, classes)| classes[node]),
+            ),
+        }
+    }
+
     #[inline]
     pub fn of_state(&self, state: usize) -> &[f64] {
         &self.table[state * self.shape.total..][..self.shape.total]
@@ -105,6 +124,8 @@ pub(super) struct Stage {
     pub values: Arc<StageValues>,
     /// Beliefs that a change in earlier steps could lead to. Spare nodes are made for them.
     pub probes: Vec<Vec<(usize, f64)>>,
+    /// Under fixed compressions, `[agent][node]`: the node that occurs in its place.
+    pub stand_ins: Vec<Vec<Option<usize>>>,
 }
 
 /// The common states of one step.
@@ -130,6 +151,7 @@ impl Stage {
             occupancy: Arc::default(),
             values: Arc::default(),
             probes: Vec::new(),
+            stand_ins: Vec::new(),
         }
     }
 
@@ -182,7 +204,7 @@ pub(super) fn worth(layer: &[Stage]) -> f64 {
                         occupancy, values, ..
                     }: &Stage|
      -> f64 {
-        let joint = |labels: &[usize]| values.shape.join(labels.iter().copied());
+        let joint = |labels: &[usize]| values.joint(labels.iter().copied());
         let rows = occupancy.rows();
         rows.map(|row| values.expectation(row.belief, joint(row.labels)))
             .sum()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::fixed::compressed_layers;
 use super::forward::refresh_occupancies;
 use super::guide::GuidedReward;
 use super::perturbation::Perturbation;
@@ -17,6 +18,7 @@ use crate::numeric::random::generator;
 use crate::run::Options;
 use crate::team::budgets::Budgets;
 use crate::team::dynamics::TeamDynamics;
+use crate::team::fixed_memory::FixedMemory;
 use crate::team::policy::TeamPolicy;
 use crate::team::stopping::Stopped;
 use crate::team::tuning::{LONGEST_ROUND, SHORTEST_ROUND};
@@ -82,11 +84,24 @@ impl<'a> Portfolio<'a> {
         }
     }
 
+    /// Holds the compressions fixed, if any are given.
+    pub fn with_memory(mut self, memory: Option<&'a FixedMemory>) -> Self {
+        self.extent.stages = memory
+            .and_then(|memory| memory.most_common)
+            .unwrap_or(usize::MAX);
+        for worker in &mut self.workers {
+            (worker.workspace.memory, worker.extent) = (memory, self.extent);
+        }
+        self
+    }
+
     /// Adds the walk that looks for a single plan within the budgets of `problem`.
     pub fn add_repair(&mut self, problem: &'a TeamDynamics) {
         let (like, rng) = (&self.workers[0].workspace, generator(self.seed, u64::MAX));
-        let workspace =
-            PlanWorkspace::new(self.dynamics, like.objective.clone(), rng, like.stopped);
+        let workspace = PlanWorkspace {
+            memory: like.memory,
+            ..PlanWorkspace::new(self.dynamics, like.objective.clone(), rng, like.stopped)
+        };
         self.repair = Some(Repair::new(workspace, self.extent, problem, self.budgets));
     }
 
@@ -110,6 +125,11 @@ impl<'a> Portfolio<'a> {
         let stages = layers.iter().map(Vec::len).max()?;
         let workspace = &mut self.workers[0].workspace;
         workspace.room = self.extent.room(policy.width(), 2, stages, workspace.work);
+        let layers = match workspace.memory {
+            Some(memory) if memory.common.is_none() && stages > self.extent.stages => return None,
+            Some(memory) => compressed_layers(workspace, memory, &layers),
+            None => layers,
+        };
         let mut plan = plan_from(workspace, layers, Perturbation::None)?;
         refresh_occupancies(workspace, &mut plan, usize::MAX);
         Some(plan.outline())

@@ -71,7 +71,8 @@ impl<'a> Repair<'a> {
             let candidate = self.neighbour(&mut plan, donor)?;
             let reached = self.judge(&candidate)?;
             let gain = self.merit(&reached) - self.merit(&totals);
-            let fits = candidate.width() <= self.workspace.room.with_spares;
+            let fits = self.workspace.memory.is_some()
+                || candidate.width() <= self.workspace.room.with_spares;
             self.idle = if gain > self.workspace.objective.tie && fits {
                 0
             } else {

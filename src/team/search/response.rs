@@ -294,3 +294,69 @@ struct Merger {
     action: usize,
     loss: f64,
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::numeric::random::generator;
+    use crate::team::dynamics::TeamDynamics;
+    use crate::team::evaluate::Chain;
+    use crate::team::random::{Sizes, random_team};
+    use crate::team::search::guide::GuidedReward;
+    use crate::team::search::perturbation::Perturbation;
+    use crate::team::search::plan::TeamPlan;
+    use crate::team::search::room::Extent;
+    use crate::team::search::trial::plan_from;
+
+    /// Tries every action and every choice of links at the first step, and evaluates each policy whole.
+    #[test]
+    fn the_best_response_is_the_best_of_all_rules() {
+        for seed in 0..6 {
+            let dynamics =
+                TeamDynamics::new(&random_team(seed, &Sizes::PAIR, 0).with_horizon(3).unwrap());
+            let reward = Arc::new(GuidedReward::new(&dynamics, &[]));
+            let mut workspace =
+                PlanWorkspace::new(&dynamics, reward, generator(seed, 0), &|| false);
+            workspace.room = Extent::new(&dynamics, None).room(2, 1, 2, 0);
+            let (layers, guided) = (
+                vec![vec![Stage::blank(&dynamics)]; 3],
+                Perturbation::Guided {
+                    noise: 1.0,
+                    afresh: true,
+                },
+            );
+            let mut plan = plan_from(&mut workspace, layers, guided).unwrap();
+            let agent = seed as usize % 2;
+            let other = &mut plan.layers[0][0].rules[1 - agent].actions[0];
+            *other = (*other + 1) % 2;
+            let value = |plan: &TeamPlan| {
+                Chain::new(&dynamics, &plan.to_policy(&dynamics))
+                    .unwrap()
+                    .totals()
+                    .unwrap()[0]
+            };
+
+            let targets = dynamics.signal.of_agent(agent).iter().map(|&signal| {
+                plan.layers[1][plan.layers[0][0].routes[signal]].rules[agent].nodes()
+            });
+            let all = crate::numeric::numbering::Shape::new(
+                targets.chain([dynamics.actions.sizes[agent]]),
+            );
+            let tried = (0..all.total).map(|index| {
+                let (mut plan, mut choices) = (plan.clone(), all.parts(index).collect::<Vec<_>>());
+                let rules = &mut plan.layers[0][0].rules[agent];
+                (rules.actions[0], rules.links) = (choices.pop().unwrap(), choices);
+                value(&plan)
+            });
+            let best = tried.fold(f64::NEG_INFINITY, f64::max);
+
+            let response =
+                best_response(&mut workspace, &plan.layers[0][0], &plan.layers[1], agent);
+            let promised = response.improve(&mut plan.layers[0][0].rules[agent]);
+            approx::assert_abs_diff_eq!(promised, best, epsilon = 1e-10);
+            approx::assert_abs_diff_eq!(value(&plan), best, epsilon = 1e-10);
+        }
+    }
+}

@@ -33,6 +33,8 @@ pub(super) struct Room {
 pub(super) struct Extent {
     /// The most private states of an agent in a common state.
     pub nodes: usize,
+    /// The most common states at one step.
+    pub stages: usize,
     /// The horizon, or the longest prefix.
     pub steps: usize,
     /// The horizon, or the prefix to begin with.
@@ -89,6 +91,7 @@ impl Extent {
         let prefix = prefix.min(affordable).clamp(2, LONGEST_PREFIX);
         Self {
             nodes: nodes.unwrap_or(usize::MAX),
+            stages: usize::MAX,
             steps: dynamics.horizon.unwrap_or(prefix),
             first_steps: dynamics.horizon.unwrap_or(prefix.min(FIRST_PREFIX)),
             states: dynamics.states,
@@ -104,6 +107,7 @@ impl Extent {
     pub fn room(&self, nodes: usize, spares: usize, stages: usize, work: u64) -> Room {
         let layer = PLAN_VALUES / (self.steps * self.states) as f64;
         let stages = stages
+            .min(self.stages)
             .min((layer / 2f64.powi(self.agents as i32)) as usize)
             .max(1);
         let joint = (STAGE_VALUES / self.states as f64).min(layer / stages as f64);

@@ -3,6 +3,7 @@
 
 use super::backward::{backward_pass, backward_pass_with};
 use super::cycle::evaluate_cycle;
+use super::fixed::blank_layer;
 use super::perturbation::{Perturbation, Trial, forward_pass};
 use super::plan::{PlanLayer, Stage, TeamPlan, is_linked, worth};
 use super::values::refresh_values;
@@ -95,7 +96,7 @@ pub(super) fn plan_from(
     let mut layers = trial.layers;
     if dynamics.horizon.is_none() {
         layers[steps - 1].iter_mut().for_each(Stage::unlink);
-        layers.push(vec![Stage::blank(dynamics)]);
+        layers.push(blank_layer(workspace));
     }
     let (prefix, cycle) = layers.split_at_mut(steps);
     evaluate_cycle(workspace, cycle)?;

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::plan::{Stage, StageValues, TeamPlan};
+use super::plan::{AgentRules, NodeClasses, Stage, StageValues, TeamPlan};
 use super::workspace::PlanWorkspace;
+use crate::numeric::numbering::Numbering;
+use crate::team::tuning::COMPRESSED_STAGE_VALUES;
 
 /// V(s,z) = r(s,a) + γ Σₛ′,ₒ P(s′,o | s,a)·V′(s′, z′), where the nodes z fix a, and with o
 /// they fix z′ and the stage of V′. Without `reward` only the second term is taken.
@@ -42,14 +44,71 @@ pub(super) fn stage_values(
         work += 2 * effect.size() + 8 * effect.possible.len();
     }
     workspace.charge(work);
-    StageValues { shape, table }
+    StageValues {
+        shape,
+        table,
+        classes: Vec::new(),
+    }
 }
 
 /// Brings the values of a layer up to date with those of the `next`.
-pub(super) fn evaluate_layer(workspace: &mut PlanWorkspace, layer: &mut [Stage], next: &[Stage]) {
+pub(super) fn evaluate_layer(
+    workspace: &mut PlanWorkspace,
+    layer: &mut [Stage],
+    next: &[Stage],
+) -> Option<()> {
+    let following: Vec<_> = next.iter().map(|stage| &stage.values.classes).collect();
     for stage in layer {
-        stage.values = Arc::new(stage_values(workspace, stage, next, true));
+        stage.values = Arc::new(match workspace.memory {
+            None => stage_values(workspace, stage, next, true),
+            Some(_) => {
+                let (merged, classes) = merge_alike(workspace, stage, &following)?;
+                StageValues {
+                    classes,
+                    ..stage_values(workspace, &merged, next, true)
+                }
+            }
+        });
     }
+    Some(())
+}
+
+/// The stage that has one node for all those with the same action and the same classes of successors,
+/// and each node's class. `next` holds the classes of the next layer, if they matter. `None` if its
+/// values would take too much memory.
+pub(super) fn merge_alike(
+    workspace: &mut PlanWorkspace,
+    stage: &Stage,
+    next: &[&NodeClasses],
+) -> Option<(Stage, NodeClasses)> {
+    let (dynamics, mut classes) = (workspace.dynamics, NodeClasses::new());
+    let mut merged = Stage::new(Vec::new(), stage.routes.clone());
+    for (agent, rules) in stage.rules.iter().enumerate() {
+        let (signals, mut behaviours) = (dynamics.signal.of_agent(agent), Vec::new());
+        for node in 0..rules.nodes() {
+            let class = |(&link, &signal): (&usize, &usize)| {
+                next.get(stage.routes[signal])
+                    .map_or(0, |classes| classes[agent][link])
+            };
+            behaviours.push(rules.actions[node]);
+            behaviours.extend(rules.links_of(node).iter().zip(signals).map(class));
+        }
+        let (mut numbers, mut own) = (Numbering::default(), AgentRules::empty(signals.len()));
+        classes.push(
+            behaviours
+                .chunks(1 + signals.len())
+                .map(|behaviour| numbers.number(behaviour))
+                .collect(),
+        );
+        for behaviour in numbers.keys {
+            own.actions.push(behaviour[0]);
+            own.links.extend_from_slice(&behaviour[1..]);
+        }
+        merged.rules.push(own);
+        workspace.charge(1000 + 25 * behaviours.len());
+    }
+    (merged.shape().total.saturating_mul(dynamics.states) <= COMPRESSED_STAGE_VALUES)
+        .then_some((merged, classes))
 }
 
 /// Brings the values of the layers from `step` on up to date.
@@ -68,7 +127,7 @@ pub(super) fn refresh_values(
             workspace,
             &mut earlier[plan.valued_from],
             later.first().map_or(&[], |l| l),
-        );
+        )?;
     }
     Some(())
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::cycle::{folded_plan, refresh_plan};
+use super::fixed::blank_layer;
 use super::forward::refresh_occupancies;
 use super::guide::GuidedReward;
 use super::perturbation::{
     perturbed_trial, some_constant_action, some_guidance, some_step, spliced_trial, whole_trial,
 };
-use super::plan::{Stage, TeamPlan};
+use super::plan::TeamPlan;
 use super::room::{Extent, Room};
 use super::trial::{improve_trial, plan_from};
 use super::workspace::PlanWorkspace;
@@ -31,7 +32,7 @@ enum WorkerRole {
 
 pub(super) struct PlanWorker<'a> {
     pub workspace: PlanWorkspace<'a>,
-    extent: Extent,
+    pub extent: Extent,
     role: WorkerRole,
     plan: Option<TeamPlan>,
     /// Whether the plan's values are for the workspace's objective.
@@ -214,7 +215,7 @@ impl<'a> PlanWorker<'a> {
             return Some(plan);
         }
         let workspace = &mut self.workspace;
-        let layers = vec![vec![Stage::blank(workspace.dynamics)]; self.extent.first_steps];
+        let layers = vec![blank_layer(workspace); self.extent.first_steps];
         if self.role == WorkerRole::Refiner || workspace.chance(GUIDED_START_SHARE) {
             let guidance = some_guidance(workspace);
             return plan_from(workspace, layers, guidance);

@@ -11,6 +11,7 @@ use super::plan::Stage;
 use super::room::Room;
 use crate::numeric::sparse::Accumulator;
 use crate::team::dynamics::{Outcomes, TeamDynamics};
+use crate::team::fixed_memory::FixedMemory;
 use crate::team::occupancy::Occupancy;
 use crate::team::stopping::Stopped;
 
@@ -18,6 +19,8 @@ use crate::team::stopping::Stopped;
 pub(super) struct PlanWorkspace<'a> {
     pub dynamics: &'a TeamDynamics,
     pub objective: Arc<GuidedReward>,
+    /// The compressions, if they are held fixed.
+    pub memory: Option<&'a FixedMemory>,
     pub room: Room,
     /// If set, the only agent whose rules the backward pass changes.
     pub sole_responder: Option<usize>,
@@ -41,6 +44,7 @@ impl<'a> PlanWorkspace<'a> {
         Self {
             dynamics,
             objective,
+            memory: None,
             room: Room::default(),
             sole_responder: None,
             shortfall: None,

@@ -1,1 +1,5 @@
-//! Teams under named compressions, and proofs of their optimality.
+//! Teams under named compressions, proofs of their optimum, and inputs that once went wrong.
+
+mod faults;
+mod fixed;
+mod proofs;

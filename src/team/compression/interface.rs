@@ -1,20 +1,15 @@
-//! What agents and their coordinator remember of the past.
-//!
-//! A [`PrivateCompression`] turns an agent's history into the private state that prescriptions
-//! range over. A [`CommonCompression`] turns the coordinator's history into the state of its
-//! dynamic program. Both work recursively: from the last state and what has just happened.
+//! What a compression is told, and what it must answer.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
-use super::fingerprint::significant;
-use super::occupancy::Occupancy;
 use crate::Result;
 use crate::model::Model;
 use crate::numeric::numbering::Shape;
 use crate::numeric::sparse::mass;
+use crate::team::occupancy::Occupancy;
 
 /// Distances up to this are rounding.
-pub(super) const ROUNDING: f64 = 1e-10;
+pub(in crate::team) const ROUNDING: f64 = 1e-10;
 
 /// The name of a compressed state. Two histories of the same length are merged if their names are equal.
 pub type Memory = Vec<usize>;
@@ -44,6 +39,17 @@ pub trait PrivateCompression {
     /// only then.
     fn ignores_coordinator(&self) -> bool {
         false
+    }
+
+    /// Whether it merges only histories that tell the agent the same, so that its errors are 0.
+    fn has_no_errors(&self) -> bool {
+        false
+    }
+
+    /// A compression whose states are a function of this one's. Gradient ascent starts from its
+    /// solution, and so never does worse than with it.
+    fn coarser(&self) -> Option<Box<dyn PrivateCompression>> {
+        None
     }
 }
 
@@ -103,10 +109,10 @@ pub struct PrivateStep<'a> {
     /// Everything that may have happened to the agent, given that move.
     pub extensions: &'a [Extension<'a>],
     /// Sorted, with each agent's extensions as its private states.
-    pub(super) arrived: &'a Occupancy,
-    pub(super) shape: &'a Shape,
+    pub(in crate::team) arrived: &'a Occupancy,
+    pub(in crate::team) shape: &'a Shape,
     /// `[extension]`: P(state, the others' extensions), sorted by those.
-    pub(super) outlooks: OnceCell<Vec<Outlook>>,
+    pub(in crate::team) outlooks: OnceCell<Vec<Outlook>>,
 }
 
 type Outlook = Vec<((usize, usize), f64)>;
@@ -143,7 +149,7 @@ impl PrivateStep<'_> {
 
     /// The private states that keep the last `steps` actions and observations. A lone agent has no
     /// private history, since all that it knows is common.
-    fn remembering(&self, steps: usize) -> Vec<Memory> {
+    pub(super) fn remembering(&self, steps: usize) -> Vec<Memory> {
         let steps = if self.shape.sizes.len() == 1 {
             0
         } else {
@@ -159,8 +165,10 @@ impl PrivateStep<'_> {
 pub struct CommonStep<'a> {
     /// The coordinator's move.
     pub after: Move<'a>,
-    pub(super) belief: &'a Occupancy,
-    pub(super) states: &'a [usize],
+    pub(in crate::team) belief: &'a Occupancy,
+    pub(in crate::team) states: &'a [usize],
+    /// Set when the belief is read.
+    pub(in crate::team) asked: &'a Cell<bool>,
 }
 
 /// One entry of the coordinator's belief.
@@ -177,6 +185,7 @@ pub struct Chance<'a> {
 impl CommonStep<'_> {
     /// The coordinator's belief after the move, in a fixed order.
     pub fn belief(&self) -> impl Iterator<Item = Chance<'_>> {
+        self.asked.set(true);
         self.belief.rows().flat_map(move |row| {
             row.belief.iter().map(move |&(state, probability)| Chance {
                 state: self.states[state],
@@ -187,7 +196,7 @@ impl CommonStep<'_> {
     }
 
     /// The entries whose probability `round` does not turn into 0, each with that number.
-    fn rounded(&self, round: impl Fn(f64) -> u64) -> Memory {
+    pub(super) fn rounded(&self, round: impl Fn(f64) -> u64) -> Memory {
         let mut memory = Memory::new();
         for chance in self.belief() {
             let rounded = round(chance.probability);
@@ -203,7 +212,7 @@ impl CommonStep<'_> {
         memory
     }
 
-    fn remembering(&self, steps: usize) -> Memory {
+    pub(super) fn remembering(&self, steps: usize) -> Memory {
         last_pairs(
             self.after.common,
             [self.after.prescription, self.after.signal],
@@ -215,107 +224,4 @@ impl CommonStep<'_> {
 fn last_pairs(earlier: &[usize], latest: [usize; 2], pairs: usize) -> Memory {
     let all = [earlier, &latest].concat();
     all[all.len().saturating_sub(pairs.saturating_mul(2))..].to_vec()
-}
-
-/// Remembers everything: an agent's actions and observations, or the coordinator's prescriptions
-/// and signals.
-#[derive(Clone, Copy, Debug)]
-pub struct History;
-
-impl PrivateCompression for History {
-    fn update(&self, step: &PrivateStep) -> Vec<Memory> {
-        step.remembering(usize::MAX)
-    }
-
-    fn is_lossless(&self) -> bool {
-        true
-    }
-
-    fn ignores_coordinator(&self) -> bool {
-        true
-    }
-}
-
-impl CommonCompression for History {
-    fn update(&self, step: &CommonStep) -> Memory {
-        step.remembering(usize::MAX)
-    }
-
-    fn merging(&self) -> Merging {
-        Merging::None
-    }
-}
-
-/// Remembers so many of the latest steps of a [`History`].
-#[derive(Clone, Copy, Debug)]
-pub struct Window(pub usize);
-
-impl PrivateCompression for Window {
-    fn update(&self, step: &PrivateStep) -> Vec<Memory> {
-        step.remembering(self.0)
-    }
-
-    fn ignores_coordinator(&self) -> bool {
-        true
-    }
-}
-
-impl CommonCompression for Window {
-    fn update(&self, step: &CommonStep) -> Memory {
-        step.remembering(self.0)
-    }
-}
-
-/// Merges an agent's histories while their [distance](PrivateStep::distance) to the first of
-/// their group is within this tolerance.
-#[derive(Clone, Copy, Debug)]
-pub struct Merge(pub f64);
-
-impl Merge {
-    /// Merges only histories that tell the agent the same about the state and the other agents.
-    pub const LOSSLESS: Self = Self(0.0);
-}
-
-impl PrivateCompression for Merge {
-    fn update(&self, step: &PrivateStep) -> Vec<Memory> {
-        let (mut firsts, tolerance) = (Vec::new(), self.0 + ROUNDING / 100.0);
-        let group = |extension| {
-            let near = firsts
-                .iter()
-                .position(|&first| step.distance(first, extension) <= tolerance);
-            vec![near.unwrap_or_else(|| {
-                firsts.push(extension);
-                firsts.len() - 1
-            })]
-        };
-        (0..step.extensions.len()).map(group).collect()
-    }
-
-    fn is_lossless(&self) -> bool {
-        self.0 <= 0.0
-    }
-}
-
-/// Remembers the coordinator's belief over the state and the private states.
-#[derive(Clone, Copy, Debug)]
-pub struct Belief;
-
-impl CommonCompression for Belief {
-    fn update(&self, step: &CommonStep) -> Memory {
-        step.rounded(significant)
-    }
-
-    fn merging(&self) -> Merging {
-        Merging::EqualBeliefs
-    }
-}
-
-/// Remembers the coordinator's belief with each probability rounded to a multiple of 1/N.
-#[derive(Clone, Copy, Debug)]
-pub struct RoundedBelief(pub usize);
-
-impl CommonCompression for RoundedBelief {
-    fn update(&self, step: &CommonStep) -> Memory {
-        step.rounded(|probability| (probability * self.0 as f64).round() as u64)
-    }
 }
