@@ -26,7 +26,7 @@ mod with_the_feature {
     use pga_pomdp::team::{AgentRunner, TeamPolicy};
     use pga_pomdp::{Error, Result};
 
-    use super::super::support::{json_of, shared};
+    use super::super::support::{json_of, shared_folder};
     use super::pga;
 
     /// In the first step a scout alone sees which of two doors is right, and in the second it may
@@ -321,8 +321,9 @@ mod with_the_feature {
 
     /// The networks learn only to listen. The optimum is the published 5.1908.
     #[test]
+    #[ignore = "needs PGA_SHARED"]
     fn the_planner_takes_dec_tiger_to_its_optimum() {
-        let Some(shared) = shared() else { return };
+        let shared = shared_folder();
         let options = ModelOptions {
             horizon: Some(3),
             ..ModelOptions::default()

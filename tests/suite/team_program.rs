@@ -15,7 +15,7 @@ use pga_pomdp::team::{
 
 use super::brute_force::{all_totals, best_deterministic, best_lottery};
 use super::random_team::{Sizes, random_team};
-use super::support::{TIGER, json_of, parse, pga, shared};
+use super::support::{TIGER, json_of, parse, pga, shared_folder};
 use super::teams::{problem, public};
 
 const SMALL: Sizes = Sizes(&[(2, &[0, 0, 1]), (2, &[0, 1, 0])]);
@@ -169,8 +169,9 @@ fn a_window_can_lose_half_the_value_with_no_error() {
 
 /// The optima are those of the MADP toolbox's database.
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn public_models_have_their_published_optima() {
-    let Some(shared) = shared() else { return };
+    let shared = shared_folder();
     for (name, optimum) in [
         ("dectiger", 5.1908125),
         ("recycling", 10.660125),

@@ -13,7 +13,7 @@ use pga_pomdp::team::{self, CommonSignal, Sharing, TeamPolicy};
 
 use super::brute_force::{all_totals, best_deterministic, best_lottery};
 use super::random_team::{Sizes, random_team};
-use super::support::{parse, shared};
+use super::support::{parse, shared_folder};
 
 pub fn problem(name: &str) -> Model {
     read_model(format!("problems/{name}.dpomdp"), &ModelOptions::default()).unwrap()
@@ -315,8 +315,9 @@ fn sharing_sooner_is_worth_more_and_at_once_is_centralised() {
 }
 
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn public_models_reach_their_reference_values() {
-    let Some(shared) = shared() else { return };
+    let shared = shared_folder();
     let table = std::fs::read_to_string(shared.join("suite/teams.tsv")).unwrap();
     for line in table.lines().skip(1) {
         let fields: Vec<&str> = line.split('\t').collect();

@@ -11,7 +11,7 @@ use pga_pomdp::team::compression::{
 use pga_pomdp::team::{self, Automata, Errors, GradientAscent, Program, TeamPolicy};
 
 use crate::suite::random_team::{Sizes, random_team};
-use crate::suite::support::shared;
+use crate::suite::support::shared_folder;
 use crate::suite::teams::{problem, public};
 
 const SMALL: Sizes = Sizes(&[(2, &[0, 0, 1]), (2, &[0, 1, 0])]);
@@ -229,7 +229,7 @@ fn public_models_have_the_dynamic_programs_values() {
         ("recycling", 4, 13.38),
     ] {
         let model = public(
-            &shared(),
+            &shared_folder(),
             &format!("dpomdp/{name}.dpomdp"),
             Some(horizon),
             1.0,
