@@ -13,19 +13,14 @@
 //! ```
 
 mod cassandra;
-mod controller;
 mod drn;
 mod files;
 mod graph_file;
-#[cfg(feature = "learn")]
-mod learning;
 mod options;
-mod policy;
+mod policy_files;
 mod pomdpx;
-mod saved;
 mod set;
 mod solved_for;
-mod team_policy;
 mod text;
 
 use std::path::Path;
@@ -35,8 +30,7 @@ pub use cassandra::{model_to_string, write_model};
 pub use files::{check_writable, resolved_path, write_file, write_text};
 pub(crate) use graph_file::graph_text;
 pub use options::ModelOptions;
-pub use policy::PolicyFile;
-pub use saved::SavedPolicy;
+pub use policy_files::{PolicyFile, SavedPolicy};
 pub use solved_for::SolvedFor;
 #[cfg(feature = "plot")]
 pub(crate) use text::written;

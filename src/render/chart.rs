@@ -1,4 +1,4 @@
-//! Line charts as SVG.
+//! ChartLine charts as SVG.
 
 use std::ops::Range;
 
@@ -28,32 +28,34 @@ const COLOURS: [RGBColor; 6] = [
 #[derive(Clone, Debug)]
 pub(super) struct Chart {
     title: String,
-    x: Axis,
-    panels: Vec<Panel>,
+    x: ChartAxis,
+    panels: Vec<ChartPanel>,
+    /// Says why something is missing.
+    remark: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-struct Panel {
-    y: Axis,
-    lines: Vec<Line>,
+struct ChartPanel {
+    y: ChartAxis,
+    lines: Vec<ChartLine>,
 }
 
 /// The label and the scale of an axis. Its range follows the data.
 #[derive(Clone, Debug)]
-pub(super) struct Axis {
+pub(super) struct ChartAxis {
     label: String,
     log: bool,
 }
 
 /// A named series of (x, y) points. Those that its axes cannot show are left out.
 #[derive(Clone, Debug)]
-pub(super) struct Line {
+pub(super) struct ChartLine {
     name: String,
     stroke: Stroke,
     points: Vec<(f64, f64)>,
 }
 
-/// How a [`Line`] joins its points.
+/// How a [`ChartLine`] joins its points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stroke {
     /// Straight from point to point.
@@ -67,7 +69,7 @@ pub(super) enum Stroke {
     Steps,
 }
 
-impl Axis {
+impl ChartAxis {
     /// An evenly divided axis.
     pub fn linear(label: &str) -> Self {
         let label = printable(label);
@@ -85,7 +87,7 @@ impl Axis {
     }
 
     /// The scale that holds `values` with a margin.
-    fn scale(&self, values: impl Iterator<Item = f64>) -> Scale {
+    fn scale(&self, values: impl Iterator<Item = f64>) -> AxisScale {
         let places = values.map(|value| if self.log { value.log10() } else { value });
         let span = places.fold(None, |span: Option<Range<f64>>, place| {
             Some(span.map_or(place..place, |s| s.start.min(place)..s.end.max(place)))
@@ -97,14 +99,14 @@ impl Axis {
             _ if self.log || size == 0.0 => 1.0,
             _ => 0.01 * size,
         };
-        Scale {
+        AxisScale {
             places: start - margin..end + margin,
             log: self.log,
         }
     }
 }
 
-impl Line {
+impl ChartLine {
     /// A line through `points`, in their order.
     pub fn new(name: &str, stroke: Stroke, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         Self {
@@ -128,23 +130,32 @@ impl Line {
 
 impl Chart {
     /// A chart with no panel yet.
-    pub fn new(title: &str, x: Axis) -> Self {
+    pub fn new(title: &str, x: ChartAxis) -> Self {
         Self {
             title: printable(title),
             x,
             panels: Vec::new(),
+            remark: None,
         }
     }
 
-    /// Adds a panel below the others. The first is the tallest.
+    /// Adds a panel below the others, unless it would be empty. The first is the tallest.
     #[must_use]
-    pub fn panel(mut self, y: Axis, mut lines: Vec<Line>) -> Self {
+    pub fn panel(mut self, y: ChartAxis, mut lines: Vec<ChartLine>) -> Self {
         for line in &mut lines {
             (line.points).retain(|point| self.x.shows(point.0) && y.shows(point.1));
         }
         lines.retain(|line| !line.points.is_empty());
-        self.panels.push(Panel { y, lines });
+        if !lines.is_empty() {
+            self.panels.push(ChartPanel { y, lines });
+        }
         self
+    }
+
+    /// Puts a `remark`, if there is one, under the title.
+    #[must_use]
+    pub fn remark(self, remark: Option<String>) -> Self {
+        Self { remark, ..self }
     }
 
     /// Draws the chart.
@@ -157,15 +168,26 @@ impl Chart {
 
     fn draw(&self, svg: &mut String) -> Drawn {
         let below = self.panels.len().saturating_sub(1) as u32;
-        let size = (WIDTH, FIRST_HEIGHT + below * OTHER_HEIGHT + 40);
+        let panels = if self.panels.is_empty() {
+            20
+        } else {
+            FIRST_HEIGHT + below * OTHER_HEIGHT
+        };
+        let size = (
+            WIDTH,
+            panels + 40 + if self.remark.is_some() { 24 } else { 0 },
+        );
         let root = SVGBackend::with_string(svg, size).into_drawing_area();
         root.fill(&WHITE)?;
-        let body = root.margin(10, 0, 0, 0).titled(&self.title, (FONT, 20))?;
+        let mut body = root.margin(10, 0, 0, 0).titled(&self.title, (FONT, 20))?;
+        if let Some(remark) = &self.remark {
+            body = body.titled(remark, (FONT, 16).into_font().color(&COLOURS[1]))?;
+        }
         let breaks: Vec<u32> = (0..below)
             .map(|index| FIRST_HEIGHT + index * OTHER_HEIGHT - 20)
             .collect();
         let areas = body.split_by_breakpoints([0u32; 0], breaks);
-        let x = (self.x).scale(self.panels.iter().flat_map(Panel::points).map(|p| p.0));
+        let x = (self.x).scale(self.panels.iter().flat_map(ChartPanel::points).map(|p| p.0));
         for (index, (panel, area)) in self.panels.iter().zip(&areas).enumerate() {
             let label = (index as u32 == below).then_some(self.x.label.as_str());
             panel.draw(area, x.clone(), label)?;
@@ -176,12 +198,17 @@ impl Chart {
 
 type Drawn = std::result::Result<(), DrawingAreaErrorKind<std::io::Error>>;
 
-impl Panel {
+impl ChartPanel {
     fn points(&self) -> impl Iterator<Item = (f64, f64)> {
         self.lines.iter().flat_map(|line| &line.points).copied()
     }
 
-    fn draw(&self, area: &DrawingArea<SVGBackend, Shift>, x: Scale, label: Option<&str>) -> Drawn {
+    fn draw(
+        &self,
+        area: &DrawingArea<SVGBackend, Shift>,
+        x: AxisScale,
+        label: Option<&str>,
+    ) -> Drawn {
         let y = self.y.scale(self.points().map(|point| point.1));
         let corner = self.emptiest_corner(&x, &y);
         let mut chart = ChartBuilder::on(area)
@@ -225,7 +252,7 @@ impl Panel {
     }
 
     /// The place for the legend that is farthest from any point.
-    fn emptiest_corner(&self, x: &Scale, y: &Scale) -> SeriesLabelPosition {
+    fn emptiest_corner(&self, x: &AxisScale, y: &AxisScale) -> SeriesLabelPosition {
         let corners = [
             (SeriesLabelPosition::UpperLeft, 0.1, 0.9),
             (SeriesLabelPosition::UpperRight, 0.9, 0.9),
@@ -244,13 +271,13 @@ impl Panel {
 
 /// A linear or logarithmic range, as one type.
 #[derive(Clone)]
-struct Scale {
+struct AxisScale {
     /// The values at its ends, or their logarithms.
     places: Range<f64>,
     log: bool,
 }
 
-impl Scale {
+impl AxisScale {
     /// How far along the axis `value` lies, from 0 to 1.
     fn share(&self, value: f64) -> f64 {
         let place = if self.log { value.log10() } else { value };
@@ -258,7 +285,7 @@ impl Scale {
     }
 }
 
-impl Ranged for Scale {
+impl Ranged for AxisScale {
     type FormatOption = NoDefaultFormatting;
     type ValueType = f64;
 
@@ -290,7 +317,7 @@ impl Ranged for Scale {
     }
 }
 
-impl ValueFormatter<f64> for Scale {
+impl ValueFormatter<f64> for AxisScale {
     fn format_ext(&self, value: &f64) -> String {
         let noise = !self.log && value.abs() < 1e-9 * (self.places.end - self.places.start);
         rounded(if noise { 0.0 } else { *value }, 7)

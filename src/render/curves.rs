@@ -1,10 +1,11 @@
 //! A sweep as a table or a chart; a solve's progress and the projections' times as charts.
 
-use super::chart::{Axis, Chart, Line, Stroke};
+use super::chart::{Chart, ChartAxis, ChartLine, Stroke};
+use super::words::rounded;
 use crate::Result;
+use crate::model::{AVOID, REACH};
 use crate::run::{Progress, Report, Status};
 use crate::search::bench::{Comparison, Timing};
-use crate::task::AVOID;
 
 /// One row for each of a sweep's `points`, whose budgets differ in the cost at `over`.
 ///
@@ -53,25 +54,35 @@ fn inert(name: &str) -> String {
 /// The value, the bound and the price against the budget, for the points that are feasible.
 pub fn sweep_svg(over: usize, points: &[Report]) -> Result<String> {
     let name = points.first().map_or("", |point| &point.costs[over].name);
-    let label = match name.strip_prefix(AVOID) {
-        Some(states) => format!("limit on the probability of entering {states}"),
-        None => format!("budget of {name}"),
+    let label = match (name.strip_prefix(AVOID), name.strip_prefix(REACH)) {
+        (Some(states), _) => format!("limit on the probability of entering {states}"),
+        (_, Some(states)) => format!("least probability of entering {states}"),
+        _ => format!("budget of {name}"),
     };
     let mut feasible: Vec<&Report> = points.iter().collect();
     feasible.retain(|point| point.status == Status::Feasible);
     feasible.sort_by(|a, b| a.costs[over].budget.total_cmp(&b.costs[over].budget));
     let line = |name, stroke, y: &dyn Fn(&Report) -> Option<f64>| {
         let point = |report: &&Report| Some((report.costs[over].budget, y(report)?));
-        Line::new(name, stroke, feasible.iter().filter_map(point))
+        ChartLine::new(name, stroke, feasible.iter().filter_map(point))
     };
     let values = vec![
         line("value", Stroke::Marked, &|point| Some(point.value)),
         line("proven bound", Stroke::Dashed, &|point| point.bound),
     ];
     let prices = line("price", Stroke::Marked, &|p| Some(p.costs[over].price));
-    Chart::new("What the budget buys", Axis::linear(&label))
-        .panel(Axis::linear("value"), values)
-        .panel(Axis::linear("price"), vec![prices])
+    let remark = match (points.len() - feasible.len(), feasible.len()) {
+        (0, _) => None,
+        (_, 0) => Some("No policy within the budgets was found at any point".to_owned()),
+        (missed, _) => Some(format!(
+            "No policy within the budgets was found at {missed} of {} points",
+            points.len()
+        )),
+    };
+    Chart::new("What the budget buys", ChartAxis::linear(&label))
+        .remark(remark)
+        .panel(ChartAxis::linear("value"), values)
+        .panel(ChartAxis::linear("price"), vec![prices])
         .to_svg()
 }
 
@@ -81,30 +92,37 @@ pub fn convergence_svg(history: &[Progress], seconds: f64) -> Result<String> {
     let line = |name, y: &dyn Fn(&Progress) -> Option<f64>| {
         let moments = history.iter().chain(&end);
         let points = moments.filter_map(|moment| Some((moment.seconds, y(moment)?)));
-        Line::new(name, Stroke::Steps, points)
+        ChartLine::new(name, Stroke::Steps, points)
     };
     let values = vec![
         line("best value", &|moment| moment.value),
         line("proven bound", &|moment| moment.bound),
     ];
     let gap = line("gap", &|moment| Some((moment.bound? - moment.value?).abs()));
-    Chart::new("Convergence", Axis::log("seconds"))
-        .panel(Axis::linear("value"), values)
-        .panel(Axis::log("gap"), vec![gap])
+    let found = history.iter().any(|moment| moment.value.is_some());
+    let remark = format!(
+        "No policy within the budgets was found in {} s",
+        rounded(seconds, 3)
+    );
+    let axis = if found { "value" } else { "proven bound" };
+    Chart::new("Convergence", ChartAxis::log("seconds"))
+        .remark((!found).then_some(remark))
+        .panel(ChartAxis::linear(axis), values)
+        .panel(ChartAxis::log("gap"), vec![gap])
         .to_svg()
 }
 
 /// The time of each projection against the size of θ, with a panel for each number of budgets.
 pub fn projections_svg(rows: &[Comparison]) -> Result<String> {
-    let mut chart = Chart::new("Time of one projection", Axis::log("variables"));
+    let mut chart = Chart::new("Time of one projection", ChartAxis::log("variables"));
     for rows in rows.chunk_by(|a, b| a.budgets == b.budgets) {
         let line = |(index, timing): (usize, &Timing)| {
             let points = rows
                 .iter()
                 .map(|row| (row.variables as f64, row.projections[index].median_seconds));
-            Line::new(&timing.name.to_string(), Stroke::Marked, points)
+            ChartLine::new(&timing.name.to_string(), Stroke::Marked, points)
         };
-        let axis = Axis::log(&format!("seconds (budgets: {})", rows[0].budgets));
+        let axis = ChartAxis::log(&format!("seconds (budgets: {})", rows[0].budgets));
         chart = chart.panel(
             axis,
             rows[0].projections.iter().enumerate().map(line).collect(),

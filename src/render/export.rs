@@ -1,26 +1,35 @@
-//! A policy in another solver's format, or as a picture.
-
-use std::fmt::Write;
+//! A policy as rules, a picture, a C program, or a file for another tool.
 
 use serde::{Deserialize, Serialize};
 
-use super::picture::Picture;
+use super::c::c_source;
+use super::markdown::rules_text;
+use super::markov_chain::drn_text;
+use super::other_solvers::{alpha_text, graph, sarsop_text, vectors};
+use super::outline::Outline;
+use super::picture::{DOT_DETAIL, Picture, SVG_DETAIL};
 use crate::Result;
 use crate::error::ensure;
-use crate::format::{SavedPolicy, graph_text};
-use crate::model::{Model, Sense, row};
+use crate::format::SavedPolicy;
+use crate::model::Model;
 use crate::task::Policy;
-use crate::task::pairs::Pairs;
 
 /// What a policy can be written as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum ExportFormat {
+    /// Rules to follow by hand, in Markdown
+    Table,
     /// A picture of the graph
     Svg,
     /// The graph for Graphviz
     Dot,
+    /// One C99 file that runs the policy
+    C,
+    /// The policy's Markov chain on the model, for Storm to check
+    Drn,
     /// pomdp-solve's policy graph
     Pg,
     /// pomdp-solve's value vectors
@@ -33,6 +42,18 @@ pub enum ExportFormat {
     Json,
 }
 
+/// What some formats can be told.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExportOptions {
+    /// For C: the name of the type, and the prefix of the functions. Default: `controller`.
+    pub name: Option<String>,
+    /// For C: the agent of a team whose part is written, counted from 0.
+    pub agent: Option<usize>,
+    /// For tables and pictures with a horizon: the number of the first step, such as an age. Default: 0.
+    pub first_step: Option<usize>,
+}
+
 /// The content of an exported file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Export {
@@ -42,137 +63,49 @@ pub struct Export {
     pub warnings: Vec<String>,
 }
 
-/// Writes `policy` in `format`. Nothing is ever rounded: what a format cannot hold is an error.
+/// Writes `policy` in `format`. What a format cannot hold is an error, and what it leaves out is a warning.
 pub fn export(model: &Model, policy: &Policy, format: ExportFormat) -> Result<Export> {
+    export_with(model, policy, format, &ExportOptions::default())
+}
+
+/// [`export`] with `options`, each of which must apply to `format`.
+pub fn export_with(
+    model: &Model,
+    policy: &Policy,
+    format: ExportFormat,
+    options: &ExportOptions,
+) -> Result<Export> {
+    use ExportFormat::{Alpha, C, Dot, Drn, Json, Pg, Svg, Table};
+    ensure!(
+        format == C || options.name.is_none() && options.agent.is_none(),
+        "--name and --agent are for --to c"
+    );
+    ensure!(
+        options.first_step.is_none()
+            || matches!(format, Table | Svg | Dot) && model.horizon().is_some(),
+        "--first-step is for a table or a picture of a policy with a horizon"
+    );
     policy.check(model)?;
-    let mut warnings = Vec::new();
+    let (first_step, mut warnings) = (options.first_step.unwrap_or(0), Vec::new());
+    let mut picture = |detail| -> Result<Picture> {
+        let picture = Picture::new(&Outline::new(model, policy)?, first_step, detail);
+        warnings.extend(
+            picture
+                .omissions()
+                .map(|omission| omission + " --to table has them all"),
+        );
+        Ok(picture)
+    };
     let text = match format {
-        ExportFormat::Svg => Picture::new(model, policy)?.to_svg(),
-        ExportFormat::Dot => Picture::new(model, policy)?.to_dot(),
-        ExportFormat::Json => SavedPolicy::new(model, policy.clone())?.to_json()?,
-        ExportFormat::Pg => graph(policy, &mut warnings)?,
-        ExportFormat::Alpha => alpha_text(&vectors(model, policy, &mut warnings)?),
+        Table => rules_text(&Outline::new(model, policy)?, first_step),
+        Svg => picture(SVG_DETAIL)?.to_svg(),
+        Dot => picture(DOT_DETAIL)?.to_dot(),
+        C => c_source(model, policy, options.name.as_deref(), options.agent)?,
+        Drn => drn_text(model, policy)?,
+        Json => SavedPolicy::new(model, policy.clone())?.to_json()?,
+        Pg => graph(policy, &mut warnings)?,
+        Alpha => alpha_text(&vectors(model, policy, &mut warnings)?),
         ExportFormat::Policy => sarsop_text(model, &vectors(model, policy, &mut warnings)?),
     };
     Ok(Export { text, warnings })
-}
-
-fn graph(policy: &Policy, warnings: &mut Vec<String>) -> Result<String> {
-    let controller = policy.controller()?;
-    ensure!(
-        policy.is_deterministic(),
-        "a .pg file cannot hold a policy that draws random numbers, and rounding it could break \
-         its budgets: solve with --deterministic"
-    );
-    let starts: Vec<String> = (controller.starts().iter())
-        .map(|start| start[0].0.to_string())
-        .collect();
-    warnings.push(format!(
-        "a .pg file names no start, and the value and costs hold only from node {}{}",
-        starts.join(", "),
-        if starts.len() > 1 {
-            ", by first observation"
-        } else {
-            ""
-        }
-    ));
-    if let Some(horizon) = controller.horizon() {
-        warnings.push(format!(
-            "the file does not say that the policy is for {horizon} steps"
-        ));
-    }
-    Ok(graph_text(controller))
-}
-
-/// The value in each state of one choice of one node, turned so that more is better.
-struct Vector {
-    action: usize,
-    values: Vec<f64>,
-}
-
-/// α(s) = r(s,a) + γ Σₛ′ T(s′|s,a) Σₒ O(o|a,s′) Σₓ′ η(x′|x,a,o) V(x′,s′), in the order of the nodes.
-fn vectors(model: &Model, policy: &Policy, warnings: &mut Vec<String>) -> Result<Vec<Vector>> {
-    let controller = policy.controller()?;
-    ensure!(
-        model.horizon().is_none(),
-        "one set of value vectors cannot hold a policy for a finite horizon"
-    );
-    warnings.extend(vector_warnings(model, policy));
-    let states: Vec<usize> = (0..model.states()).collect();
-    let values = Pairs::from_every_node(model, controller, &states)?.values(model.reward())?;
-    let mut vectors = Vec::new();
-    for choice in controller.nodes().iter().flat_map(|node| &node.choices) {
-        let arriving = |&next: &usize| -> f64 {
-            let seen = row(model.observation(choice.action), next);
-            let edges = seen.flat_map(|(o, p)| choice.next[o].iter().map(move |e| (e.0, p * e.1)));
-            (edges.map(|(node, p)| p * values[node * states.len() + next])).sum()
-        };
-        let arrivals: Vec<f64> = states.iter().map(arriving).collect();
-        let value = |&state: &usize| {
-            let moves = row(model.transition(choice.action), state);
-            let later: f64 = moves.map(|(next, p)| p * arrivals[next]).sum();
-            let now = model.reward().expected(choice.action)[state];
-            model.sense().sign() * (now + model.discount() * later)
-        };
-        vectors.push(Vector {
-            action: choice.action,
-            values: states.iter().map(value).collect(),
-        });
-    }
-    Ok(vectors)
-}
-
-fn vector_warnings(model: &Model, policy: &Policy) -> impl Iterator<Item = String> {
-    // The first is given even if the model has no budget, since the policy may have been solved for one.
-    let warnings = [
-        (
-            true,
-            "value vectors KEEP NO BUDGETS: a program that reads them takes the action that is \
-             best for its belief, whatever that costs",
-        ),
-        (
-            !policy.is_deterministic(),
-            "the file has a vector for each action of each node, and none of the policy's probabilities",
-        ),
-        (
-            model.sense() == Sense::Cost,
-            "the vectors hold negated costs, since their readers maximise",
-        ),
-        (
-            !model.first_observations().is_empty(),
-            "the vectors are over the flat states, as `pga convert` lists them; SARSOP cannot use \
-             them with a model that has fully observed variables",
-        ),
-    ];
-    let applying = warnings.into_iter().filter(|(applies, _)| *applies);
-    applying.map(|(_, warning)| warning.to_owned())
-}
-
-impl Vector {
-    /// Each number is followed by a space, which SARSOP's reader needs before the closing tag.
-    fn numbers(&self) -> String {
-        (self.values.iter().map(|value| format!("{value:?} "))).collect()
-    }
-}
-
-fn alpha_text(vectors: &[Vector]) -> String {
-    let entry = |vector: &Vector| format!("{}\n{}\n\n", vector.action, vector.numbers());
-    vectors.iter().map(entry).collect()
-}
-
-fn sarsop_text(model: &Model, vectors: &[Vector]) -> String {
-    let mut out = format!(
-        "<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?>\n<Policy version=\"0.1\" type=\"value\">\n\
-         <AlphaVector vectorLength=\"{}\" numObsValue=\"1\" numVectors=\"{}\">\n",
-        model.states(),
-        vectors.len()
-    );
-    for vector in vectors {
-        let (action, numbers) = (vector.action, vector.numbers());
-        _ = writeln!(
-            out,
-            r#"<Vector action="{action}" obsValue="0">{numbers}</Vector>"#
-        );
-    }
-    out + "</AlphaVector> </Policy>\n"
 }

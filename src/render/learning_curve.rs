@@ -1,6 +1,6 @@
 //! A learning curve as a chart.
 
-use super::chart::{Axis, Chart, Line, Stroke};
+use super::chart::{Chart, ChartAxis, ChartLine, Stroke};
 use crate::Result;
 use crate::learn::{CostEstimate, CurvePoint, Stage};
 
@@ -14,21 +14,21 @@ pub fn learning_svg(curve: &[CurvePoint], costs: &[CostEstimate]) -> Result<Stri
             part.filter_map(|point| Some((point.episodes as f64, height(point)?)))
         };
         vec![
-            Line::new("networks", Stroke::Solid, points(true)),
-            Line::new("automata and planner", Stroke::Marked, points(false)),
+            ChartLine::new("networks", Stroke::Solid, points(true)),
+            ChartLine::new("automata and planner", Stroke::Marked, points(false)),
         ]
     };
-    let mut chart = Chart::new("Learning curve", Axis::log("episodes")).panel(
-        Axis::linear("mean value"),
+    let mut chart = Chart::new("Learning curve", ChartAxis::log("episodes")).panel(
+        ChartAxis::linear("mean value"),
         lines(&|point| Some(point.value)),
     );
     for (index, cost) in costs.iter().enumerate() {
         let mut lines = lines(&|point| point.costs.get(index).copied());
         if cost.budget.is_finite() {
             let level = curve.iter().map(|p| (p.episodes as f64, cost.budget));
-            lines.push(Line::new("budget", Stroke::Dashed, level));
+            lines.push(ChartLine::new("budget", Stroke::Dashed, level));
         }
-        chart = chart.panel(Axis::linear(&cost.name), lines);
+        chart = chart.panel(ChartAxis::linear(&cost.name), lines);
     }
     chart.to_svg()
 }

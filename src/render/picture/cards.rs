@@ -1,202 +1,287 @@
-//! A policy as a graph of cards: each node lists its actions, and under each where observations lead.
+//! The most used rules of a policy as cards: each lists its actions, and under each where observations lead.
 
 use std::collections::BTreeMap;
 
-use crate::Result;
-use crate::controller::{Choice, Node};
-use crate::model::Model;
-use crate::render::words::{printable, rounded};
-use crate::task::Policy;
-use crate::task::usage::{Memory, Use, usage};
+use crate::render::outline::{AgentOutline, Joins, Outline, OutlineEdge, Rule, Rulebook};
+use crate::render::words::{percent, probability_text, shortened};
 
-/// What both SVG and DOT show: a panel for each agent, with the nodes and edges that can be used.
-pub struct Picture {
-    pub panels: Vec<Panel>,
+/// Significant digits of a probability.
+const DIGITS: usize = 3;
+
+/// How much a picture shows.
+#[derive(Clone, Copy)]
+pub struct Detail {
+    /// The most cards of one agent, besides the start.
+    pub cards: usize,
+    /// The most edges under one action, and the most actions of one node.
+    pub rows: usize,
+    /// The most letters of a name or a list of names.
+    pub letters: usize,
 }
 
-pub struct Panel {
+/// What both SVG and DOT show: a panel for each agent.
+pub struct Picture {
+    pub panels: Vec<CardPanel>,
+    /// Whether the cards have steps, and not shares.
+    pub timed: bool,
+}
+
+pub struct CardPanel {
     /// Empty for a lone agent.
     pub title: String,
+    /// The start comes first.
     pub cards: Vec<Card>,
+    /// What is left out, if anything is.
+    pub omission: Option<String>,
 }
 
 pub struct Card {
-    pub name: String,
-    /// The probability of starting here.
-    pub start: f64,
-    /// Its share of all discounted steps.
+    pub title: String,
+    /// Its share of all discounted steps, or its step.
+    pub note: String,
     pub visits: f64,
-    pub actions: Vec<Action>,
+    pub rows: Vec<CardRow>,
 }
 
-pub struct Action {
-    /// Its name, with its probability unless that is 1.
-    pub label: String,
-    /// The most used first.
-    pub edges: Vec<Edge>,
+/// A line on a card.
+pub enum CardRow {
+    /// What is done next, or one of the actions that are drawn.
+    Action(String),
+    /// Where some observations lead.
+    Edge(CardEdge),
+    /// What is left out.
+    Remark(String),
 }
 
-pub struct Edge {
-    /// The observations that lead to `target` with `probability`, the most frequent first.
+pub struct CardEdge {
+    /// Empty for a start that depends on none.
     pub observations: String,
-    pub probability: f64,
-    /// A card of the same panel.
-    pub target: usize,
+    /// Empty if it is 1, and otherwise in brackets.
+    pub probability: String,
+    /// The name of the node that it leads to.
+    pub name: String,
+    /// The card of that node, if it is shown.
+    pub target: Option<usize>,
     /// Its share of all discounted steps.
     pub flow: f64,
 }
 
-/// One agent's view of a policy.
-struct Part<'a> {
-    model: &'a Model,
-    policy: &'a Policy,
-    agent: usize,
-    /// The nodes that can be reached, in order.
-    memories: Vec<Memory>,
+impl Card {
+    pub fn edges(&self) -> impl Iterator<Item = &CardEdge> {
+        self.rows.iter().filter_map(|row| match row {
+            CardRow::Edge(edge) => Some(edge),
+            _ => None,
+        })
+    }
 }
 
 impl Picture {
-    pub fn new(model: &Model, policy: &Policy) -> Result<Self> {
-        let panel = |(agent, uses): (usize, BTreeMap<Memory, Use>)| {
-            let part = Part {
-                model,
-                policy,
+    /// Steps are numbered from `first_step`.
+    pub fn new(outline: &Outline, first_step: usize, detail: Detail) -> Self {
+        let panel = |agent| {
+            let book = Rulebook::new(agent, Joins::Stop);
+            let shown = most_used(agent, &book, detail.cards);
+            let first_step = outline.horizon.map(|_| first_step);
+            CardMaker {
                 agent,
-                memories: uses.keys().copied().collect(),
-            };
-            Panel {
-                title: match policy {
-                    Policy::Single(_) => String::new(),
-                    Policy::Team(_) => printable(&format!("agent {}", model.agents()[agent].name)),
-                },
-                cards: uses.iter().map(|(&m, used)| part.card(m, used)).collect(),
+                book,
+                shown,
+                first_step,
+                detail,
             }
+            .panel(outline.sampled)
         };
-        let panels = usage(model, policy)?.into_iter().enumerate().map(panel);
-        Ok(Self {
-            panels: panels.collect(),
-        })
+        Self {
+            panels: outline.agents.iter().map(panel).collect(),
+            timed: outline.horizon.is_some(),
+        }
+    }
+
+    /// What the picture leaves out.
+    pub fn omissions(&self) -> impl Iterator<Item = String> {
+        self.panels
+            .iter()
+            .filter_map(|panel| panel.omission.clone())
     }
 }
 
-impl Part<'_> {
-    fn card(&self, memory: Memory, used: &Use) -> Card {
-        let (node, name): (&Node, _) = match self.policy {
-            Policy::Single(controller) => (
-                &controller.nodes()[memory.private],
-                memory.private.to_string(),
-            ),
-            Policy::Team(team) => (
-                &team.agents()[self.agent].nodes[memory.common][memory.private],
-                format!("{}.{}", memory.common, memory.private),
-            ),
-        };
-        let action = |choice: &Choice| Action {
-            label: with_probability(&self.action_name(choice.action), choice.probability),
-            edges: self.edges(memory, choice, used),
-        };
-        Card {
-            name,
-            start: snapped(used.start),
-            visits: used.visits,
-            actions: node.choices.iter().map(action).collect(),
-        }
-    }
-
-    fn edges(&self, memory: Memory, choice: &Choice, used: &Use) -> Vec<Edge> {
-        let exits = (used.exits).range((choice.action, 0)..=(choice.action, usize::MAX));
-        let mut exits: Vec<(usize, f64)> = exits.map(|(key, &flow)| (key.1, flow)).collect();
-        exits.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let mut groups: BTreeMap<(usize, u64), (Vec<String>, f64)> = BTreeMap::new();
-        for &(observation, flow) in &exits {
-            for (next, probability) in self.successors(memory, choice, observation) {
-                if let Ok(target) = self.memories.binary_search(&next) {
-                    let group = groups
-                        .entry((target, snapped(probability).to_bits()))
-                        .or_default();
-                    group.0.push(self.observation_name(observation));
-                    group.1 += flow * probability;
-                }
-            }
-        }
-        let edge = |((target, bits), (names, flow)): ((usize, u64), (Vec<String>, f64))| Edge {
-            observations: match names.len() {
-                count if count > 1 && count == exits.len() => "(any)".to_owned(),
-                _ => printable(&names.join(", ")),
-            },
-            probability: f64::from_bits(bits),
-            target,
-            flow,
-        };
-        let mut edges: Vec<Edge> = groups.into_iter().map(edge).collect();
-        edges.sort_by(|a, b| b.flow.total_cmp(&a.flow));
+/// So many rules, in order, found by best-first search from the start so that each can be reached.
+fn most_used(agent: &AgentOutline, book: &Rulebook, most: usize) -> Vec<usize> {
+    let rules = |edges: &mut dyn Iterator<Item = &OutlineEdge>| -> Vec<usize> {
         edges
+            .flat_map(|edge| &edge.targets)
+            .map(|target| book.rule_at(target.0))
+            .collect()
+    };
+    let (mut shown, mut frontier) = (Vec::new(), rules(&mut agent.starts.iter()));
+    let by_visits = |a: &usize, b: &usize| {
+        book.rules[*a]
+            .visits
+            .total_cmp(&book.rules[*b].visits)
+            .then(b.cmp(a))
+    };
+    while let Some(best) = frontier
+        .iter()
+        .copied()
+        .max_by(by_visits)
+        .filter(|_| shown.len() < most)
+    {
+        shown.push(best);
+        frontier.extend(rules(&mut book.rules[best].last.edges()));
+        frontier.retain(|rule| !shown.contains(rule));
     }
+    shown.sort_unstable();
+    shown
+}
 
-    fn successors(&self, from: Memory, choice: &Choice, observation: usize) -> Vec<(Memory, f64)> {
-        let commons = match self.policy {
-            Policy::Single(_) => &[(0, 1.0)][..],
-            Policy::Team(team) => {
-                &team.common()[from.common].next[team.agents()[self.agent].signal[observation]]
-            }
+struct CardMaker<'a> {
+    agent: &'a AgentOutline,
+    book: Rulebook<'a>,
+    /// The rules that get a card, in order.
+    shown: Vec<usize>,
+    /// `None` without a horizon.
+    first_step: Option<usize>,
+    detail: Detail,
+}
+
+impl CardMaker<'_> {
+    fn panel(&self, sampled: bool) -> CardPanel {
+        let starts = &self.agent.starts;
+        let drawn = starts.iter().any(|start| start.targets.len() > 1);
+        let start = Card {
+            title: if drawn { "start: a lottery" } else { "start" }.to_owned(),
+            note: String::new(),
+            visits: 0.0,
+            rows: self.edge_rows(starts),
         };
-        let with_privates = |&(common, p): &(usize, f64)| {
-            let privates = choice.next[observation].iter();
-            privates.map(move |&(private, q)| (Memory { common, private }, p * q))
-        };
-        commons.iter().flat_map(with_privates).collect()
-    }
-
-    fn action_name(&self, action: usize) -> String {
-        printable(&match self.policy {
-            Policy::Single(_) => self.model.action_name(action),
-            Policy::Team(_) => self.model.agents()[self.agent].actions.name(action).into(),
-        })
-    }
-
-    fn observation_name(&self, observation: usize) -> String {
-        let own = &self.model.agents()[self.agent].observations;
-        match self.policy {
-            Policy::Single(_) => self.model.observation_name(observation),
-            Policy::Team(_) => own.name(observation).into(),
+        let rules = || self.shown.iter().map(|&rule| &self.book.rules[rule]);
+        let omission = (self.shown.len() < self.book.rules.len()).then(|| {
+            format!(
+                "Only the {} most used of {} cards are drawn. They take {}{} of the steps.",
+                self.shown.len(),
+                self.book.rules.len(),
+                if sampled { "about " } else { "" },
+                percent(rules().map(|rule| rule.visits).sum())
+            )
+        });
+        CardPanel {
+            title: self
+                .agent
+                .name
+                .as_ref()
+                .map_or(String::new(), |name| format!("agent {}", self.short(name))),
+            cards: std::iter::once(start)
+                .chain(rules().map(|rule| self.card(rule)))
+                .collect(),
+            omission,
         }
     }
-}
 
-impl Card {
-    pub fn edges(&self) -> impl Iterator<Item = &Edge> {
-        self.actions.iter().flat_map(|action| &action.edges)
+    fn card(&self, rule: &Rule) -> Card {
+        let mut phrases = rule.phrases(|action| self.short(action));
+        let mut choices: Vec<_> = rule.last.choices.iter().collect();
+        choices.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        phrases.extend((choices.len() > 1).then(|| "one of".to_owned()));
+        let mut rows: Vec<CardRow> = phrases[1..]
+            .iter()
+            .map(|phrase| CardRow::Action(format!("then {phrase}")))
+            .collect();
+        for choice in choices.iter().take(self.detail.rows) {
+            if choices.len() > 1 {
+                rows.push(CardRow::Action(format!(
+                    "{} ({})",
+                    self.short(&choice.action),
+                    probability_text(choice.probability, DIGITS)
+                )));
+            }
+            rows.extend(self.edge_rows(&choice.edges));
+        }
+        if choices.len() > self.detail.rows {
+            rows.push(CardRow::Remark(format!(
+                "and {} rarer actions",
+                choices.len() - self.detail.rows
+            )));
+        }
+        Card {
+            title: format!("{}: {}", rule.first.name, phrases[0]),
+            note: self.first_step.map_or_else(
+                || percent(rule.visits),
+                |first| format!("step {}", rule.step_text(first)),
+            ),
+            visits: rule.visits,
+            rows,
+        }
     }
-}
 
-/// A probability to three digits, of which only 1 itself reads as 1.
-pub fn probability_text(probability: f64) -> String {
-    match rounded(probability, 3) {
-        text if text == "1" && probability < 1.0 => ">0.999".to_owned(),
-        text => text,
+    /// A row for each target of each edge, the most used first.
+    fn edge_rows(&self, edges: &[OutlineEdge]) -> Vec<CardRow> {
+        let mut arrows: Vec<(&OutlineEdge, usize, f64)> = Vec::new();
+        for edge in edges {
+            // Several starts of a team can be the same to one agent.
+            let mut targets: BTreeMap<usize, f64> = BTreeMap::new();
+            edge.targets
+                .iter()
+                .for_each(|&(node, p)| *targets.entry(node).or_default() += p);
+            arrows.extend(targets.into_iter().map(|(node, p)| (edge, node, p)));
+        }
+        arrows.sort_by(|a, b| (b.0.flow * b.2).total_cmp(&(a.0.flow * a.2)));
+        let kept = if arrows.len() > self.detail.rows {
+            self.detail.rows - 1
+        } else {
+            arrows.len()
+        };
+        let row = |&(edge, node, probability): &(&OutlineEdge, usize, f64)| {
+            CardRow::Edge(CardEdge {
+                observations: match edge.observations.len() {
+                    count if count > 1 && edges.len() == 1 => "(any)".to_owned(),
+                    _ => self.list(&edge.observations),
+                },
+                probability: match probability_text(probability, DIGITS) {
+                    certain if certain == "1" => String::new(),
+                    text => format!("({text})"),
+                },
+                name: self.agent.nodes[node].name.clone(),
+                target: self
+                    .shown
+                    .binary_search(&self.book.rule_at(node))
+                    .ok()
+                    .map(|position| 1 + position),
+                flow: edge.flow * probability,
+            })
+        };
+        let remark = match arrows.len() - kept {
+            _ if arrows.is_empty() => Some("the end".to_owned()),
+            0 => None,
+            rest => Some(format!("and {rest} rarer")),
+        };
+        arrows[..kept]
+            .iter()
+            .map(row)
+            .chain(remark.map(CardRow::Remark))
+            .collect()
     }
-}
 
-pub fn with_probability(label: &str, probability: f64) -> String {
-    match snapped(probability) < 1.0 {
-        true => format!("{label} ({})", probability_text(probability)),
-        false => label.to_owned(),
+    /// As many of `names` as fit, and the number of the others.
+    fn list(&self, names: &[String]) -> String {
+        let mut letters = 0;
+        let fits = |name: &&String| {
+            letters += name.chars().count() + 2;
+            letters <= self.detail.letters + 2
+        };
+        let listed = names
+            .iter()
+            .take_while(fits)
+            .count()
+            .max(1)
+            .min(names.len());
+        let text = self.short(&names[..listed].join(", "));
+        match names.len() - listed {
+            0 => text,
+            rest => format!("{text} +{rest}"),
+        }
     }
-}
 
-/// A probability that differs from 1 by rounding alone becomes 1.
-fn snapped(probability: f64) -> f64 {
-    if probability > 1.0 - 1e-12 {
-        1.0
-    } else {
-        probability
-    }
-}
-
-pub fn percent(share: f64) -> String {
-    match 100.0 * share {
-        small if small < 0.1 => "<0.1%".to_owned(),
-        large if large > 99.5 => "100%".to_owned(),
-        other => format!("{}%", rounded(other, 2)),
+    fn short(&self, text: &str) -> String {
+        shortened(text, self.detail.letters)
     }
 }

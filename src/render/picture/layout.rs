@@ -1,41 +1,84 @@
-//! Where the cards of a panel go: in columns by their distance from the start, each near the rows
-//! that lead to it.
+//! Where the cards of a panel go: in columns by their distance from the start, each near the rows that
+//! lead to it. Columns wrap into bands, as words do into lines.
 
-use super::cards::{Card, Edge, Panel, percent, probability_text};
+use super::cards::{Card, CardPanel, CardRow};
 
-/// The most cards of one panel, and the most edges under one action, that are drawn.
-const MOST_CARDS: usize = 200;
-const MOST_EDGES: usize = 6;
-/// The most letters of a name or a list of names.
-const MOST_LETTERS: usize = 26;
+/// The width in pixels after which columns wrap. A picture of this width is legible on an upright page.
+const PAGE_WIDTH: f64 = 960.0;
+/// The most cards in one column.
+const COLUMN_CARDS: usize = 4;
 /// A generous width for a letter, since the reader's font is not known.
 const LETTER: f64 = 7.4;
 pub(super) const HEADER: f64 = 24.0;
-pub(super) const ROW: f64 = 17.0;
-const COLUMN_GAP: f64 = 64.0;
-const CARD_GAP: f64 = 26.0;
+const ROW: f64 = 17.0;
+const COLUMN_GAP: f64 = 56.0;
+const CARD_GAP: f64 = 22.0;
+const BAND_GAP: f64 = 36.0;
 
 /// A line of text on a card. The first is its header.
-pub(super) struct Row<'a> {
+pub(super) struct TextRow {
     pub left: String,
     pub right: String,
     pub bold: bool,
-    pub edge: Option<&'a Edge>,
+    /// The card that it leads to, if that is shown, and its flow.
+    pub arrow: Option<(usize, f64)>,
 }
 
 /// A card in its place.
-pub(super) struct Placed<'a> {
-    pub card: &'a Card,
-    pub rows: Vec<Row<'a>>,
-    pub column: usize,
+pub(super) struct Placed {
+    pub rows: Vec<TextRow>,
+    pub band: usize,
     pub x: f64,
     pub y: f64,
     pub width: f64,
 }
 
-impl Placed<'_> {
+impl Placed {
+    fn new(index: usize, card: &Card) -> Self {
+        let plain = |left: &str, right: &str, bold| TextRow {
+            left: left.to_owned(),
+            right: right.to_owned(),
+            bold,
+            arrow: None,
+        };
+        let row = |row: &CardRow| match row {
+            CardRow::Action(text) => plain(text, "", true),
+            CardRow::Remark(text) => plain(text, "", false),
+            CardRow::Edge(edge) => {
+                let to = if edge.target == Some(index) {
+                    "again".to_owned()
+                } else {
+                    format!("→ {}", edge.name)
+                };
+                TextRow {
+                    arrow: edge
+                        .target
+                        .filter(|&target| target != index)
+                        .map(|target| (target, edge.flow)),
+                    ..plain(
+                        &edge.observations,
+                        format!("{} {to}", edge.probability).trim_start(),
+                        false,
+                    )
+                }
+            }
+        };
+        let rows: Vec<TextRow> = std::iter::once(plain(&card.title, &card.note, true))
+            .chain(card.rows.iter().map(row))
+            .collect();
+        let letters = |row: &TextRow| row.left.chars().count() + row.right.chars().count() + 2;
+        let width = 16.0 + LETTER * rows.iter().map(letters).max().unwrap_or(0) as f64;
+        Self {
+            rows,
+            band: 0,
+            x: 0.0,
+            y: 0.0,
+            width,
+        }
+    }
+
     pub fn height(&self) -> f64 {
-        HEADER + ROW * (self.rows.len() - 1) as f64 + if self.rows.len() > 1 { 6.0 } else { 0.0 }
+        HEADER + ROW * (self.rows.len() - 1) as f64 + 6.0
     }
 
     /// The height of the middle of a row.
@@ -47,136 +90,95 @@ impl Placed<'_> {
     }
 }
 
-/// `[card]`: its place, if it is drawn. The top left corner of them all is the origin.
-pub(super) fn place(panel: &Panel) -> Vec<Option<Placed<'_>>> {
-    let mut placed: Vec<Option<Placed>> = panel.cards.iter().map(|_| None).collect();
-    let mut x = 0.0;
-    for (column, members) in columns(panel).into_iter().enumerate() {
-        let mut cards: Vec<(usize, Placed)> = Vec::new();
-        for index in members {
-            let (rows, y) = (rows(panel, index), pull(&placed, index));
-            let letters = |row: &Row| row.left.chars().count() + row.right.chars().count() + 2;
-            let width = 16.0 + LETTER * rows.iter().map(letters).max().unwrap_or(0) as f64;
-            let card = &panel.cards[index];
-            let card = Placed {
-                card,
-                rows,
-                column,
-                x,
-                y,
-                width,
-            };
-            cards.push((index, card));
+/// `[card]`: its place. The top left corner of them all is the origin. If the cards are `timed`, they
+/// read in the order of their steps.
+pub(super) fn place(panel: &CardPanel, timed: bool) -> Vec<Placed> {
+    let mut placed: Vec<Placed> = panel
+        .cards
+        .iter()
+        .enumerate()
+        .map(|(index, card)| Placed::new(index, card))
+        .collect();
+    let (mut x, mut band, mut done) = (0.0, 0, Vec::new());
+    for mut column in columns(&panel.cards, timed) {
+        let width = column
+            .iter()
+            .map(|&card| placed[card].width)
+            .fold(0.0, f64::max);
+        if x > 0.0 && x + width > PAGE_WIDTH {
+            (x, band) = (0.0, band + 1);
         }
-        stack(&mut cards);
-        let width = cards.iter().map(|card| card.1.width).fold(0.0, f64::max);
-        for (index, card) in cards {
-            placed[index] = Some(Placed { width, ..card });
+        if !timed {
+            column.sort_by(|&a, &b| pull(&placed, &done, a).total_cmp(&pull(&placed, &done, b)));
+        }
+        // Each column is centred on the height 0 for now.
+        let height: f64 = column
+            .iter()
+            .map(|&card| placed[card].height() + CARD_GAP)
+            .sum();
+        let mut y = (CARD_GAP - height) / 2.0;
+        for &card in &column {
+            let card = &mut placed[card];
+            (card.band, card.x, card.y, card.width) = (band, x, y, width);
+            y += card.height() + CARD_GAP;
         }
         x += width + COLUMN_GAP;
+        done.extend(column);
     }
-    let top = placed.iter().flatten().map(|p| p.y).fold(0.0, f64::min);
-    placed.iter_mut().flatten().for_each(|card| card.y -= top);
+    let mut top = 0.0;
+    for band in 0..=band {
+        let half = placed
+            .iter()
+            .filter(|card| card.band == band)
+            .map(|card| -card.y)
+            .fold(0.0, f64::max);
+        placed
+            .iter_mut()
+            .filter(|card| card.band == band)
+            .for_each(|card| card.y += top + half);
+        top += 2.0 * half + BAND_GAP;
+    }
     placed
 }
 
-/// The most visited cards, each one column after the first that leads to it, or later if that is full.
-fn columns(panel: &Panel) -> Vec<Vec<usize>> {
-    let cards = &panel.cards;
-    let by_visits = |a: &usize, b: &usize| cards[*b].visits.total_cmp(&cards[*a].visits);
-    let mut unplaced: Vec<usize> = (0..cards.len()).collect();
-    unplaced.sort_by(by_visits);
-    unplaced.truncate(MOST_CARDS);
-    let height = ((1.5 * (unplaced.len() as f64).sqrt()) as usize).max(4);
-    let mut reached: Vec<bool> = cards.iter().map(|card| card.start > 0.0).collect();
-    let mut columns = Vec::new();
+/// Each card one column after the first that leads to it, or later if that is full. Without steps the most
+/// visited come first.
+fn columns(cards: &[Card], timed: bool) -> Vec<Vec<usize>> {
+    let mut unplaced: Vec<usize> = (1..cards.len()).collect();
+    if !timed {
+        unplaced.sort_by(|&a, &b| cards[b].visits.total_cmp(&cards[a].visits));
+    }
+    let (mut reached, mut columns) = (vec![false; cards.len()], vec![vec![0]]);
     while let Some(&first) = unplaced.first() {
-        reached[first] |= !unplaced.iter().any(|&card| reached[card]);
-        let ready = unplaced.iter().copied().filter(|&card| reached[card]);
-        let column: Vec<usize> = ready.take(height).collect();
+        let edges = columns[columns.len() - 1]
+            .iter()
+            .flat_map(|&card| cards[card].edges());
+        edges
+            .filter_map(|edge| edge.target)
+            .for_each(|target| reached[target] = true);
+        reached[first] |= timed || !unplaced.iter().any(|&card| reached[card]);
+        let ready = unplaced
+            .iter()
+            .copied()
+            .take_while(|&card| reached[card] || !timed)
+            .filter(|&card| reached[card]);
+        let column: Vec<usize> = ready.take(COLUMN_CARDS).collect();
         unplaced.retain(|card| !column.contains(card));
-        let edges = column.iter().flat_map(|&card| cards[card].edges());
-        edges.for_each(|edge| reached[edge.target] = true);
         columns.push(column);
     }
     columns
 }
 
-/// The mean height of the rows placed so far that lead to `target`, weighted by their use.
-fn pull(placed: &[Option<Placed>], target: usize) -> f64 {
+/// The mean height of the rows of the cards that are `done` and lead to `target`, weighted by their use.
+fn pull(placed: &[Placed], done: &[usize], target: usize) -> f64 {
     let (mut sum, mut total) = (0.0, f64::MIN_POSITIVE);
-    for card in placed.iter().flatten() {
+    for card in done.iter().map(|&card| &placed[card]) {
         for (index, row) in card.rows.iter().enumerate() {
-            if let Some(edge) = row.edge.filter(|edge| edge.target == target) {
-                sum += edge.flow * card.level(index);
-                total += edge.flow;
+            if let Some((_, flow)) = row.arrow.filter(|arrow| arrow.0 == target) {
+                sum += flow * card.level(index);
+                total += flow;
             }
         }
     }
     sum / total
-}
-
-/// Puts the cards of a column below one another, in their order, centred on the height 0.
-fn stack(cards: &mut [(usize, Placed)]) {
-    cards.sort_by(|a, b| a.1.y.total_cmp(&b.1.y));
-    let height: f64 = cards.iter().map(|card| card.1.height() + CARD_GAP).sum();
-    let mut y = (CARD_GAP - height) / 2.0;
-    for (_, card) in cards {
-        card.y = y;
-        y += card.height() + CARD_GAP;
-    }
-}
-
-fn rows(panel: &Panel, index: usize) -> Vec<Row<'_>> {
-    let card = &panel.cards[index];
-    let plain = |left: String, right: String, bold| Row {
-        left,
-        right,
-        bold,
-        edge: None,
-    };
-    let title = match &card.actions[..] {
-        [only] => format!("{}: {}", card.name, shorten(&only.label)),
-        _ => format!("{}: one of", card.name),
-    };
-    let mut rows = vec![plain(title, percent(card.visits), true)];
-    for action in &card.actions {
-        if card.actions.len() > 1 {
-            rows.push(plain(shorten(&action.label), String::new(), true));
-        }
-        let crowded = action.edges.len() > MOST_EDGES;
-        let shown = action.edges.iter().take(MOST_EDGES - usize::from(crowded));
-        rows.extend(shown.map(|edge| edge_row(panel, index, edge)));
-        if crowded {
-            let rest = format!("and {} rarer", action.edges.len() + 1 - MOST_EDGES);
-            rows.push(plain(rest, String::new(), false));
-        }
-    }
-    rows
-}
-
-fn edge_row<'a>(panel: &Panel, source: usize, edge: &'a Edge) -> Row<'a> {
-    let mut right = match edge.target == source {
-        true => "stay".to_owned(),
-        false => format!("→ {}", panel.cards[edge.target].name),
-    };
-    if edge.probability < 1.0 {
-        right = format!("({}) {right}", probability_text(edge.probability));
-    }
-    Row {
-        left: shorten(&edge.observations),
-        right,
-        bold: false,
-        edge: Some(edge),
-    }
-}
-
-/// Cuts the middle out of a long text, which keeps a probability at its end.
-fn shorten(text: &str) -> String {
-    let letters: Vec<char> = text.chars().collect();
-    if letters.len() <= MOST_LETTERS {
-        return text.to_owned();
-    }
-    let (start, end) = (&letters[..MOST_LETTERS - 10], &letters[letters.len() - 9..]);
-    start.iter().chain(&['…']).chain(end).collect()
 }

@@ -6,3 +6,5 @@ mod layout;
 mod svg;
 
 pub(super) use cards::Picture;
+pub(super) use dot::DOT_DETAIL;
+pub(super) use svg::SVG_DETAIL;

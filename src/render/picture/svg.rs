@@ -1,31 +1,38 @@
 //! The picture as SVG.
 
+use std::cmp::Ordering;
 use std::fmt::Write;
 
 use quick_xml::escape::escape;
 
-use super::cards::{Edge, Panel, Picture, probability_text};
+use super::cards::{CardPanel, Detail, Picture};
 use super::layout::{HEADER, Placed, place};
 
+/// About what one upright page holds.
+pub const SVG_DETAIL: Detail = Detail {
+    cards: 40,
+    rows: 6,
+    letters: 22,
+};
 const MARGIN: f64 = 20.0;
-/// Room for the arrows of the start.
-const LEFT: f64 = 84.0;
 const ONWARD: &str = "#0072b2";
 const BACK: &str = "#d55e00";
-const KEY: [&str; 2] = [
-    "Each card is a node, with its action and its share of the discounted steps.",
-    "Below is where each observation leads. Probabilities are in brackets; thick arrows are used most.",
-];
+const KEY: &str = "Each card is a node or a run of nodes, with what it does and its share of the discounted steps.";
+const TIMED_KEY: &str = "Each card is a node or a run of nodes, with what it does and its first step. The darker, the more used.";
+const EDGE_KEY: &str = "Below is where each observation leads. Probabilities are in brackets; thick arrows are used most.";
 
 impl Picture {
     pub fn to_svg(&self) -> String {
         let mut canvas = Canvas {
             body: String::new(),
-            width: 600.0,
+            width: 640.0,
             height: MARGIN,
         };
-        self.panels.iter().for_each(|panel| canvas.panel(panel));
-        KEY.iter().for_each(|line| canvas.note(line));
+        self.panels
+            .iter()
+            .for_each(|panel| canvas.panel(panel, self.timed));
+        canvas.note(if self.timed { TIMED_KEY } else { KEY });
+        canvas.note(EDGE_KEY);
         let (width, height) = (canvas.width.ceil(), (canvas.height + 12.0).ceil());
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
@@ -44,53 +51,65 @@ struct Canvas {
 }
 
 impl Canvas {
-    fn panel(&mut self, panel: &Panel) {
+    fn panel(&mut self, panel: &CardPanel, timed: bool) {
         if !panel.title.is_empty() {
             let style = r#"font-size="15" font-weight="bold""#;
             self.text(MARGIN, self.height + 6.0, style, &panel.title);
             self.height += 28.0;
         }
-        let mut placed = place(panel);
-        for card in placed.iter_mut().flatten() {
-            (card.x, card.y) = (card.x + LEFT, card.y + self.height);
+        let mut placed = place(panel, timed);
+        for card in &mut placed {
+            (card.x, card.y) = (card.x + MARGIN, card.y + self.height);
         }
-        let cards = || placed.iter().flatten();
-        let moves = (panel.cards.iter().enumerate())
-            .flat_map(|(index, card)| card.edges().filter(move |edge| edge.target != index));
-        let flows = moves.map(|edge| edge.flow);
-        let busiest = flows.fold(f64::MIN_POSITIVE, f64::max);
+        let flows = placed[1..]
+            .iter()
+            .flat_map(|card| &card.rows)
+            .filter_map(|row| row.arrow);
+        let busiest = flows.map(|arrow| arrow.1).fold(f64::MIN_POSITIVE, f64::max);
         // The more arrows there are, the more the rare ones fade.
-        let faintest = (4.0 / cards().count() as f64).clamp(0.12, 0.6);
-        for from in cards() {
+        let faintest = (4.0 / placed.len() as f64).clamp(0.15, 0.6);
+        for from in &placed {
             for (index, row) in from.rows.iter().enumerate() {
-                let ends = |edge: &Edge| Some((placed[edge.target].as_ref()?, edge.flow));
-                if let Some((to, flow)) = row.edge.and_then(ends) {
-                    self.edge(from, index, to, (flow / busiest).sqrt(), faintest);
+                // An arrow to another band would cross the whole page, and the row names its card.
+                if let Some((to, flow)) =
+                    row.arrow.filter(|arrow| placed[arrow.0].band == from.band)
+                {
+                    self.edge(
+                        from,
+                        index,
+                        &placed[to],
+                        (flow / busiest).min(1.0).sqrt(),
+                        faintest,
+                    );
                 }
             }
         }
-        let most = (cards().map(|card| card.card.visits)).fold(f64::MIN_POSITIVE, f64::max);
-        cards().for_each(|card| self.card(card, card.card.visits / most));
-        self.height += MARGIN;
-        let hidden = placed.len() - cards().count();
-        if hidden > 0 {
-            self.note(&format!(
-                "The {hidden} least visited nodes are left out; the DOT export has them all."
-            ));
+        let most = panel
+            .cards
+            .iter()
+            .map(|card| card.visits)
+            .fold(f64::MIN_POSITIVE, f64::max);
+        for (place, card) in placed.iter().zip(&panel.cards) {
+            self.card(place, card.visits / most);
         }
+        self.height += MARGIN;
+        if placed.iter().any(|card| card.band > 0) {
+            self.note("The picture wraps like lines of text. Between lines, follow the numbers.");
+        }
+        panel
+            .omission
+            .iter()
+            .for_each(|omission| self.note(omission));
     }
 
     /// An arrow from a row to a header. `weight` is from 0 to 1.
     fn edge(&mut self, from: &Placed, row: usize, to: &Placed, weight: f64, faintest: f64) {
-        if std::ptr::eq(from, to) {
-            return;
-        }
         let (y, end_y) = (from.level(row), to.level(0));
         // Each end lies on the right side of its card (+1) or on the left (−1).
-        let (leaves, enters, colour) = match from.column.cmp(&to.column) {
-            std::cmp::Ordering::Less => (1.0, -1.0, ONWARD),
-            std::cmp::Ordering::Equal => (1.0, 1.0, BACK),
-            std::cmp::Ordering::Greater => (-1.0, 1.0, BACK),
+        let (leaves, enters, colour) = match from.x.total_cmp(&to.x) {
+            Ordering::Less => (1.0, -1.0, ONWARD),
+            Ordering::Equal => (1.0, 1.0, BACK),
+            Ordering::Greater => (-1.0, 1.0, BACK),
         };
         let side = |card: &Placed, side: f64| card.x + card.width * (1.0 + side) / 2.0;
         let (x, tip) = (side(from, leaves), side(to, enters));
@@ -101,11 +120,11 @@ impl Canvas {
             x + bend * leaves,
             end + (bend - 8.0) * enters
         );
+        let head = format!("M{tip:.1} {end_y:.1}l{} -4.5v9z", 9.0 * enters);
         let (opacity, width) = (faintest + (0.95 - faintest) * weight, 0.9 + 2.6 * weight);
         _ = writeln!(
             self.body,
-            r#"<g opacity="{opacity:.2}"><path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1}"/>{}</g>"#,
-            head(tip, end_y, enters, colour)
+            r#"<g opacity="{opacity:.2}"><path d="{path}" fill="none" stroke="{colour}" stroke-width="{width:.1}"/><path d="{head}" fill="{colour}"/></g>"#
         );
     }
 
@@ -128,26 +147,8 @@ impl Canvas {
             let (right, style) = (x + width - 8.0, r#"text-anchor="end""#);
             self.text(right, card.level(index), style, &row.right);
         }
-        if card.card.start > 0.0 {
-            self.start(card);
-        }
         self.width = self.width.max(x + width + 2.0 * MARGIN);
         self.height = self.height.max(y + height);
-    }
-
-    fn start(&mut self, card: &Placed) {
-        let (x, y) = (card.x, card.level(0));
-        let (tail, head) = (x - 24.0, head(x, y, -1.0, "black"));
-        _ = writeln!(
-            self.body,
-            r#"<path d="M{tail:.1} {y:.1}h18" stroke="black" stroke-width="2"/>{head}"#
-        );
-        let style = r#"text-anchor="end""#;
-        self.text(x - 28.0, y, style, "start");
-        if card.card.start < 1.0 {
-            let probability = format!("({})", probability_text(card.card.start));
-            self.text(x - 20.0, y + 15.0, style, &probability);
-        }
     }
 
     fn note(&mut self, text: &str) {
@@ -166,10 +167,4 @@ impl Canvas {
             );
         }
     }
-}
-
-/// An arrowhead with its tip at (`x`, `y`) and its base on the right (`side` +1) or the left (−1).
-fn head(x: f64, y: f64, side: f64, colour: &str) -> String {
-    let length = 9.0 * side;
-    format!(r#"<path d="M{x:.1} {y:.1}l{length} -4.5v9z" fill="{colour}"/>"#)
 }

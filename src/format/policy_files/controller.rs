@@ -1,22 +1,20 @@
 //! The `pga-controller` policy file.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::policy::{VERSION, unnamed_action};
-use super::saved::AgentNames;
-use super::{SavedPolicy, SolvedFor};
-use crate::controller::{Controller, Distribution, Node};
+use super::nodes::{NextReader, NextWriter, NodeBody, unnamed_action};
+use super::saved::{AgentNames, SavedPolicy};
+use crate::controller::{Controller, Distribution};
 use crate::error::ensure;
-use crate::model::{FirstObservation, Model, unknown_name};
+use crate::format::solved_for::SolvedFor;
 use crate::{Error, Result};
 
 pub(super) const FORMAT: &str = "pga-controller";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Body<'a> {
+pub(super) struct ControllerBody<'a> {
     #[serde(skip_deserializing)]
     format: &'a str,
     #[serde(skip_deserializing)]
@@ -31,26 +29,28 @@ pub(super) struct Body<'a> {
     start: Option<Distribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
     starts: Option<BTreeMap<String, Distribution>>,
-    nodes: Cow<'a, [Node]>,
+    nodes: Vec<NodeBody<'a>>,
 }
 
-impl<'a> Body<'a> {
-    pub fn new(saved: &SavedPolicy, controller: &'a Controller) -> Self {
+impl<'a> ControllerBody<'a> {
+    pub fn new(saved: &SavedPolicy, controller: &'a Controller) -> Result<Self> {
+        let writer = NextWriter::new(controller.nodes(), [])?;
         let (firsts, starts) = (&saved.first_observations, controller.starts());
-        Self {
+        Ok(Self {
             format: FORMAT,
-            version: VERSION,
+            version: writer.version(),
             solved_for: saved.solved_for.clone(),
             actions: saved.names[0].actions.clone(),
             observations: saved.names[0].observations.clone(),
             start: firsts.is_empty().then(|| starts[0].clone()),
             starts: (!firsts.is_empty())
                 .then(|| firsts.iter().cloned().zip(starts.iter().cloned()).collect()),
-            nodes: Cow::Borrowed(controller.nodes()),
-        }
+            nodes: writer.nodes(controller.nodes()),
+        })
     }
 
-    pub fn saved(self) -> Result<SavedPolicy> {
+    /// `of_model` is the number of observations, for a file that does not show it.
+    pub fn saved(self, mut reader: NextReader, of_model: Option<usize>) -> Result<SavedPolicy> {
         let Self {
             solved_for,
             actions,
@@ -62,7 +62,10 @@ impl<'a> Body<'a> {
             (None, Some(starts)) => starts.into_iter().unzip(),
             _ => return Err(Error::invalid("a policy needs either `start` or `starts`")),
         };
-        let controller = Controller::new(starts, self.nodes.into_owned())?;
+        let count = (observations.as_ref().map(Vec::len))
+            .or_else(|| self.nodes.iter().find_map(NodeBody::listed))
+            .or(of_model);
+        let controller = Controller::new(starts, reader.nodes(self.nodes, count)?)?;
         if let Some(highest) = unnamed_action(controller.nodes(), actions.as_deref()) {
             return Err(Error::invalid(format!(
                 "a node takes action {highest}, which is not among the policy's `actions`, counted from 0"
@@ -83,28 +86,4 @@ impl<'a> Body<'a> {
             solved_for,
         })
     }
-}
-
-/// The controller with its starts, which have these `names`, in the order of the model's first observations.
-pub(super) fn for_model(
-    controller: &Controller,
-    names: &[String],
-    model: &Model,
-) -> Result<Controller> {
-    let by_name: BTreeMap<&String, &Distribution> = names.iter().zip(controller.starts()).collect();
-    let start = |FirstObservation { name, .. }: &FirstObservation| {
-        by_name
-            .get(name)
-            .map(|&start| start.clone())
-            .ok_or_else(|| {
-                let unknown = unknown_name("first observation", name, names);
-                Error::Invalid(format!("the policy's `starts` lack one: {unknown}"))
-            })
-    };
-    let (mut controller, firsts) = (controller.clone(), model.first_observations());
-    if !names.is_empty() && !firsts.is_empty() {
-        controller = controller.with_starts(firsts.iter().map(start).collect::<Result<_>>()?);
-    }
-    controller.check_sizes(model)?;
-    Ok(controller)
 }

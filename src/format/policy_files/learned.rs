@@ -1,7 +1,8 @@
 //! A learned policy as a file.
 
-use super::{SavedPolicy, SolvedFor};
+use super::saved::SavedPolicy;
 use crate::Result;
+use crate::format::solved_for::SolvedFor;
 use crate::learn::{ExactReport, Setting};
 use crate::model::{ALL, Model};
 use crate::team::TeamPolicy;

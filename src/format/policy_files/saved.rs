@@ -1,10 +1,12 @@
 //! A policy with what its file says about it.
 
-use std::path::Path;
+use std::collections::BTreeMap;
 
-use super::policy::{check_names, check_size, write_json};
-use super::{PolicyFile, SolvedFor, controller, graph_file, team_policy, text, write_text};
-use crate::model::{Model, Names};
+use crate::controller::{Controller, Distribution, OTHER_MODEL};
+use crate::error::ensure;
+use crate::format::solved_for::SolvedFor;
+use crate::format::text;
+use crate::model::{FirstObservation, Model, Names, unknown_name};
 use crate::run::Solution;
 use crate::task::Policy;
 use crate::{Error, Result};
@@ -142,15 +144,23 @@ impl SavedPolicy {
 
     /// The policy for `model`, whose names and sizes must be the file's. Its horizon may differ.
     pub fn for_model(&self, model: &Model) -> Result<Policy> {
+        self.clone().into_policy_for(model)
+    }
+
+    pub(super) fn into_policy_for(self, model: &Model) -> Result<Policy> {
         let names = model_names(model, &self.policy);
         let check_agent = |agent: usize| {
-            check_names("action", self.actions(agent), &names[agent][0])?;
-            check_names("observation", self.observations(agent), &names[agent][1])
+            let AgentNames {
+                actions,
+                observations,
+            } = &self.names[agent];
+            check_names("action", actions.as_deref(), &names[agent][0])?;
+            check_names("observation", observations.as_deref(), &names[agent][1])
         };
-        match &self.policy {
+        match self.policy {
             Policy::Single(own) => {
                 check_agent(0)?;
-                controller::for_model(own, &self.first_observations, model).map(Policy::Single)
+                starts_in_order(own, &self.first_observations, model).map(Policy::Single)
             }
             Policy::Team(team) => {
                 team.check_fit(model)?;
@@ -158,56 +168,52 @@ impl SavedPolicy {
                     check_agent(agent)
                         .map_err(|error| Error::Invalid(format!("agent {agent}: {error}")))?;
                 }
-                Ok(self.policy.clone())
+                Ok(Policy::Team(team))
             }
         }
     }
-
-    /// Saves the file, whole or not at all.
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_text(path, &self.to_json()?)
-    }
-
-    /// The text of the file. One that would be too large to read back is refused.
-    pub fn to_json(&self) -> Result<String> {
-        let json = text::written(|out| match &self.policy {
-            Policy::Single(own) => write_json(out, &controller::Body::new(self, own)),
-            Policy::Team(team) => write_json(out, &team_policy::Body::new(self, team)),
-        })?;
-        check_size(json.as_bytes()).map(|()| json)
-    }
 }
 
-impl PolicyFile {
-    /// Reads the policy with its names, for use without a model.
-    pub fn saved(&self) -> Result<SavedPolicy> {
-        let saved = match self.format() {
-            team_policy::FORMAT => self.body(team_policy::FORMAT, team_policy::Body::saved)?,
-            _ => self.body(controller::FORMAT, controller::Body::saved)?,
-        };
-        let horizon = self.solved_for().and_then(|solved| solved.horizon);
-        Ok(SavedPolicy {
-            policy: saved.policy.with_horizon(horizon),
-            ..saved
-        })
+/// Requires that a policy's list of names, if it has one, is the model's. `kind` is in the singular.
+fn check_names(kind: &str, saved: Option<&[String]>, model: &Names) -> Result<()> {
+    let Some(saved) = saved else { return Ok(()) };
+    ensure!(
+        saved.len() == model.len(),
+        "{OTHER_MODEL}: it has {} {kind}s and the model has {}",
+        saved.len(),
+        model.len()
+    );
+    for (index, (saved, name)) in saved.iter().zip(model.iter()).enumerate() {
+        ensure!(
+            *saved == name,
+            "{OTHER_MODEL}: its {kind} {index} is `{}` and the model's is `{name}`",
+            text::excerpt(saved)
+        );
     }
+    Ok(())
+}
 
-    /// Reads a policy of any kind, pomdp-solve's `.pg` included, and checks it against `model`.
-    pub fn policy(&self, model: &Model) -> Result<Policy> {
-        let policy = match self.format() {
-            graph_file::FORMAT => graph_file::parse(self.text(), model).map(Policy::Single),
-            _ => self.saved()?.for_model(model),
-        };
-        policy.map_err(|error| self.locate(error))
+/// The controller with its starts, which have these `names`, in the order of the model's first observations.
+fn starts_in_order(
+    mut controller: Controller,
+    names: &[String],
+    model: &Model,
+) -> Result<Controller> {
+    let by_name: BTreeMap<&String, &Distribution> = names.iter().zip(controller.starts()).collect();
+    let start = |FirstObservation { name, .. }: &FirstObservation| {
+        by_name
+            .get(name)
+            .map(|&start| start.clone())
+            .ok_or_else(|| {
+                let unknown = unknown_name("first observation", name, names);
+                Error::Invalid(format!("the policy's `starts` lack one: {unknown}"))
+            })
+    };
+    let firsts = model.first_observations();
+    if !names.is_empty() && !firsts.is_empty() {
+        let starts = firsts.iter().map(start).collect::<Result<_>>()?;
+        controller = controller.with_starts(starts);
     }
-
-    /// The same with its names, which for a `.pg` file are the model's.
-    pub fn saved_for(&self, model: &Model) -> Result<SavedPolicy> {
-        if self.format() == graph_file::FORMAT {
-            return SavedPolicy::new(model, self.policy(model)?);
-        }
-        let saved = self.saved()?;
-        saved.for_model(model).map_err(|error| self.locate(error))?;
-        Ok(saved)
-    }
+    controller.check_sizes(model)?;
+    Ok(controller)
 }
