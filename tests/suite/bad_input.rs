@@ -354,7 +354,7 @@ fn mutate(text: &str, rng: &mut ChaCha8Rng) -> String {
 #[test]
 fn a_mutated_model_is_refused_or_reads_back_the_same() {
     let rng = &mut ChaCha8Rng::seed_from_u64(0);
-    for sample in [TIGER, TEAM, FACTORED] {
+    for sample in [TIGER, TEAM, FACTORED, include_str!("../data/door.drn")] {
         let mut accepted = 0;
         for _ in 0..3000 {
             if let Ok(model) = parse_model(mutate(sample, rng), &ModelOptions::default())

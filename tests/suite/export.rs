@@ -2,7 +2,8 @@
 
 use approx::assert_abs_diff_eq;
 use pga_pomdp::controller::{Controller, Node};
-use pga_pomdp::format::{ExportFormat, PolicyFile, export, sweep_csv, sweep_svg};
+use pga_pomdp::format::PolicyFile;
+use pga_pomdp::render::{ExportFormat, export, sweep_csv, sweep_svg};
 use pga_pomdp::search::Options;
 use pga_pomdp::task::{Policy, Task};
 use quick_xml::events::Event;

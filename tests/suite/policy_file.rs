@@ -75,7 +75,7 @@ fn a_bad_policy_is_refused_with_its_cause() {
             "\"right\",\"left\"",
             "made for another model: its observation 0 is `right`",
         ),
-        ("\"version\":1", "\"version\":2", "version 2"),
+        ("\"version\":1", "\"version\":3", "version 3"),
         (
             "pga-controller",
             "pga-other",

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Write};
 
 use pga_pomdp::Result;
-pub use pga_pomdp::format::rounded;
+pub use pga_pomdp::render::rounded;
 use pga_pomdp::task::Task;
 use serde::Serialize;
 
@@ -83,10 +83,16 @@ impl Table {
     }
 }
 
-/// Indices, separated by commas.
+/// Indices, separated by commas. Of a long list only the first few are given.
 pub fn list(indices: &[usize]) -> String {
-    let indices: Vec<String> = indices.iter().map(usize::to_string).collect();
-    indices.join(",")
+    /// As many as leave room for the other columns of a table.
+    const MOST: usize = 8;
+    let shown = if indices.len() > MOST { MOST / 2 } else { MOST };
+    let words: Vec<String> = indices.iter().take(shown).map(usize::to_string).collect();
+    match indices.len() - words.len() {
+        0 => words.join(","),
+        rest => format!("{} and {rest} more", words.join(",")),
+    }
 }
 
 /// A number to seven significant digits, without trailing zeros.
@@ -103,18 +109,60 @@ pub fn cost_label(task: &Task, index: usize) -> String {
     }
 }
 
+/// Whether the limit at `index` is a probability that must be reached.
+fn is_at_least(task: &Task, index: usize) -> bool {
+    let chance = index.checked_sub(task.model().costs().len());
+    chance.is_some_and(|chance| task.model().chance_constraints()[chance].at_least())
+}
+
+/// A `total` that misses its `budget`, and that budget, with as many digits as tell them apart.
+pub fn told_apart(total: f64, budget: f64) -> [String; 2] {
+    let with = |digits| [total, budget].map(|value| rounded(value, digits));
+    (7..17)
+        .map(with)
+        .find(|[a, b]| a != b)
+        .unwrap_or_else(|| with(17))
+}
+
+/// The `total` at `index` for a cell of a table, marked if it misses its budget.
+pub fn marked_total(task: &Task, index: usize, total: f64) -> String {
+    let [shown, _] = told_apart(total, task.budget(index));
+    match (task.keeps(index, total), is_at_least(task, index)) {
+        (true, _) => number(total),
+        (false, false) => format!("{shown} (over)"),
+        (false, true) => format!("{shown} (short)"),
+    }
+}
+
 /// The `total` of the cost or the probability at `index`, beside its budget.
 pub fn against_budget(task: &Task, index: usize, total: f64) -> String {
-    let budget = task.budget(index);
-    let (shown, limit) = (number(total), number(budget));
-    if budget == f64::INFINITY {
-        format!("{shown} (no budget)")
-    } else if task.keeps(index, total) {
-        format!("{shown}, within its budget of {limit}")
-    } else {
-        format!(
+    let (budget, kept) = (task.budget(index), task.keeps(index, total));
+    if !is_at_least(task, index) {
+        return against_limit(total, budget, kept);
+    }
+    let [shown, limit] = told_apart(total, budget);
+    match kept {
+        true => format!(
+            "{}, at least the {} required",
+            number(total),
+            number(budget)
+        ),
+        false => format!(
+            "{shown}, SHORT of the {limit} required by {}",
+            rounded(budget - total, 4)
+        ),
+    }
+}
+
+/// A `total` beside its `budget`, which it has `kept` or not.
+pub fn against_limit(total: f64, budget: f64, kept: bool) -> String {
+    let [shown, limit] = told_apart(total, budget);
+    match kept {
+        _ if budget == f64::INFINITY => format!("{} (no budget)", number(total)),
+        true => format!("{}, within its budget of {}", number(total), number(budget)),
+        false => format!(
             "{shown}, OVER its budget of {limit} by {}",
             rounded(total - budget, 4)
-        )
+        ),
     }
 }

@@ -1,8 +1,9 @@
 //! What we write means the same to the programs that read it.
 
 use approx::assert_abs_diff_eq;
-use pga_pomdp::format::{model_to_string, resolved_path, sweep_csv};
+use pga_pomdp::format::{model_to_string, resolved_path};
 use pga_pomdp::model::{Model, Steps, row};
+use pga_pomdp::render::sweep_csv;
 use pga_pomdp::search::{Options, solve};
 
 use crate::suite::support::{TEAM, TIGER, edit, parse};
