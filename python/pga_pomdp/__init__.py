@@ -26,11 +26,14 @@ from ._results import (
     Step,
 )
 from ._solve import Options, Solution, Sweep, solve, sweep
+from ._team import Automaton, Coordinator, ProgramSolution, dp
 
 __all__ = [
     "Agent",
     "Arrays",
+    "Automaton",
     "Branch",
+    "Coordinator",
     "Cost",
     "CostEstimate",
     "CostSample",
@@ -47,6 +50,7 @@ __all__ = [
     "Outcome",
     "ParallelSimulator",
     "Policy",
+    "ProgramSolution",
     "Progress",
     "Runner",
     "Sample",
@@ -55,6 +59,7 @@ __all__ = [
     "Step",
     "Sweep",
     "__version__",
+    "dp",
     "evaluate",
     "learn",
     "linearize",

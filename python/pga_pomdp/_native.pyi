@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, final
 from typing_extensions import Self
 
 __all__ = [
+    "Coordinator",
     "Error",
     "Job",
     "Linearization",
@@ -21,6 +22,8 @@ __all__ = [
     "model_from_function",
     "name_of",
     "node_values",
+    "run_program",
+    "solve_compressed",
     "sweep_csv",
     "sweep_svg",
     "with_cost",
@@ -74,7 +77,9 @@ class Policy:
     def simulate(
         self, model: Model, episodes: int | None, steps: int | None, seed: int, show: int
     ) -> _Record: ...
-    def export(self, model: Model, to: str) -> tuple[str, list[str]]: ...
+    def export(
+        self, model: Model, to: str, name: str | None, agent: int | None, first_step: int | None
+    ) -> tuple[str, list[str]]: ...
     def runner(self, agent: int | None, seed: int) -> Runner: ...
 
 @final
@@ -107,6 +112,24 @@ class Linearization:
     def arrays(self) -> _Record: ...
     def policy(self, theta: bytes) -> Policy: ...
 
+@final
+class Coordinator:
+    def __new__(cls, team: Model, private: object) -> Self: ...
+    def model(self) -> Model: ...
+    def prescription(self, action: int) -> list[list[tuple[int, int]]]: ...
+    def policy(self, controller: Policy) -> Policy: ...
+
+def run_program(
+    model: Model, private: object, common: str, errors: bool
+) -> tuple[Policy, _Record]: ...
+def solve_compressed(
+    model: Model,
+    options: str,
+    init: Policy | None,
+    private: object,
+    common: str | None,
+    progress: _Callback | None,
+) -> tuple[_Solution, tuple[_Record | None, _Record | None], bool]: ...
 def build_model(arrays: _Record) -> Model: ...
 def model_arrays(model: Model) -> _Record: ...
 def model_from_function(given: _Record) -> tuple[Model, list[Any], bool]: ...

@@ -54,16 +54,29 @@ class Policy:
 
     def export(
         self,
-        to: Literal["svg", "dot", "pg", "alpha", "policy", "json"],
+        to: Literal["svg", "dot", "pg", "alpha", "policy", "json", "c", "table", "drn"],
         path: Path | None = None,
         *,
         model: Model | None = None,
+        name: str | None = None,
+        agent: int | None = None,
+        first_step: int | None = None,
     ) -> str:
-        """Returns a picture, or another solver's file, and writes it to `path` if there is one."""
+        """Returns a picture, a table of rules, C code or another tool's file, and writes any `path`.
+
+        For C, `name` replaces the prefix `controller`, and `agent` chooses one of a team. A table or
+        a picture numbers the steps of a horizon from `first_step`, such as an age.
+        """
         model = model or self.model
         if model is None:
             raise _native.Error("model: an export needs the model, and this policy has none")
-        text, caveats = self._native.export(model._native, to)
+        text, caveats = self._native.export(
+            model._native,
+            to,
+            name,
+            whole_or_none("agent", agent),
+            whole_or_none("first_step", first_step),
+        )
         for caveat in caveats:
             warnings.warn(caveat, ExportWarning, stacklevel=2)
         if path is not None:

@@ -13,6 +13,7 @@ from ._executors import spreader
 from ._model import Model, ModelLike, as_model
 from ._policy import Policy, PolicyLike, as_policy
 from ._results import Cost, Progress, costs_of, record, unless_interrupted
+from ._team import Private, packed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,8 @@ class Options:
 class Solution:
     """The best policy within the budgets, or else the closest, with its exact figures.
 
-    `note` says what to try if the gap is wide or nothing feasible was found.
+    `note` says what to try if the gap is wide or nothing feasible was found. `errors` and
+    `paper_gaps` are those of a team's compressions, where they can be measured.
     """
 
     policy: Policy
@@ -63,6 +65,8 @@ class Solution:
     seconds: float = field(compare=False)
     history: list[Progress] = field(compare=False, repr=False)
     note: str | None = field(compare=False)
+    errors: dict[str, float] | None = field(default=None, repr=False)
+    paper_gaps: dict[str, float | None] | None = field(default=None, repr=False)
 
     def convergence_svg(self) -> str:
         """A chart of the value and the bound against time."""
@@ -97,6 +101,8 @@ def solve(
     init: PolicyLike | None = None,
     progress: Callable[[Progress], object] | None = None,
     executor: Executor | None = None,
+    private: Private | None = None,
+    common: str | None = None,
     **changes: Any,
 ) -> Solution:
     """Finds a policy that keeps the budgets and has a high value, for one agent or a team.
@@ -104,10 +110,29 @@ def solve(
     Any field of `Options` may be given as a keyword. `progress` is called on this thread at each
     improvement, and a true answer ends the search. With `restarts`, the result is the best of so
     many consecutive seeds, which run on `executor` if there is one.
+
+    With `private`, and optionally `common`, a team's prescriptions are optimised with those
+    compressions held fixed.
     """
+    if common is not None and private is None:
+        raise _native.Error("common needs private too, as in private='full'")
+    if private is not None and executor is not None:
+        raise _native.Error("a solve under compressions cannot run on an executor")
     if progress is not None and executor is not None:
         raise _native.Error("progress cannot be reported from an executor")
     model, spread = as_model(model), spreader(executor)
+    if private is not None:
+        start = None if init is None else as_policy("init", init, model)._native
+        parts, (errors, gaps), interrupted = _native.solve_compressed(
+            model._native,
+            encoded(options, changes),
+            start,
+            packed(private),
+            common,
+            callback_of(progress),
+        )
+        solution = replace(solution_of(model, parts), errors=errors, paper_gaps=gaps)
+        return unless_interrupted(solution, interrupted)
     job = _job(model, options, init, changes)
     if spread is not None:
         return solution_of(model, job.run_spread(spread))

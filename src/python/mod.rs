@@ -9,6 +9,7 @@ mod learn;
 mod model;
 mod policy;
 mod runner;
+mod team;
 mod watch;
 
 use pyo3::prelude::*;
@@ -36,6 +37,8 @@ mod _native {
     use super::policy::{PyPolicy, write_text};
     #[pymodule_export]
     use super::runner::PyRunner;
+    #[pymodule_export]
+    use super::team::{PyCoordinator, run_program, solve_compressed};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -51,20 +51,18 @@ struct Changes {
     defaults: Option<SolvedFor>,
 }
 
-fn options(changes: &Bound<'_, PyAny>) -> PyResult<(ModelOptions, Goals)> {
+fn options(changes: &Bound<'_, PyAny>) -> PyResult<ModelOptions> {
     let changes: Changes = from_python(changes)?;
-    Ok((
-        ModelOptions {
-            costs: changes.costs,
-            cost_below: changes.cost_below,
-            budgets: changes.budgets,
-            discount: changes.discount,
-            horizon: changes.horizon,
-            delay: changes.delay,
-            defaults: changes.defaults,
-        },
-        changes.goals,
-    ))
+    Ok(ModelOptions {
+        costs: changes.costs,
+        cost_below: changes.cost_below,
+        budgets: changes.budgets,
+        discount: changes.discount,
+        horizon: changes.horizon,
+        delay: changes.delay,
+        goals: changes.goals,
+        defaults: changes.defaults,
+    })
 }
 
 #[pymethods]
@@ -82,20 +80,18 @@ impl PyModel {
 
     #[staticmethod]
     fn read(py: Python<'_>, path: PathBuf, changes: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let (options, goals) = options(changes)?;
+        let options = options(changes)?;
         let solved_delay = options.defaults.as_ref().and_then(|solved| solved.delay);
         Ok(Self {
-            model: py
-                .detach(|| read_model(path, &options))?
-                .with_goals(&goals)?,
+            model: py.detach(|| read_model(path, &options))?,
             delay: options.delay.or(solved_delay),
         })
     }
 
     fn changed(&self, changes: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let (options, goals) = options(changes)?;
+        let options = options(changes)?;
         Ok(Self {
-            model: options.apply(&self.model)?.with_goals(&goals)?,
+            model: options.apply(&self.model)?,
             delay: options.delay.or(self.delay),
         })
     }

@@ -9,7 +9,7 @@ use super::model::PyModel;
 use super::runner::PyRunner;
 use super::watch::{own_threads, watched};
 use crate::format::{self, PolicyFile, SavedPolicy};
-use crate::render;
+use crate::render::{ExportOptions, export_with};
 use crate::run::on_threads;
 use crate::task::{Policy, SimulationOptions};
 
@@ -93,9 +93,24 @@ impl PyPolicy {
         }
     }
 
-    fn export(&self, py: Python<'_>, model: &PyModel, to: &str) -> PyResult<(String, Vec<String>)> {
-        let to = variant("to", to)?;
-        let export = py.detach(|| render::export(&model.model, &self.on(model)?, to))?;
+    fn export(
+        &self,
+        py: Python<'_>,
+        model: &PyModel,
+        to: &str,
+        name: Option<String>,
+        agent: Option<usize>,
+        first_step: Option<usize>,
+    ) -> PyResult<(String, Vec<String>)> {
+        let (to, options) = (
+            variant("to", to)?,
+            ExportOptions {
+                name,
+                agent,
+                first_step,
+            },
+        );
+        let export = py.detach(|| export_with(&model.model, &self.on(model)?, to, &options))?;
         Ok((export.text, export.warnings))
     }
 

@@ -17,6 +17,7 @@ mod simulate;
 mod solve;
 mod sweep;
 mod task_args;
+mod verdict;
 mod watch;
 
 use std::io::Write;

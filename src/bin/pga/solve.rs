@@ -3,19 +3,23 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use pga_pomdp::format::{SavedPolicy, write_file, write_text};
+use pga_pomdp::controller::Fault;
+use pga_pomdp::format::{PolicyFile, SavedPolicy, write_file, write_text};
 use pga_pomdp::render::convergence_svg;
 use pga_pomdp::task::Task;
+use pga_pomdp::team::compression::{NamedCommon, NamedPrivate};
+use pga_pomdp::team::{Errors, GradientAscent, PaperGaps};
 use pga_pomdp::{Options, Policy, Report, Result, Solution, Status};
+use serde::Serialize;
 
 use crate::branches::{self, WithBranches};
+use crate::dp::add_errors;
+use crate::model_args::check_spared;
 use crate::output::{Facts, Output, against_budget, cost_label, number, rounded};
 use crate::search_args::SearchArgs;
 use crate::task_args::TaskArgs;
+pub use crate::verdict::{exit_status, status};
 use crate::watch::Watch;
-
-/// The exit status when no policy within the budgets was found.
-const NOT_FOUND: u8 = 3;
 
 /// Find a policy that keeps the budgets and has a high value
 ///
@@ -27,12 +31,19 @@ Examples:
   pga solve problems/tiger.cpomdp -o tiger.json
   pga solve problems/tiger.cpomdp --budget listens=5 --horizon 10 --discount 1
   pga solve problems/corridor-6.cpomdp --avoid 'crash-*=0.02' --deterministic
+  pga solve problems/team-tiger.dpomdp --horizon 4 --private window:1
   pga solve hallway.pomdp --costs hallway.costs --nodes 200 --time-limit 10 --json")]
 pub struct Args {
     #[command(flatten)]
     task: TaskArgs,
     #[command(flatten)]
     search: SearchArgs,
+    /// Teams: hold fixed what an agent remembers: full, window:K or automaton:FILE
+    #[arg(long, value_name = "P")]
+    private: Option<NamedPrivate>,
+    /// Also hold fixed what the coordinator remembers: window:K or history [default: it is optimised]
+    #[arg(long, value_name = "C", requires = "private")]
+    common: Option<NamedCommon>,
     /// Save the policy
     #[arg(short = 'o', long = "output", value_name = "FILE")]
     file: Option<PathBuf>,
@@ -46,29 +57,99 @@ pub struct Args {
     output: Output,
 }
 
+/// The JSON of a solve.
+#[derive(Serialize)]
+struct SolveResult<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    #[serde(flatten)]
+    losses: Option<CompressionLosses>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+}
+
+/// What a team's compressions lose, where that can be measured.
+#[derive(Clone, Copy, Serialize)]
+struct CompressionLosses {
+    errors: Option<Errors>,
+    paper_gaps: Option<PaperGaps>,
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     let options = args.search.options()?;
-    let paths = args.file.iter().chain(&args.trace).chain(&args.plot);
-    args.task.model.check_outputs(paths)?;
+    args.task.model.check_outputs(args.outputs())?;
     let init = args.search.init(args.trace.iter().chain(&args.plot))?;
     let task = args.task.read()?;
     let init = init.map(|file| file.policy(task.model())).transpose()?;
-    let solution = task.solve(&options, init.as_ref(), &Watch::start(options.time_limit))?;
+    let (solution, losses) = args.solve(&task, &options, init.as_ref())?;
     // The report is printed even if a file cannot be saved.
     let saved = args.save(&task, &solution);
-    let (result, branches) = (&solution.report, &task.branches(&solution.policy)?);
+    let (report, branches) = (&solution.report, &task.branches(&solution.policy)?);
+    let note = advice(report, &options);
+    let result = &SolveResult {
+        report,
+        losses,
+        note,
+    };
+    let fault = match report.value.is_finite() {
+        true => None,
+        false => task.evaluate(&solution.policy)?.fault,
+    };
     args.output.print(&WithBranches { result, branches }, || {
-        text(&task, result, &options) + &branches::text(&task, branches)
+        text(&task, result, fault) + &branches::text(&task, branches)
     })?;
-    saved.map(|()| exit_status(result.status == Status::Feasible))
-}
-
-/// The exit status of a search.
-pub fn exit_status(feasible: bool) -> ExitCode {
-    ExitCode::from(if feasible { 0 } else { NOT_FOUND })
+    saved.map(|()| exit_status(report.status == Status::Feasible))
 }
 
 impl Args {
+    fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.file.iter().chain(&self.trace).chain(&self.plot)
+    }
+
+    fn solve(
+        &self,
+        task: &Task,
+        options: &Options,
+        init: Option<&Policy>,
+    ) -> Result<(Solution<Policy>, Option<CompressionLosses>)> {
+        let (model, watch) = (task.model(), Watch::start(options.time_limit));
+        let Some(private) = &self.private else {
+            return Ok((task.solve(options, init, &watch)?, None));
+        };
+        let private = private.compression(|path| {
+            check_spared(path, self.outputs())?;
+            PolicyFile::read(path)?.automata(model)
+        })?;
+        let common = self.common.as_ref().map(NamedCommon::compression);
+        // A policy that was made for another horizon is still a start.
+        let init = init.map(|policy| policy.clone().with_horizon(None));
+        let init = init.as_ref().map(Policy::team).transpose()?;
+        let found = GradientAscent::new(options.clone()).run(
+            model,
+            &*private,
+            common.as_deref(),
+            init,
+            &watch,
+        )?;
+        let losses = CompressionLosses {
+            errors: found.errors,
+            paper_gaps: found.paper_gaps,
+        };
+        let Solution {
+            policy,
+            report,
+            history,
+        } = found.solution;
+        Ok((
+            Solution {
+                policy: policy.into(),
+                report,
+                history,
+            },
+            Some(losses),
+        ))
+    }
+
     fn save(&self, task: &Task, solution: &Solution<Policy>) -> Result<()> {
         let history = &solution.history;
         if let Some(path) = &self.file {
@@ -86,12 +167,14 @@ impl Args {
     }
 }
 
-fn text(task: &Task, report: &Report, options: &Options) -> String {
+fn text(task: &Task, result: &SolveResult, fault: Option<Fault>) -> String {
+    let report = result.report;
+    let cause = fault.map_or(String::new(), |fault| format!(": {}", fault.describe()));
     let feasible = report.status == Status::Feasible;
     let mut facts = Facts::default();
     facts
         .add("status", status(report.status))
-        .add("value", number(report.value));
+        .add("value", number(report.value) + &cause);
     for (index, cost) in report.costs.iter().enumerate() {
         let price = if feasible && cost.price > 0.0 {
             format!("; price {}", rounded(cost.price, 4))
@@ -103,13 +186,15 @@ fn text(task: &Task, report: &Report, options: &Options) -> String {
             against_budget(task, index, cost.value) + &price,
         );
     }
-    if let (Some(bound), Some(gap)) = (report.bound, report.gap()) {
-        let gap = if feasible {
+    if let Some(bound) = report.bound {
+        let gap = report.gap().filter(|_| feasible);
+        let gap = gap.map_or(String::new(), |gap| {
             format!(" (gap {}%)", rounded(100.0 * gap, 2))
-        } else {
-            String::new()
-        };
+        });
         facts.add("bound", number(bound) + &gap);
+    }
+    if let Some(losses) = result.losses {
+        add_errors(&mut facts, losses.errors, losses.paper_gaps);
     }
     facts.add("nodes", report.nodes);
     facts.add(
@@ -120,8 +205,8 @@ fn text(task: &Task, report: &Report, options: &Options) -> String {
             report.reason()
         ),
     );
-    if let Some(advice) = advice(report, options) {
-        facts.add("note", advice);
+    if let Some(note) = &result.note {
+        facts.add("note", note);
     }
     facts.text()
 }
@@ -129,16 +214,4 @@ fn text(task: &Task, report: &Report, options: &Options) -> String {
 /// What to try after a wide gap or nothing feasible, in the command's words.
 pub fn advice(report: &Report, options: &Options) -> Option<String> {
     report.advice(options, |option| format!("--{}", option.replace('_', "-")))
-}
-
-pub fn status(status: Status) -> &'static str {
-    match status {
-        Status::Feasible => "feasible",
-        Status::NotFound => {
-            "not found: no policy within the budgets was found, and this one came closest"
-        }
-        Status::Infeasible => {
-            "infeasible: no policy can keep the budgets, and this one came closest"
-        }
-    }
 }

@@ -44,6 +44,18 @@ fn models() -> Vec<Model> {
     vec![
         parse(TIGER),
         parse(TIGER).with_horizon(4).unwrap(),
+        parse(TIGER).with_cost_discount("listens", 0.5).unwrap(),
+        corridor.avoiding("crash-*", 0.1).unwrap(),
+        corridor
+            .with_horizon(6)
+            .unwrap()
+            .maximizing("reach:crash-left")
+            .unwrap(),
+        corridor
+            .with_discount(1.0)
+            .unwrap()
+            .with_until("stopped,delivered,crash-*")
+            .unwrap(),
         corridor,
     ]
 }
