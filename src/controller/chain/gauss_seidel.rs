@@ -153,6 +153,38 @@ vectorised! {
 }
 
 vectorised! {
+    /// One Gauss–Southwell pass: each cell whose `masses` entry is above `least` adds what is `pending` for it to
+    /// its `occupancy`, and passes that on within the component. Nothing is ever subtracted.
+    pub(super) fn relax(simd, part: Part<'_>, least: f64, masses: &mut [f64], pending: &mut [Pack], occupancy: &mut [Pack], scratch: &mut Scratch) {
+        let base = part.component.packs.start;
+        for &index in part.cells.order[part.component.members.clone()].iter().rev() {
+            if masses[index] <= least {
+                continue;
+            }
+            let cell = &part.cells.cells[index];
+            let packs = cell.packs.start - base..cell.packs.end - base;
+            masses[index] = 0.0;
+            for ((own, pending), sum) in scratch.own.iter_mut().zip(&mut pending[packs.clone()]).zip(&mut occupancy[packs]) {
+                *own = std::mem::take(pending);
+                *sum = sum.plus(simd, own);
+            }
+            for taken in &part.cells.moves[cell.moves.clone()] {
+                let (exit, links) = scratch.open(part.compiled, part.cells, cell, taken);
+                exit.backward.add_product(simd, flat(&scratch.own), &mut scratch.arrival);
+                for link in links.iter().filter(|link| link.target >= base) {
+                    let (mut moved, arrival) = (Pack::ZERO, &scratch.arrival[link.states.clone()]);
+                    for ((next, weight), arriving) in pending[link.target - base..].iter_mut().zip(&part.cells.weights[link.weights..]).zip(arrival) {
+                        let flow = Pack::ZERO.plus_product(simd, weight, arriving);
+                        (*next, moved) = (next.plus(simd, &flow), moved.plus(simd, &flow));
+                    }
+                    masses[link.cell] += moved.0.iter().sum::<f64>();
+                }
+            }
+        }
+    }
+}
+
+vectorised! {
     /// One step of the chain from the `active` cells: next(x′,·) += w ∘ T_aᵀ now(x,·).
     pub(super) fn carry(simd, compiled: &CompiledModel, cells: &Cells, active: &[usize], now: &[Pack], next: &mut [Pack], scratch: &mut Scratch) {
         for cell in active.iter().map(|&cell| &cells.cells[cell]) {

@@ -2,13 +2,20 @@
 
 use super::cells::Cells;
 use super::compiled::{CompiledModel, discounted_steps};
-use super::gauss_seidel::{Part, Push, Scratch, carry, pull, push};
+use super::gauss_seidel::{Part, Push, Scratch, carry, pull, push, relax};
 use crate::numeric::linear::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, eliminate};
 use crate::numeric::simd::{Pack, add_scaled, flat, flat_mut};
 use crate::numeric::sparse::{NOTHING, Rows};
 
 /// Steps of a horizon between two looks at whether the distribution has settled.
 const LOOK: usize = 32;
+
+/// From this many packs on, a component's vectors leave the cache, and orthogonalising them costs several sweeps.
+const LARGE_COMPONENT: usize = 20_000;
+/// The share of the occupancy that they may leave undistributed. Sums over so many states round by about as much.
+const LEAST_LEFT: f64 = 1e-14;
+/// Gauss–Southwell passes give way to GMRES once a digit has cost this many sweeps on average.
+const SWEEPS_PER_DIGIT: f64 = 40.0;
 
 /// The workspace of the linear solves.
 #[derive(Clone, Debug)]
@@ -98,6 +105,7 @@ impl LinearSolver {
             remainder.clear();
             remainder.resize(inflow.len(), Pack::ZERO);
             if component.cyclic {
+                let mut is_solved = false;
                 if let Some(guess) = guess {
                     push(
                         part,
@@ -105,8 +113,11 @@ impl LinearSolver {
                         &mut remainder,
                         &mut self.scratch,
                     );
+                } else if inflow.len() >= LARGE_COMPONENT {
+                    is_solved = self.relax_remainder(part, inflow, &mut remainder, tolerance);
                 }
-                converged &= self.solve_remainder(part, inflow, &mut remainder, tolerance);
+                converged &=
+                    is_solved || self.solve_remainder(part, inflow, &mut remainder, tolerance);
             }
             push(
                 part,
@@ -117,6 +128,71 @@ impl LinearSolver {
         }
         self.unknown = remainder;
         converged
+    }
+
+    /// Passes the inflow on, always from the cells that hold more of it than most, until the share `tolerance` of
+    /// the occupancy is left, or that proves slow. Tells which.
+    ///
+    /// What is slow in a large controller is usually a few nodes that go round in circles. GMRES would pay for
+    /// each of their rounds with a sweep over all cells, and with a vector of its basis.
+    fn relax_remainder(
+        &mut self,
+        part: Part,
+        inflow: &[Pack],
+        remainder: &mut [Pack],
+        tolerance: f64,
+    ) -> bool {
+        let (base, members) = (
+            part.component.packs.start,
+            &part.cells.order[part.component.members.clone()],
+        );
+        let (mut masses, mut occupancy) = (
+            vec![0.0; part.cells.cells.len()],
+            vec![Pack::ZERO; inflow.len()],
+        );
+        for &cell in members {
+            let packs = &part.cells.cells[cell].packs;
+            masses[cell] = flat(&inflow[packs.start - base..packs.end - base])
+                .iter()
+                .map(|share| share.abs())
+                .sum();
+        }
+        remainder.copy_from_slice(inflow);
+        let left = |masses: &[f64]| members.iter().map(|&cell| masses[cell]).sum::<f64>();
+        let (entered, began) = (left(&masses), self.scratch.work);
+        relax(
+            part,
+            0.0,
+            &mut masses,
+            remainder,
+            &mut occupancy,
+            &mut self.scratch,
+        );
+        let (sweep, goal) = (
+            (self.scratch.work - began) as f64,
+            tolerance.max(LEAST_LEFT) * flat(&occupancy).iter().sum::<f64>(),
+        );
+        let is_solved = loop {
+            let left = left(&masses);
+            let digits = 1.0 + (entered / left).log10();
+            if left <= goal
+                || (self.scratch.work - began) as f64 > SWEEPS_PER_DIGIT * sweep * digits
+            {
+                break left <= goal;
+            }
+            relax(
+                part,
+                0.99 * left / members.len() as f64,
+                &mut masses,
+                remainder,
+                &mut occupancy,
+                &mut self.scratch,
+            );
+            self.scratch.work += 2 * members.len();
+        };
+        remainder.fill(Pack::ZERO);
+        push(part, Push::Guess(&occupancy), remainder, &mut self.scratch);
+        is_solved
     }
 
     fn solve_remainder(
