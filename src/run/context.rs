@@ -9,6 +9,9 @@ use super::{Observer, Options, Progress, Stop};
 use crate::controller::chain::CompiledModel;
 use crate::model::limits;
 
+/// How long a solve may go on after its time limit or an interruption, to save what it has found.
+const GRACE: Duration = Duration::from_millis(500);
+
 pub(crate) struct Context<'a> {
     pub compiled: &'a CompiledModel,
     pub options: &'a Options,
@@ -86,6 +89,15 @@ impl<'a> Context<'a> {
         self.observer.interrupted()
             || self.target_reached.load(Relaxed)
             || self.options.time_limit.is_some_and(late)
+    }
+
+    /// How long the last evaluation of a search may take.
+    pub fn time_to_finish(&self) -> Duration {
+        match self.options.time_limit {
+            _ if self.observer.interrupted() => GRACE,
+            Some(limit) => (limit + GRACE).saturating_sub(self.started.elapsed()),
+            None => Duration::MAX,
+        }
     }
 
     /// Notes how long it took to make a policy exact, which will have to be done once more.

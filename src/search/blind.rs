@@ -2,18 +2,20 @@
 
 use rustc_hash::FxHashMap;
 
+use super::table::blend;
+use super::tuning::BLIND_PLANS;
 use crate::controller::chain::{
-    Accuracy, ActionEntry, Cell, ChainSolver, ClassAtStep, CompiledModel, Edge, EvaluatedGraph,
+    Accuracy, ActionEntry, ChainSolver, ClassAtStep, CompiledModel, Edge, EvaluatedGraph,
     PolicyGraph, Seed, StartBelief,
 };
-use crate::numeric::simd::flat;
+use crate::numeric::simd::{Pack, flat};
 use crate::run::Context;
 use crate::run::Rank;
 
 /// The values of every blind controller at every place.
 pub(super) struct Blind {
     /// Node a repeats action a.
-    pub point: EvaluatedGraph,
+    point: EvaluatedGraph,
 }
 
 impl Blind {
@@ -41,28 +43,63 @@ impl Blind {
         Self { point }
     }
 
-    /// One cell for each action.
-    pub fn cells(&self, place: ClassAtStep) -> impl Iterator<Item = &Cell> {
-        (0..self.point.graph.nodes.len() as u32)
-            .filter_map(move |action| self.point.cell(action, place))
+    /// The few actions whose weighted values are best on average over the states of `place`.
+    pub fn best_actions(&self, place: ClassAtStep, weights: &[f64]) -> Vec<u32> {
+        let total = |action: u32| {
+            let sum = |(payoff, weight): (usize, &f64)| {
+                weight * flat(self.values(payoff, action, place)).iter().sum::<f64>()
+            };
+            (action, weights.iter().enumerate().map(sum).sum::<f64>())
+        };
+        let mut ranked: Vec<_> = (0..self.point.graph.nodes.len() as u32)
+            .map(total)
+            .collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked
+            .into_iter()
+            .take(BLIND_PLANS)
+            .map(|(action, _)| action)
+            .collect()
+    }
+
+    /// One payoff's values for the controller that repeats `action` from `place` on.
+    pub fn values(&self, payoff: usize, action: u32, place: ClassAtStep) -> &[Pack] {
+        self.point
+            .cell(action, place)
+            .map_or(&[], |cell| self.point.values(payoff, cell))
+    }
+
+    /// sum += Σₖ weightsₖ Vₖ, for the controller that repeats `action` from `place` on.
+    pub fn add_values(&self, action: u32, place: ClassAtStep, weights: &[f64], sum: &mut [Pack]) {
+        if let Some(cell) = self.point.cell(action, place) {
+            blend(&self.point, cell, weights, sum);
+        }
+    }
+
+    /// Its total of one payoff from `belief`.
+    fn value_under(
+        &self,
+        compiled: &CompiledModel,
+        payoff: usize,
+        action: u32,
+        place: ClassAtStep,
+        belief: &[(u32, f64)],
+    ) -> f64 {
+        let (values, first) = (
+            flat(self.values(payoff, action, place)),
+            compiled.first_state(place.class),
+        );
+        belief
+            .iter()
+            .map(|&(state, share)| share * values[state as usize - first])
+            .sum()
     }
 
     fn total(&self, compiled: &CompiledModel, action: u32, payoff: usize) -> f64 {
         let of_start = |start: &StartBelief| {
-            let values = flat(
-                self.point
-                    .values(payoff, self.point.cell(action, start.place)?),
-            );
-            let first = compiled.first_state(start.place.class);
-            Some(
-                start
-                    .belief
-                    .iter()
-                    .map(|&(state, share)| share * values[state as usize - first])
-                    .sum::<f64>(),
-            )
+            self.value_under(compiled, payoff, action, start.place, &start.belief)
         };
-        compiled.starts.iter().filter_map(of_start).sum()
+        compiled.starts.iter().map(of_start).sum()
     }
 
     /// The blind controller that is closest to the budgets, and among those the best.

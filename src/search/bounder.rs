@@ -73,7 +73,6 @@ impl<'a> Bounder<'a> {
     /// Up to so `many` paths of exact beliefs along the bound's optimistic policy, within about so much `work`, which
     /// counts as the bound's. They are all for the weights of the payoffs that come with them: 1 for the reward, or 0
     /// while no policy is feasible, and then the negated prices that the bound has optimised.
-    #[allow(dead_code)]
     pub fn paths(
         &mut self,
         best: &Certified,

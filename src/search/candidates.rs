@@ -6,18 +6,10 @@ use rayon::prelude::*;
 use super::backup::Backup;
 use super::edge_scores::{Site, Usage};
 use super::table::{Table, best_column, lagrangian};
+use super::tuning::*;
 use super::workspace::Workspace;
 use crate::controller::chain::{ActionEntry, CompiledModel, Edge, EvaluatedGraph, PolicyGraph};
 use crate::numeric::simd::top_score;
-
-/// A candidate's score must be better by this share of the table's unit.
-const MARGIN: f32 = 1e-10;
-/// The prices that choose candidates stay within this factor of the steady ones.
-const PRICE_LEEWAY: f64 = 1.3;
-/// The share of steps that look for other actions, which takes a backup of every action at every node.
-const ACTION_STEPS: f64 = 0.4;
-/// Nodes go to other threads in runs that hold at least this many (state, action) pairs.
-const THREADS_PAY: usize = 1 << 14;
 
 /// What decides the prices at which candidates are chosen.
 pub(super) struct Candidates<'a> {
@@ -78,7 +70,7 @@ impl Candidates<'_> {
         let mut tilted = prices.to_vec();
         for (i, price) in tilted.iter_mut().enumerate() {
             let excess = point.totals.constraints[i] - budgets[i];
-            let factor = workspace.rng.random_range(0.05..0.7_f64).exp();
+            let factor = workspace.rng.random_range(PRICE_TILTS).exp();
             let near = excess.abs() <= 100.0 * self.tolerances[i] && is_feasible;
             if *price == 0.0 && excess > -self.tolerances[i] {
                 *price = workspace.context.natural_price(i) * factor;
@@ -106,7 +98,7 @@ fn offer_edges(
     workspace
         .backup
         .survey(workspace.context.compiled, table, point, usage, |block| {
-            if top_score(block.strips) > block.current() + MARGIN * block.chance as f32 {
+            if top_score(block.strips) > block.current() + CANDIDATE_MARGIN * block.chance as f32 {
                 offers.extend(
                     best_column(block.scores())
                         .map(|best| (block.site, block.sheet.candidates[best])),
@@ -131,7 +123,7 @@ fn offer_actions(
         .for_each(|cell| classes[cell.node as usize].push(cell.place.class));
     let pairs =
         compiled.actions.len() * usage.iter().map(|usage| usage.belief.len()).sum::<usize>();
-    let run = (THREADS_PAY * usage.len()).div_ceil(pairs.max(1));
+    let run = (PARALLEL_PAIRS * usage.len()).div_ceil(pairs.max(1));
     let offer = |backups: &mut [Backup; 2], node: usize| {
         let branch = (!context.must_stop(false)).then(|| {
             better_branch(

@@ -6,17 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::blind::{Blind, Planter};
 use super::edge_scores::Usage;
+use super::path_kinds::{Depth, Exploration, PathBandit};
 use super::roots::Roots;
-use super::sampler::{BeliefSampler, LEAST_TOLL, Waypoint, successors};
-use super::table::{Table, best_column, blend};
+use super::sampler::{BeliefSampler, Waypoint, successors};
+use super::table::{Table, best_column};
+use super::tuning::*;
 use super::workspace::Workspace;
 use crate::controller::chain::{ActionEntry, ClassAtStep, Edge, EvaluatedGraph, PolicyGraph, Seed};
 use crate::numeric::simd::{Pack, STRIP, add_scaled, flat, flat_mut, top_score};
-
-/// The most blind plans that a place offers.
-const BLIND_PLANS: usize = 4;
-/// The share of its gain that a plan gives up to lead to nodes that exist already.
-const SHORTCUT: f64 = 0.3;
+use crate::run::Context;
 
 /// A node that may be added. Its edges may lead to the graph or to earlier plans.
 #[derive(Clone, Debug)]
@@ -50,7 +48,42 @@ pub(super) struct Allowance {
     /// New nodes for each step, beyond those of the single best plan.
     pub nodes: usize,
     /// The longest path.
-    pub depth: usize,
+    pub depth: Depth,
+}
+
+/// What growth carries from round to round.
+pub(super) struct Growth {
+    sampler: BeliefSampler,
+    bandit: PathBandit,
+    /// What each use of a new node is charged, as a share of the table's unit.
+    node_penalty: f64,
+}
+
+impl Growth {
+    pub fn new(context: &Context) -> Self {
+        let guided = [
+            Exploration::Fsvi,
+            Exploration::Qmdp,
+            Exploration::Lookahead,
+            Exploration::Mixed,
+        ];
+        Self {
+            sampler: BeliefSampler::new(context),
+            bandit: PathBandit::new(context.compiled.episode_length(), &guided),
+            node_penalty: FIRST_NODE_PENALTY,
+        }
+    }
+
+    pub fn restart(&mut self) {
+        self.node_penalty = self.node_penalty.max(FIRST_NODE_PENALTY);
+    }
+
+    /// Raises the penalty while growth proposes more nodes than there is room for, and lowers it while it proposes fewer.
+    fn adapt_penalty(&mut self, proposed: Ordering) {
+        let factor = NODE_PENALTY_FACTORS[(proposed as i8 + 1) as usize];
+        self.node_penalty =
+            (self.node_penalty * factor).clamp(LEAST_NODE_PENALTY, MOST_NODE_PENALTY);
+    }
 }
 
 /// The point with new nodes that nothing leads to yet; `None` if no backup gains.
@@ -59,11 +92,12 @@ pub(super) fn grow(
     point: &mut EvaluatedGraph,
     weights: Vec<f64>,
     blind: &Blind,
-    sampler: &mut BeliefSampler,
+    growth: &mut Growth,
     allowance: Allowance,
 ) -> Option<EvaluatedGraph> {
     let compiled = workspace.context.compiled;
-    workspace.solver.work += sampler.aim(workspace.context, &weights);
+    workspace.solver.work += growth.sampler.aim(workspace.context, &weights);
+    growth.bandit.age();
     let (table, usage) = (
         workspace.table(point, weights, |_| true),
         workspace.usage(point),
@@ -71,7 +105,7 @@ pub(super) fn grow(
     let end = workspace.work() + allowance.work;
     let mut candidates = CandidateNodes {
         stocked: vec![[false; 2]; table.len()],
-        node_penalty: sampler.node_penalty() * table.unit,
+        node_penalty: growth.node_penalty * table.unit,
         table,
         plans: Vec::new(),
         first_plan: point.graph.nodes.len() as u32,
@@ -87,17 +121,22 @@ pub(super) fn grow(
         && candidates.table.strips <= widest
         && !candidates.workspace.interrupted()
     {
-        let (arm, before) = (sampler.choose(), candidates.workspace.work());
+        let ((arm, mut kind), before) = (growth.bandit.choose(), candidates.workspace.work());
         let root = roots.draw(candidates.workspace, point, &usage);
-        let path = sampler.walk(candidates.workspace, arm, allowance.depth, root);
+        kind.depth = kind.depth.min(allowance.depth);
+        let path = growth
+            .sampler
+            .walk(candidates.workspace, kind, root, &mut |_| None);
         let context = candidates.workspace.context;
         let waypoints = path.iter().rev().take_while(|_| !context.must_stop(false));
         let gain = waypoints.fold(0.0, |_, waypoint| candidates.back_up(waypoint));
-        sampler.credit(arm, gain, candidates.workspace.work() - before);
+        growth
+            .bandit
+            .credit(arm, gain, candidates.workspace.work() - before);
     }
     let room = allowance.nodes * compiled.steps();
     let chosen = candidates.select(point, &usage, room);
-    sampler.adapt_toll(if candidates.table.strips > widest {
+    growth.adapt_penalty(if candidates.table.strips > widest {
         Ordering::Greater
     } else {
         chosen.len().cmp(&room)
@@ -122,28 +161,17 @@ impl CandidateNodes<'_, '_> {
         if std::mem::replace(&mut self.stocked[self.table.index(place)][0], true) {
             return;
         }
-        let (compiled, blind) = (self.workspace.context.compiled, self.blind);
-        let (cells, blind) = (blind.cells(place), &blind.point);
-        let total = |cell| {
-            let sums = self
-                .table
-                .weights
-                .iter()
-                .enumerate()
-                .map(|(k, w)| w * flat(blind.values(k, cell)).iter().sum::<f64>());
-            (cell, sums.sum::<f64>())
-        };
-        let mut ranked: Vec<_> = cells.map(total).collect();
-        self.workspace.backup.work +=
-            8 * ranked.len() * self.table.weights.len() * compiled.span(place.class).len();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        for (cell, _) in ranked.into_iter().take(BLIND_PLANS) {
+        let (compiled, weights) = (self.workspace.context.compiled, self.table.weights.clone());
+        let packs = compiled.span(place.class).len();
+        self.workspace.backup.work += 8 * compiled.actions.len() * weights.len() * packs;
+        for action in self.blind.best_actions(place, &weights) {
             self.values.clear();
-            self.values.resize(cell.packs.len(), Pack::ZERO);
-            blend(blind, cell, &self.table.weights, &mut self.values);
+            self.values.resize(packs, Pack::ZERO);
+            self.blind
+                .add_values(action, place, &weights, &mut self.values);
             self.add(Plan {
                 place,
-                action: cell.node,
+                action,
                 edges: None,
             });
         }
@@ -282,11 +310,12 @@ impl CandidateNodes<'_, '_> {
                 }
             });
         let mut taken = vec![false; self.plans.len()];
-        let useful = (0..gains.len()).filter(|&plan| gains[plan] > LEAST_TOLL * self.table.unit);
+        let useful =
+            (0..gains.len()).filter(|&plan| gains[plan] > LEAST_NODE_PENALTY * self.table.unit);
         let merit = |plan: usize| {
             (
                 plan,
-                gains[plan] / (self.needs(plan, &mut taken).len() as f64).powf(0.7),
+                gains[plan] / (self.needs(plan, &mut taken).len() as f64).powf(NODE_COUNT_POWER),
             )
         };
         let mut ranked: Vec<_> = useful.map(merit).collect();

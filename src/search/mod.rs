@@ -12,11 +12,19 @@ mod candidates;
 mod certify;
 mod discount_continuation;
 mod edge_scores;
+mod first;
+mod folding;
 mod grow;
+mod iteration_worker;
+mod lottery;
 mod optimizer;
+mod path_kinds;
 mod periodic;
+mod policy_iteration;
+mod portfolio;
 mod problem;
 mod prune;
+mod reactive;
 mod roots;
 mod rounding;
 mod sampler;
@@ -24,10 +32,12 @@ mod scatter;
 mod schedule;
 mod shielded;
 mod simplify;
+mod stall;
 mod table;
 #[cfg(test)]
 mod tests;
 mod textbook;
+mod tuning;
 mod worker;
 mod workspace;
 
@@ -44,6 +54,7 @@ use crate::controller::Controller;
 use crate::controller::chain::{CompiledModel, PolicyGraph};
 
 use crate::model::{Model, limits};
+use schedule::Beginning;
 
 /// Finds a controller that keeps the model's budgets and has a high value.
 ///
@@ -106,15 +117,18 @@ fn search(
             PolicyGraph::from_controller(&compiled, controller).unrolled(&compiled)
         };
         let finish = match options.method {
-            Method::Search if periodic::suits(model, init) => periodic::search(&context, init)?,
-            Method::Search if init.is_none() => schedule::search(
-                &context,
-                discount_continuation::start(&context)?
-                    .as_ref()
-                    .map(graph)
-                    .transpose()?,
-            )?,
-            Method::Search => schedule::search(&context, init.map(graph).transpose()?)?,
+            Method::Search if periodic::suits(&compiled, init) => periodic::search(&context, init)?,
+            Method::Search => {
+                let beginning = match init {
+                    Some(init) => Beginning::Warm(graph(init)?),
+                    None if reactive::suits(&compiled) => Beginning::Cold,
+                    None => match discount_continuation::start(&context)? {
+                        Some(start) => Beginning::Continued(graph(&start)?),
+                        None => Beginning::Cold,
+                    },
+                };
+                schedule::search(&context, beginning)?
+            }
             Method::Textbook => textbook::run(&context, init.map(graph).transpose()?)?,
         };
         Ok(finish.solution(&context))

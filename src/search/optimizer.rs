@@ -2,31 +2,19 @@
 
 use rand::RngExt;
 
+use super::certify::{Certified, certify};
 use super::problem::ControllerProblem;
 use super::prune::{Cut, prune};
 use super::rounding::make_deterministic;
+use super::tuning::*;
 use super::workspace::Workspace;
+use crate::Result;
 use crate::controller::chain::gradient::Metric;
-use crate::controller::chain::{Accuracy, EvaluatedGraph};
+use crate::controller::chain::{Accuracy, EvaluatedGraph, PolicyGraph};
 use crate::numeric::random::generator;
 use crate::pga::{Ascent, Problem, Settings, Values};
 use crate::run::Context;
 use crate::run::Rank;
-
-/// The most steps of one climb.
-const STEPS: usize = 6;
-/// Tries at a pruning that loses much more than predicted.
-const TRIES: usize = 3;
-/// How many times the predicted loss counts as much more.
-const SURPRISE: f64 = 4.0;
-/// The share of the nodes over the limit that go before the losses are measured again.
-const FIRST_CUT: f64 = 0.7;
-/// The relative error of the linear solves while searching.
-const ACCURACY: f64 = 1e-5;
-/// In judging a controller, an excess costs this many times its price.
-const CHARGE: f64 = 1.3;
-/// Slack earns this many times its price.
-const CREDIT: f64 = 0.4;
 
 /// A controller within the node limit.
 #[derive(Clone, Debug)]
@@ -41,7 +29,7 @@ pub(super) struct LocalOptimizer<'a> {
     pub ascent: Ascent,
     /// The steps' multipliers, smoothed: a single step's may be 0, or pay for a correction.
     pub prices: Vec<f64>,
-    /// The best standing since the last restart.
+    /// The best rank since the last restart.
     pub peak: Rank,
 }
 
@@ -56,7 +44,7 @@ impl<'a> LocalOptimizer<'a> {
         });
         ascent.set_prices(&prices);
         let problem = ControllerProblem::new(
-            Workspace::new(context, Accuracy::Rough(ACCURACY), rng),
+            Workspace::new(context, Accuracy::Rough(SEARCH_ACCURACY), rng),
             Metric::Occupancy,
         );
         Self {
@@ -73,7 +61,7 @@ impl<'a> LocalOptimizer<'a> {
 
     /// A change of this objective that is too small to care about.
     pub fn trifle(&self, objective: f64) -> f64 {
-        1e-7 * self.problem.workspace.context.scale(objective)
+        TRIFLE * self.problem.workspace.context.scale(objective)
     }
 
     /// The objective that a controller would have at its budgets, by a cautious use of the prices.
@@ -97,14 +85,17 @@ impl<'a> LocalOptimizer<'a> {
         } else {
             Vec::new()
         };
-        let unbounded = self.problem.workspace.rng.random_bool(0.1);
-        self.ascent
-            .lengthen_step(if unbounded { f64::INFINITY } else { 10.0 });
+        let unbounded = self.problem.workspace.rng.random_bool(UNLIMITED_STEPS);
+        self.ascent.lengthen_step(if unbounded {
+            f64::INFINITY
+        } else {
+            STEP_GROWTH
+        });
         // A deterministic search needs the steps' prices, but where they lead only now and then.
         let unmoved =
             (self.is_deterministic() && self.problem.workspace.rng.random()).then(|| point.clone());
         let first = self.worth(&point.totals);
-        for step in 1..=STEPS {
+        for step in 1..=CLIMBING_STEPS {
             let before = self.worth(&point.totals);
             let outcome = self.ascent.run(&mut self.problem, point, 1);
             point = outcome.last;
@@ -114,7 +105,8 @@ impl<'a> LocalOptimizer<'a> {
             } else {
                 (after - first).abs()
             };
-            let matters = (after - before).abs() > 0.4 * distance + 10.0 * self.trifle(after);
+            let matters =
+                (after - before).abs() > WORTHWHILE_STEP * distance + 10.0 * self.trifle(after);
             if outcome.converged || (step >= least_steps && !matters) {
                 break;
             }
@@ -131,8 +123,13 @@ impl<'a> LocalOptimizer<'a> {
             let natural = self.problem.workspace.context.natural_price(i);
             *price = match *price {
                 _ if !settled => *latest,
-                known if known < 1e-6 * natural => latest.min(natural),
-                known => known * (latest / known).clamp(0.3, 3.0).sqrt(),
+                known if known < LEAST_PRICE * natural => latest.min(natural),
+                known => {
+                    known
+                        * (latest / known)
+                            .clamp(PRICE_RATIOS.start, PRICE_RATIOS.end)
+                            .sqrt()
+                }
             };
         }
     }
@@ -158,6 +155,38 @@ impl<'a> LocalOptimizer<'a> {
                 .unwrap_or_else(|closest| closest);
         }
         self.position(point, limit)
+    }
+
+    /// Brings a controller within the node limit and the budgets, if it is not yet, with as little change as will do.
+    pub fn admit(&mut self, graph: PolicyGraph, prices: &[f64]) -> Option<Position> {
+        let limit = self
+            .problem
+            .workspace
+            .context
+            .options
+            .nodes
+            .unwrap_or(usize::MAX);
+        self.ascent.set_prices(prices);
+        self.prices = prices.to_vec();
+        let point = self.problem.workspace.evaluate(graph, None);
+        let mut position = self.position(point, limit);
+        if position.rank == Rank::WORST {
+            position = self.settle(position.point, limit);
+        } else if !position.rank.is_feasible() && !self.is_deterministic() {
+            let restored = self.ascent.restore(&mut self.problem, position.point);
+            position = self.position(restored.unwrap_or_else(|closest| closest), limit);
+        }
+        (position.rank != Rank::WORST).then_some(position)
+    }
+
+    /// Makes a position exact.
+    pub fn certify(&mut self, position: &Position) -> Result<Certified> {
+        certify(
+            &mut self.problem,
+            &self.ascent,
+            &position.point,
+            &position.prices,
+        )
     }
 
     pub fn position(&self, point: EvaluatedGraph, limit: usize) -> Position {
@@ -192,7 +221,7 @@ impl<'a> LocalOptimizer<'a> {
             spared: Vec::new(),
         };
         let mut best: Option<(EvaluatedGraph, f64)> = None;
-        for _ in 0..TRIES {
+        for _ in 0..PRUNING_TRIES {
             let pruned = prune(&mut self.problem.workspace, point, &cut)?;
             let costs = pruned
                 .point
@@ -205,13 +234,13 @@ impl<'a> LocalOptimizer<'a> {
                 .map(|((new, old), price)| price * (new - old));
             let loss = point.totals.objective - pruned.point.totals.objective
                 + changes
-                    .map(|change| change + 0.2 * change.abs())
+                    .map(|change| change + COST_CHANGE_LOSS * change.abs())
                     .sum::<f64>();
             if best.as_ref().is_none_or(|(_, least)| loss < *least) {
                 best = Some((pruned.point, loss));
             }
             let lead = (self.worth(&point.totals) - self.peak.objective).max(0.0);
-            let bearable = SURPRISE * pruned.predicted + 0.3 * lead + 100.0 * trifle;
+            let bearable = SURPRISE * pruned.predicted + EXPENDABLE_LEAD * lead + 100.0 * trifle;
             if loss <= bearable || pruned.removed.is_empty() || self.problem.interrupted() {
                 break;
             }

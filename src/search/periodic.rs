@@ -10,36 +10,26 @@ use std::time::Instant;
 
 use super::bounder::Finish;
 use super::certify::Exact;
+use super::reactive;
+use super::schedule::Beginning;
+use super::tuning::*;
 use super::{
     Observer, Options, Progress, Report, Solution, Status, Stop, schedule, solve_centralised,
 };
 use crate::Result;
-use crate::bound::{Prover, Task};
+use crate::bound::{Prover, Request};
 use crate::controller::Controller;
-use crate::controller::chain::{Accuracy, Cells, ChainSolver, PolicyGraph, discounted_steps};
+use crate::controller::chain::{
+    Accuracy, Cells, ChainSolver, CompiledModel, PolicyGraph, discounted_steps,
+};
 use crate::model::Model;
 use crate::run::Context;
 
-/// The shortest horizon that is searched in this way.
-const LONG_HORIZON: usize = 40;
-/// With less than this share of the discounted steps after it, the horizon changes no budget by its tolerance.
-const NO_TAIL: f64 = 1e-12;
-/// The most memory, over all steps, that the layered search goes on with. Beyond that its rounds are too slow.
-const LAYERED_BYTES: usize = 50_000_000;
-/// The patience of the first search, and of each that follows a move of the budgets.
-const FIRST_PATIENCE: usize = 40;
-const REPAIR_PATIENCE: usize = 2;
-const REPAIRS: i32 = 8;
-/// The work on the bound, and the most of the time left that it may take.
-const BOUND_WORK: u64 = 1_000_000_000;
-const BOUND_TIME: f64 = 0.25;
-
 /// Whether the horizon is long, and `init` is not itself a controller in layers.
-pub(super) fn suits(model: &Model, init: Option<&Controller>) -> bool {
+pub(super) fn suits(compiled: &CompiledModel, init: Option<&Controller>) -> bool {
     let nodes = init.map_or(0, |controller| controller.nodes().len());
-    model
-        .horizon()
-        .is_some_and(|steps| steps >= LONG_HORIZON && nodes < steps)
+    let is_long = |steps| steps >= LONG_HORIZON && nodes < steps;
+    compiled.model.horizon().is_some_and(is_long) && !reactive::suits(compiled)
 }
 
 pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) -> Result<Finish> {
@@ -50,17 +40,17 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) ->
         return run.without_tail(tail);
     }
 
-    let (mut best, _) = run.stage(Some(FIRST_PATIENCE), 0.4)?;
+    let (mut best, _) = run.stage(Some(ENDLESS_PATIENCE), ENDLESS_TIME)?;
     let graph = PolicyGraph::from_controller(compiled, &best.controller);
     let bytes = compiled.search_bytes(graph.nodes.len(), Cells::timeless(compiled, &graph).packs);
     if bytes <= LAYERED_BYTES / compiled.steps() && !context.must_stop(false) {
-        return schedule::search(context, Some(graph.unrolled(compiled)?));
+        return schedule::search(context, Beginning::Continued(graph.unrolled(compiled)?));
     }
     let (prover, mut stop) = (prove(context, &best), None);
     let is_closed = |best: &Exact| prover.is_closed(best.rank.reached(), context.sizes[0]);
     if !is_closed(&best) && !context.must_stop(false) {
         run.best = Some(best);
-        let (better, report) = run.stage(None, 0.95)?;
+        let (better, report) = run.stage(None, LAST_TIME)?;
         (best, stop) = (
             better,
             (report.stop == Stop::TimeLimit).then_some(report.stop),
@@ -76,14 +66,16 @@ pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) ->
 /// A bound on the real problem, at the prices of `best`.
 fn prove<'a>(context: &'a Context<'a>, best: &Exact) -> Prover<'a> {
     let mut prover = Prover::new(context.compiled, context.options.gap);
-    let task = Task {
+    let task = Request {
         prices: &best.prices,
         reached: best.rank.reached(),
-        work: BOUND_WORK,
+        work: ENDLESS_BOUND_WORK,
     };
     let (began, share) = (
         Instant::now(),
-        context.options.with_time_share(context.started, BOUND_TIME),
+        context
+            .options
+            .with_time_share(context.started, ENDLESS_BOUND_TIME),
     );
     let late = || {
         share
@@ -127,7 +119,7 @@ impl<'a> Run<'a> {
             best: None,
         };
         let allowed = |init: &&Controller| {
-            init.nodes().len() <= context.options.node_limit()
+            init.nodes().len() <= context.options.nodes.unwrap_or(usize::MAX)
                 && (init.is_deterministic() || !context.options.deterministic)
         };
         if let Some(init) = init.filter(allowed) {
@@ -143,7 +135,7 @@ impl<'a> Run<'a> {
             model.sense().sign() * tail * model.reward().largest() * model.effective_horizon();
         let options = Options {
             target: context.options.target,
-            ..context.inner_options(None, 0.98)
+            ..context.inner_options(None, LAST_TIME)
         };
         let relay = Relay { context, margin };
         let Solution { policy, report, .. } =
@@ -174,7 +166,7 @@ impl<'a> Run<'a> {
                 return Ok((best, first));
             }
             (self.best, repair) = (Some(best), repair + 1);
-            (found, seen) = self.search(Some(REPAIR_PATIENCE), 0.3, &())?;
+            (found, seen) = self.search(Some(REPAIR_PATIENCE), REPAIR_TIME, &())?;
         }
     }
 
@@ -205,7 +197,7 @@ impl<'a> Run<'a> {
     /// with each `repair`. Tells whether a budget was exceeded, or had slack that is worth spending.
     fn move_budgets(&mut self, seen: &Report, found: &Exact, repair: i32) -> Result<bool> {
         let (compiled, mut moved) = (self.context.compiled, false);
-        let trifle = 2e-5 * self.context.scale(found.rank.objective);
+        let trifle = NOTABLE_GAIN * self.context.scale(found.rank.objective);
         for (&index, price) in compiled.costs.iter().zip(&found.prices) {
             let cost = &found.evaluation.costs[index];
             let slack = -cost.excess();

@@ -5,13 +5,11 @@ use rand::distr::weighted::WeightedIndex;
 
 use super::edge_scores::Usage;
 use super::sampler::Waypoint;
+use super::tuning::{FROM_START, ROOT_POWERS};
 use super::workspace::Workspace;
 use crate::controller::chain::{BeliefUpdate, EvaluatedGraph};
 use crate::numeric::random::{draw_position, draw_weighted};
 use crate::numeric::sparse::mass;
-
-/// The share of paths that begin at the start.
-const FROM_START: f64 = 0.3;
 
 /// Samples the start and the beliefs that arrive on the edges in use.
 pub(super) struct Roots {
@@ -22,7 +20,7 @@ pub(super) struct Roots {
 
 impl Roots {
     pub fn new(workspace: &mut Workspace, usage: &[Usage]) -> Self {
-        let power = workspace.rng.random_range(0.5..1.0);
+        let power = workspace.rng.random_range(ROOT_POWERS);
         let nodes = WeightedIndex::new(usage.iter().map(|usage| usage.visits.powf(power))).ok();
         Self {
             nodes,
@@ -45,10 +43,7 @@ impl Roots {
         let chances = compiled.starts.iter().map(|start| mass(&start.belief));
         let start = &compiled.starts[draw_position(chances, &mut workspace.rng)];
         workspace.backup.work += 100 + start.belief.len();
-        Waypoint {
-            place: start.place,
-            belief: Usage::new(start.belief.clone()).belief,
-        }
+        Waypoint::at_start(start)
     }
 
     fn on_edge(

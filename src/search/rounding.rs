@@ -8,14 +8,11 @@ use rand::seq::IndexedRandom;
 use std::ops::Range;
 
 use super::problem::ControllerProblem;
-use crate::controller::chain::EvaluatedGraph;
+use super::tuning::*;
+use crate::controller::chain::{CompiledModel, Edge, EvaluatedGraph, PolicyGraph};
 use crate::pga::{Problem, WorkingSet};
 use crate::run::Rank;
-
-/// Switches that one call may make.
-const SWITCHES: usize = 8;
-/// Switches that are evaluated before a point counts as locally best.
-const TRIALS: usize = 4;
+use rand::rngs::ChaCha8Rng;
 
 /// One block put wholly on one entry, and the standing that the gradient predicts for that.
 struct Switch {
@@ -109,7 +106,7 @@ fn switch(
     switches.sort_by(|a, b| b.rank.total_cmp(&a.rank));
     switches
         .into_iter()
-        .take(TRIALS)
+        .take(SWITCH_TRIALS)
         .find_map(|Switch { block, entry, .. }| {
             let mut theta = set.theta.clone();
             theta[block].fill(0.0);
@@ -120,4 +117,31 @@ fn switch(
                 .beats(rank, margin)
                 .then_some(trial)
         })
+}
+
+/// A deterministic `graph` with random actions at a few random nodes. Under budgets the good deterministic
+/// controllers are isolated, and no price need lead from one to the next.
+pub(super) fn mutated(
+    compiled: &CompiledModel,
+    graph: &PolicyGraph,
+    rng: &mut ChaCha8Rng,
+) -> PolicyGraph {
+    let mut graph = graph.clone();
+    graph.drop_candidates();
+    for _ in 0..rng.random_range(1..=MUTATIONS) {
+        let node = rng.random_range(0..graph.nodes.len());
+        let action = rng.random_range(0..compiled.actions.len() as u32);
+        let entry = &mut graph.nodes[node].branches[0];
+        let possible = (0..compiled.model.observations() as u32)
+            .filter(|&o| compiled.class_after(action, o).is_some());
+        let edge = |observation| {
+            let next = Edge::block(&entry.edges, observation)
+                .first()
+                .or_else(|| entry.edges.choose(rng))?;
+            Some(Edge::new(observation, next.node, 1.0))
+        };
+        (entry.action, entry.edges) = (action, possible.filter_map(edge).collect());
+    }
+    graph.keep_reachable();
+    graph
 }

@@ -1,260 +1,181 @@
-//! Paths of beliefs to back up along, and the choice among the ways of walking them.
-
-use std::cmp::Ordering;
+//! Paths of beliefs to back up along.
 
 use rand::RngExt;
+use rustc_hash::FxHashSet;
 
+use super::path_kinds::{Depth, Exploration, PathKind};
 use super::table::{Table, best_column};
+use super::tuning::*;
 use super::workspace::Workspace;
 use crate::bound::Relaxation;
-use crate::controller::chain::{Belief, BeliefUpdate, ClassAtStep, CompiledModel};
+use crate::controller::chain::{Belief, BeliefUpdate, ClassAtStep, CompiledModel, StartBelief};
 use crate::numeric::random::draw_weighted;
 use crate::numeric::simd::flat;
 use crate::numeric::sparse::mass;
 use crate::run::Context;
 
-/// The toll of a search that has just begun.
-const FIRST_TOLL: f64 = 5e-4;
-/// Below this the toll is lost in the rounding of the scores.
-pub(super) const LEAST_TOLL: f64 = 1e-9;
-/// The share of an arm's record that is kept from round to round.
-const MEMORY: f64 = 0.9;
-/// The most random actions that a guided path takes, on average.
-const DETOURS: f64 = 3.0;
-
-/// A normalised belief at a place.
+/// A normalised belief on one class at one step.
 #[derive(Clone, Debug)]
 pub(super) struct Waypoint {
     pub place: ClassAtStep,
     pub belief: Belief,
 }
 
-/// How a path chooses its actions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Style {
-    /// As if a sampled true state were known.
-    Fsvi,
-    /// By the upper bound of the belief itself.
-    Qmdp,
-    /// By the upper bound after one more observation, which values what an action reveals.
-    Curious,
-    /// Clairvoyant or curious, by a coin at each step: it looks before it leaps, but does leap.
-    Prudent,
-    /// Uniformly.
-    Random,
-}
+/// The action that the present controller would take under a belief.
+pub(super) type OwnPolicy<'a> = dyn FnMut(&Waypoint) -> Option<u32> + 'a;
 
-/// A style with a depth, and what it has lately gained for its work.
-#[derive(Clone, Copy, Debug)]
-struct Arm {
-    style: Style,
-    depth: usize,
-    gain: f64,
-    work: f64,
-}
-
-/// Walks paths, and shifts its effort towards the styles and depths that gain.
+/// Simulates a hidden state, and follows the beliefs that its observations give.
 #[derive(Clone, Debug)]
 pub(super) struct BeliefSampler {
     /// The fully observable problem.
     relaxation: Relaxation,
     /// Its action values, by place as they are needed.
     table: Table,
-    arms: Vec<Arm>,
-    split: BeliefUpdate,
-    /// What each use of a new node is charged, as a share of the table's unit. It is raised while
-    /// growth proposes too many nodes and lowered while it proposes too few.
-    node_penalty: f64,
+    update: BeliefUpdate,
+    /// The steps of the latest path that ran to the end of its episode; 0 before the first.
+    episode_length: usize,
 }
 
 impl BeliefSampler {
-    pub fn new(compiled: &CompiledModel, sizes: &[f64]) -> Self {
-        let longest = (3.0 * compiled.model.effective_horizon()).clamp(2.0, 300.0) as usize;
-        let mut arms = vec![Arm {
-            style: Style::Random,
-            depth: 0,
-            gain: 0.0,
-            work: 0.0,
-        }];
-        for depth in [3, 12, 48, 192]
-            .into_iter()
-            .filter(|&depth| depth / 2 <= longest)
-        {
-            for style in [
-                Style::Fsvi,
-                Style::Qmdp,
-                Style::Curious,
-                Style::Prudent,
-                Style::Random,
-            ] {
-                if style != Style::Random || depth <= 12 {
-                    arms.push(Arm {
-                        style,
-                        depth,
-                        gain: 0.0,
-                        work: 0.0,
-                    });
-                }
-            }
-        }
-        arms.reverse();
+    pub fn new(context: &Context) -> Self {
         Self {
-            relaxation: Relaxation::new(compiled),
-            table: Table::empty(compiled, Vec::new(), sizes),
-            arms,
-            split: BeliefUpdate::default(),
-            node_penalty: FIRST_TOLL,
+            relaxation: Relaxation::new(context.compiled),
+            table: Table::empty(context.compiled, Vec::new(), &context.sizes),
+            update: BeliefUpdate::default(),
+            episode_length: 0,
         }
     }
 
     /// Solves the fully observable problem again if the weights have moved far. Returns the work done.
     pub fn aim(&mut self, context: &Context, weights: &[f64]) -> u64 {
-        for arm in &mut self.arms {
-            arm.gain *= MEMORY;
-            arm.work *= MEMORY;
-        }
-        let far = |(new, old): (&f64, &f64)| (new - old).abs() > 0.3 * old.abs();
+        let far = |(new, old): (&f64, &f64)| (new - old).abs() > STALE_PRICE * old.abs();
         if !self.table.weights.is_empty() && !weights.iter().zip(&self.table.weights).any(far) {
             return 0;
         }
         self.table = Table::empty(context.compiled, weights.to_vec(), &context.sizes);
         self.relaxation
-            .solve(context.compiled, weights, 1e-3, 300, &|| {
-                context.must_stop(false)
-            })
-    }
-
-    /// The arm that is furthest behind its share of the work. A third is shared equally, and the rest
-    /// by gain for work.
-    pub fn choose(&self) -> usize {
-        let rate = |arm: &Arm| {
-            if arm.work > 0.0 {
-                arm.gain / arm.work
-            } else {
-                0.0
-            }
-        };
-        let mean = self.arms.iter().map(rate).sum::<f64>() / self.arms.len() as f64;
-        let lead = |arm: &Arm| {
-            arm.work
-                / (1.0
-                    + if mean > 0.0 {
-                        2.0 * rate(arm) / mean
-                    } else {
-                        0.0
-                    })
-        };
-        (0..self.arms.len())
-            .min_by(|&a, &b| lead(&self.arms[a]).total_cmp(&lead(&self.arms[b])))
-            .unwrap_or(0)
-    }
-
-    pub fn node_penalty(&self) -> f64 {
-        self.node_penalty
-    }
-
-    /// Adapts the toll to how the nodes that growth proposed compare with the room for them.
-    pub fn adapt_toll(&mut self, proposed: Ordering) {
-        let factor = match proposed {
-            Ordering::Less => 0.3,
-            Ordering::Equal => 1.2,
-            Ordering::Greater => 2.0,
-        };
-        self.node_penalty = (self.node_penalty * factor).clamp(LEAST_TOLL, 1e-2);
-    }
-
-    pub fn restart(&mut self) {
-        self.node_penalty = self.node_penalty.max(FIRST_TOLL);
-    }
-
-    pub fn credit(&mut self, arm: usize, gain: f64, work: u64) {
-        self.arms[arm].gain += gain;
-        self.arms[arm].work += work as f64;
+            .converge(context.compiled, weights, &|| context.must_stop(false))
     }
 
     /// The beliefs of one path from `root`, the root included.
     pub fn walk(
         &mut self,
         workspace: &mut Workspace,
-        arm: usize,
-        longest: usize,
+        kind: PathKind,
         root: Waypoint,
+        own: &mut OwnPolicy,
     ) -> Vec<Waypoint> {
-        let (compiled, Arm { style, depth, .. }) = (workspace.context.compiled, self.arms[arm]);
-        let (rng, depth) = (&mut workspace.rng, depth.min(longest));
-        let (depth, wander) = (
-            rng.random_range(depth / 2..=depth),
-            rng.random_range(0.0..DETOURS) / (3 + depth) as f64,
-        );
+        let (compiled, rng) = (workspace.context.compiled, &mut workspace.rng);
+        let (most, expected) = match kind.depth {
+            Depth::Steps(most) => [rng.random_range(most / 2..=most); 2].into(),
+            Depth::Episode if self.episode_length == 0 => (usize::MAX, usize::MAX / 2),
+            Depth::Episode => (usize::MAX, self.episode_length),
+        };
+        let detour = rng.random_range(0.0..DETOURS) / (3 + expected) as f64;
+        let is_repeated = kind.depth == Depth::Episode && self.episode_length > 0;
+        let opening = if is_repeated {
+            EXPLORING_STARTS
+        } else {
+            detour.min(1.0)
+        };
         let mut state = draw_weighted(root.belief.iter().copied(), rng);
-        let mut path = vec![root];
-        while let Some((here, hidden)) = path.last().zip(state).filter(|_| path.len() <= depth) {
+        let (mut path, mut episode) = (vec![root], Episode::default());
+        while let Some((here, hidden)) = path.last().zip(state).filter(|_| path.len() <= most) {
             let Some(step) = compiled
                 .next_step(here.place.step)
                 .filter(|_| !workspace.interrupted())
             else {
                 break;
             };
-            let style = if workspace.rng.random_bool(wander.min(1.0)) {
-                Style::Random
-            } else {
-                style
-            };
-            let action = self.act(workspace, style, here, hidden);
-            let rows = &compiled.actions[action as usize];
-            state = draw_weighted(
-                rows.transitions.row(hidden as usize).iter().copied(),
-                &mut workspace.rng,
-            );
-            let Some(observation) = state.and_then(|state| {
-                draw_weighted(
-                    rows.observations.row(state as usize).iter().copied(),
-                    &mut workspace.rng,
+            if kind.depth == Depth::Episode
+                && episode.is_over(
+                    compiled.discount,
+                    hidden,
+                    self.best_action(compiled, here.place, hidden, 0).1,
                 )
-            }) else {
+            {
+                break;
+            }
+            let chosen = match workspace.rng.random_bool(if path.len() == 1 {
+                opening
+            } else {
+                detour.min(1.0)
+            }) {
+                true => None,
+                false => self.act(workspace, kind.exploration, here, hidden, own),
+            };
+            let rng = &mut workspace.rng;
+            let action =
+                chosen.unwrap_or_else(|| rng.random_range(0..compiled.actions.len() as u32));
+            let rows = &compiled.actions[action as usize];
+            state = draw_weighted(rows.transitions.row(hidden as usize).iter().copied(), rng);
+            let observe = |state: u32| {
+                draw_weighted(rows.observations.row(state as usize).iter().copied(), rng)
+            };
+            let Some(observation) = state.and_then(observe) else {
                 break;
             };
-            workspace.backup.work += 100 + 2 * self.split.compute(compiled, &here.belief, action);
-            match Waypoint::new(compiled, step, self.split.after(observation)) {
+            workspace.backup.work += 100 + 2 * self.update.compute(compiled, &here.belief, action);
+            match Waypoint::new(compiled, step, self.update.after(observation)) {
                 Some(next) => path.push(next),
                 None => break,
             }
+        }
+        if kind.depth == Depth::Episode {
+            self.episode_length = path.len().max(self.episode_length / 2);
         }
         workspace.backup.work += std::mem::take(&mut self.table.work);
         path
     }
 
+    /// The best action in a known state, with its value. Of equals it takes the last before `first`.
+    fn best_action(
+        &self,
+        compiled: &CompiledModel,
+        place: ClassAtStep,
+        state: u32,
+        first: u32,
+    ) -> (u32, f64) {
+        let valued = |action| {
+            (
+                action,
+                flat(self.relaxation.action_values(place.step, action))[state as usize],
+            )
+        };
+        let actions = (first..compiled.actions.len() as u32).chain(0..first);
+        actions
+            .map(valued)
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .unwrap_or_default()
+    }
+
+    /// `None` stands for a random action.
     fn act(
         &mut self,
         workspace: &mut Workspace,
-        style: Style,
+        exploration: Exploration,
         here: &Waypoint,
         hidden: u32,
-    ) -> u32 {
-        let (compiled, actions) = (
-            workspace.context.compiled,
-            workspace.context.compiled.actions.len() as u32,
-        );
-        let chosen = match style {
-            Style::Random => None,
-            Style::Prudent => {
-                let style = if workspace.rng.random_bool(0.4) {
-                    Style::Curious
+        own: &mut OwnPolicy,
+    ) -> Option<u32> {
+        let compiled = workspace.context.compiled;
+        match exploration {
+            Exploration::Random => None,
+            Exploration::Own => own(here),
+            Exploration::Mixed => {
+                let looks = workspace.rng.random_bool(LOOKAHEAD_SHARE);
+                let exploration = if looks {
+                    Exploration::Lookahead
                 } else {
-                    Style::Fsvi
+                    Exploration::Fsvi
                 };
-                Some(self.act(workspace, style, here, hidden))
+                self.act(workspace, exploration, here, hidden, own)
             }
-            Style::Fsvi => {
-                let value = |action: u32| {
-                    flat(self.relaxation.action_values(here.place.step, action))[hidden as usize]
-                };
-                let first = workspace.rng.random_range(0..actions);
-                (first..actions)
-                    .chain(0..first)
-                    .max_by(|&a, &b| value(a).total_cmp(&value(b)))
+            Exploration::Fsvi => {
+                let first = workspace.rng.random_range(0..compiled.actions.len() as u32);
+                Some(self.best_action(compiled, here.place, hidden, first).0)
             }
-            Style::Qmdp => {
+            Exploration::Qmdp => {
                 self.prepare(compiled, here.place);
                 workspace
                     .backup
@@ -262,15 +183,14 @@ impl BeliefSampler {
                 best_column(workspace.backup.scores(0, self.table.sheet(here.place)))
                     .map(|column| column as u32)
             }
-            Style::Curious => {
+            Exploration::Lookahead => {
                 successors(compiled, here.place).for_each(|place| self.prepare(compiled, place));
                 let Workspace { backup, spare, .. } = workspace;
                 backup
                     .best_action(compiled, &self.table, here.place.step, &here.belief, spare)
                     .map(|best| best.0)
             }
-        };
-        chosen.unwrap_or_else(|| workspace.rng.random_range(0..actions))
+        }
     }
 
     fn prepare(&mut self, compiled: &CompiledModel, place: ClassAtStep) {
@@ -283,13 +203,53 @@ impl BeliefSampler {
     }
 }
 
+/// Tells when a process that never ends has nothing more to show.
+#[derive(Default)]
+struct Episode {
+    visited: FxHashSet<u32>,
+    steps: i32,
+    /// The step at which the latest new state was visited.
+    discovered_at: i32,
+    /// The magnitude of the first state's fully observable value.
+    stake: f64,
+}
+
+impl Episode {
+    /// Whether the path has long been going in circles, or what is left is discounted away. `value`
+    /// is the fully observable value of `state`.
+    fn is_over(&mut self, discount: f64, state: u32, value: f64) -> bool {
+        if self.steps == 0 {
+            self.stake = value.abs();
+        }
+        self.steps += 1;
+        if self.visited.insert(state) {
+            self.discovered_at = self.steps;
+        }
+        let left = discount.powi(self.steps) * value.abs().max(self.stake);
+        self.steps > self.discovered_at + CIRCLING_STEPS
+            || (self.steps > CIRCLING_STEPS && left <= EPISODE_TAIL * self.stake)
+    }
+}
+
 impl Waypoint {
+    pub fn at_start(start: &StartBelief) -> Self {
+        let total = mass(&start.belief);
+        let belief = start
+            .belief
+            .iter()
+            .map(|&(state, share)| (state, share / total));
+        Self {
+            place: start.place,
+            belief: belief.collect(),
+        }
+    }
+
     /// Normalises a belief within one class, and drops its negligible states.
     pub fn new(compiled: &CompiledModel, step: u32, weights: &[(u32, f64)]) -> Option<Self> {
         let total = mass(weights);
         let belief: Belief = weights
             .iter()
-            .filter(|entry| entry.1 > 1e-5 * total / weights.len() as f64)
+            .filter(|entry| entry.1 > RARE_ON_PATH * total / weights.len() as f64)
             .map(|&(state, weight)| (state, weight / total))
             .collect();
         let class = compiled.class_of(belief.first()?.0);

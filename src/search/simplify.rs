@@ -1,32 +1,68 @@
 //! Makes the best controller as plain as it can be at next to no loss.
 
-use super::certify::{Certified, certify};
+use super::certify::{Certified, Exact, certify};
+use super::folding::fold;
 use super::optimizer::LocalOptimizer;
+use super::tuning::*;
 use crate::Result;
-use crate::controller::chain::Accuracy;
+use crate::controller::chain::{Accuracy, PolicyGraph};
 use crate::pga::Problem;
 use crate::run::Context;
 
-/// The loss that is accepted for a plainer controller, as a share of its value.
-const LOSS: f64 = 1e-6;
-
-/// The work within which removals that failed are tried again and again.
-const PATIENCE: u64 = 10_000_000;
-
-/// Removes nodes, and then needless lotteries.
-pub(super) fn simplify(context: &Context, best: Certified) -> Result<Certified> {
-    let mut optimizer = LocalOptimizer::new(context, u64::MAX);
+/// Merges nodes that behave alike, removes those that are worth next to nothing, and then needless lotteries.
+pub(super) fn simplify(context: &Context, mut best: Certified) -> Result<Certified> {
+    let mut optimizer = LocalOptimizer::new(context, SIMPLIFYING_STREAM);
     (optimizer.peak, optimizer.prices) = (best.exact.rank, best.exact.prices.clone());
-    optimizer.problem.workspace.solver.accuracy = Accuracy::Rough(0.01 * LOSS);
-    let allowed = -LOSS * context.scale(best.exact.rank.objective);
+    optimizer.problem.workspace.solver.accuracy = Accuracy::Rough(0.01 * NEGLIGIBLE_LOSS);
+    let allowed = -NEGLIGIBLE_LOSS * context.scale(best.exact.rank.objective);
+    let packs =
+        |best: &Certified| best.exact.controller.nodes().len() * context.compiled.span(0).len();
+    if context.compiled.model.horizon().is_none()
+        && packs(&best) <= FOLDED_PACKS
+        && !context.is_hurried()
+    {
+        best = folded(&mut optimizer, best, allowed)?;
+    }
+    let (has_chain, width) = (
+        best.point.graph.nodes.len() >= best.exact.controller.nodes().len(),
+        best.point.graph.width(),
+    );
+    if !has_chain || width > context.options.nodes.unwrap_or(0).max(SHRUNK_NODES) {
+        return Ok(best);
+    }
     let smaller = shrink(&mut optimizer, best, allowed)?;
     purify(&mut optimizer, smaller, allowed)
+}
+
+fn folded(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Result<Certified> {
+    let workspace = &mut optimizer.problem.workspace;
+    let (context, compiled) = (workspace.context, workspace.context.compiled);
+    let point = workspace.evaluate(
+        PolicyGraph::from_controller(compiled, &best.exact.controller),
+        None,
+    );
+    let Some(graph) = fold(compiled, &point) else {
+        return Ok(best);
+    };
+    let exact = Exact::new(
+        context,
+        &mut workspace.solver,
+        graph.to_controller(compiled)?,
+        best.exact.prices.clone(),
+    )?;
+    Ok(match exact.beats(&best.exact, allowed) {
+        true => Certified {
+            exact,
+            point: workspace.evaluate(graph, None),
+        },
+        false => best,
+    })
 }
 
 fn shrink(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Result<Certified> {
     let (mut point, mut failures) = (best.point.clone(), 0);
     let mut bite = point.graph.width().div_ceil(4);
-    while (failures < 3 || (failures < 12 && optimizer.problem.workspace.work() < PATIENCE))
+    while (failures < 3 || (failures < 12 && optimizer.problem.workspace.work() < SHRINKING_WORK))
         && point.graph.width() > 1
         && !optimizer.problem.interrupted()
     {
@@ -83,7 +119,7 @@ fn purify(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Resu
         .iter()
         .filter(|&&price| price > 0.0)
         .count();
-    let mut thresholds: Vec<f64> = [0.5, 0.02, 1e-4]
+    let mut thresholds: Vec<f64> = RARE_ENTRIES
         .iter()
         .filter_map(|&limit| rare.iter().skip(needed).copied().find(|&p| p < limit))
         .collect();

@@ -106,17 +106,12 @@ impl Table {
             ..Sheet::default()
         };
         let classes = compiled.classes.len();
-        let unit: f64 = weights
-            .iter()
-            .zip(sizes)
-            .map(|(weight, size)| weight.abs() * size)
-            .sum();
         Self {
             sheets: (0..compiled.steps() * classes)
                 .map(|index| sheet(index % classes))
                 .collect(),
             classes,
-            unit: if unit > 0.0 { unit } else { 1.0 },
+            unit: score_unit(&weights, sizes),
             weights,
             strips: 1,
             work: 0,
@@ -182,6 +177,16 @@ pub(super) fn blend(point: &EvaluatedGraph, cell: &Cell, weights: &[f64], sum: &
     {
         add_scaled(sum, weight, point.values(payoff, cell));
     }
+}
+
+/// The order of magnitude of a weighted sum of payoffs that have these `sizes`.
+pub(super) fn score_unit(weights: &[f64], sizes: &[f64]) -> f64 {
+    let unit: f64 = weights
+        .iter()
+        .zip(sizes)
+        .map(|(weight, size)| weight.abs() * size)
+        .sum();
+    if unit > 0.0 { unit } else { 1.0 }
 }
 
 /// The weights of the Lagrangian r − λᵀc.

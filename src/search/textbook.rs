@@ -6,6 +6,7 @@ use super::Stop;
 use super::bounder::{Bounder, Finish};
 use super::certify::certify;
 use super::problem::ControllerProblem;
+use super::tuning::*;
 use super::workspace::Workspace;
 use crate::Result;
 use crate::controller::chain::gradient::Metric;
@@ -14,14 +15,6 @@ use crate::model::limits;
 use crate::numeric::random::{generator, simplex_point};
 use crate::pga::{Ascent, LineSearch, Settings};
 use crate::run::Context;
-
-/// Steps between two exact evaluations.
-const STRETCH: usize = 10;
-/// With no time limit, the run ends after a stretch that gains less than this share.
-const LEAST_GAIN: f64 = 1e-4;
-
-/// The work that the bound gets however short the run is.
-const LEAST_BOUND_WORK: u64 = 20_000_000;
 
 /// The length of the dense θ with `nodes` nodes for each step.
 pub(super) fn dense_length(compiled: &CompiledModel, nodes: usize) -> Result<usize> {
@@ -133,7 +126,7 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) -> Re
     let mut bounder = Bounder::new(context);
     let stop = loop {
         let before = problem.rank(&point.totals, ascent.prices());
-        let outcome = ascent.run(&mut problem, point, STRETCH);
+        let outcome = ascent.run(&mut problem, point, TEXTBOOK_STEPS);
         point = outcome.last;
         for candidate in outcome.best_feasible.iter().chain([&point]) {
             let certified = certify(&mut problem, &ascent, candidate, ascent.prices())?;
@@ -144,12 +137,13 @@ pub(super) fn run<'a>(context: &'a Context<'a>, init: Option<PolicyGraph>) -> Re
         context.announce(best.exact.summary(), None);
         bounder.improve(
             &best,
-            (LEAST_BOUND_WORK + problem.workspace.work() / 20).saturating_sub(bounder.prover.work),
+            (TEXTBOOK_BOUND_WORK + problem.workspace.work() / 20)
+                .saturating_sub(bounder.prover.work),
         );
         let change =
             (problem.rank(&point.totals, ascent.prices()).objective - before.objective).abs();
         let slow = options.time_limit.is_none()
-            && change <= LEAST_GAIN * best.exact.evaluation.value.abs();
+            && change <= TEXTBOOK_GAIN * best.exact.evaluation.value.abs();
         if bounder.is_closed(&best) {
             break Stop::Gap;
         } else if let Some(stop) = context.stop(false) {

@@ -1,44 +1,27 @@
-//! One line of the search: rounds of growing, stepping and pruning, with restarts.
+//! Iterated local search on a controller of limited size: rounds of growing, stepping and pruning, with restarts.
 
-use std::ops::Range;
 use std::time::Instant;
 
 use rand::RngExt;
 
 use super::blind::Blind;
-use super::certify::{Certified, certify};
-use super::grow::{Allowance, grow};
+use super::certify::Certified;
+use super::grow::{Allowance, Growth, grow};
 use super::optimizer::{LocalOptimizer, Position};
-use super::sampler::BeliefSampler;
+use super::path_kinds::Depth;
+use super::rounding::mutated;
 use super::table::lagrangian;
+use super::tuning::*;
 use crate::Result;
-use crate::controller::chain::{EvaluatedGraph, PolicyGraph};
+use crate::controller::chain::EvaluatedGraph;
 use crate::run::Context;
 use crate::run::Rank;
-
-/// The search works this many times as long as it took to certify, before it certifies again.
-const CERTIFYING_PAUSE: u64 = 15;
-
-/// A walker restarts after this many rounds in a row that change nothing.
-const IDLE_ROUNDS: u32 = 12;
-/// It also restarts after this many rounds without a notable rise, beyond as many as the rises took.
-const PATIENCE: usize = 25;
-/// The share of restarts that begin from nothing.
-const FRESH_STARTS: f64 = 0.35;
-/// The least and the most growth in a round, as a share of the controller.
-const GROWTH: Range<f64> = 0.05..0.4;
-/// The longest path of the first round. It doubles for a few rounds.
-const FIRST_DEPTH: usize = 6;
-/// How far the logarithm of each price may be off during growth.
-const PRICE_JITTER: f64 = 0.2;
-/// The mean loss that a round may have and still be taken, as a share of the typical change.
-const TEMPERATURE: f64 = 0.7;
 
 pub(super) struct SearchWorker<'a> {
     context: &'a Context<'a>,
     blind: &'a Blind,
     optimizer: LocalOptimizer<'a>,
-    sampler: BeliefSampler,
+    growth: Growth,
     /// Where the next round starts.
     current: EvaluatedGraph,
     /// The best since the last restart.
@@ -48,10 +31,11 @@ pub(super) struct SearchWorker<'a> {
     record: Rank,
     pub certified: Option<Certified>,
     next_certificate: u64,
+    granted: u64,
     life: Life,
     pub rounds: usize,
     /// The typical change of the objective in a round.
-    unrest: f64,
+    typical_change: f64,
 }
 
 /// What has happened since the last restart.
@@ -68,51 +52,42 @@ struct Life {
 
 impl Life {
     fn is_over(self) -> bool {
-        self.idle > IDLE_ROUNDS || self.rounds > PATIENCE + 2 * self.raised_at
+        self.idle > IDLE_ROUNDS || self.rounds > RESTART_ROUNDS + 2 * self.raised_at
     }
 }
 
 impl<'a> SearchWorker<'a> {
-    /// Starts from `graph`, or else from the best blind controller. One that is within the limits
-    /// counts as it is, so that the result is never worse.
+    /// Goes on from `start` with random numbers of its own, or else from the best blind controller.
     pub fn new(
         context: &'a Context<'a>,
         blind: &'a Blind,
-        graph: Option<PolicyGraph>,
-    ) -> Result<Self> {
-        let (mut optimizer, limit) = (LocalOptimizer::new(context, 0), context.node_limit());
-        let point = optimizer
-            .problem
-            .workspace
-            .evaluate(graph.unwrap_or_else(|| blind.best_graph(context)), None);
-        let mut first = optimizer.position(point, limit);
-        if first.rank == Rank::WORST {
-            first = optimizer.settle(first.point, limit);
-        }
-        if first.rank == Rank::WORST {
-            let point = optimizer
+        stream: u64,
+        start: Option<&Certified>,
+    ) -> Self {
+        let mut optimizer = LocalOptimizer::new(context, stream);
+        let point = match start {
+            Some(start) => start.point.clone(),
+            None => optimizer
                 .problem
                 .workspace
-                .evaluate(blind.best_graph(context), None);
-            first = optimizer.position(point, limit);
-        }
-        let mut worker = Self::at(blind, optimizer, &first.point);
-        worker.judge(first);
-        worker.certify()?;
-        Ok(worker)
+                .evaluate(blind.best_graph(context), None),
+        };
+        let mut worker = Self::at(blind, optimizer, &point);
+        start.inspect(|start| worker.adopt(start));
+        worker
     }
 
-    /// Goes on from another walker's best, with random numbers of its own.
-    pub fn following(
-        context: &'a Context<'a>,
-        blind: &'a Blind,
-        stream: u64,
-        best: &Certified,
-    ) -> Self {
-        let mut worker = Self::at(blind, LocalOptimizer::new(context, stream), &best.point);
-        worker.optimizer.prices.clone_from(&best.exact.prices);
-        (worker.optimizer.peak, worker.record) = (best.exact.rank, best.exact.rank);
-        worker
+    /// Goes on from another search's controller, which must be within the node limit.
+    pub fn adopt(&mut self, best: &Certified) {
+        (self.current, self.peak) = (best.point.clone(), best.point.clone());
+        self.optimizer.prices.clone_from(&best.exact.prices);
+        (self.optimizer.peak, self.record) = (best.exact.rank, best.exact.rank);
+        (self.life.raised_at, self.pending) = (self.life.rounds, None);
+    }
+
+    /// The best rank so far, which may not have been certified yet.
+    pub fn rank(&self) -> Rank {
+        self.record
     }
 
     fn at(blind: &'a Blind, optimizer: LocalOptimizer<'a>, point: &EvaluatedGraph) -> Self {
@@ -121,16 +96,17 @@ impl<'a> SearchWorker<'a> {
             context,
             blind,
             optimizer,
-            sampler: BeliefSampler::new(context.compiled, &context.sizes),
+            growth: Growth::new(context),
             current: point.clone(),
             peak: point.clone(),
             pending: None,
             record: Rank::WORST,
             certified: None,
             next_certificate: 0,
+            granted: 0,
             life: Life::default(),
             rounds: 0,
-            unrest: 0.0,
+            typical_change: 0.0,
         }
     }
 
@@ -143,15 +119,17 @@ impl<'a> SearchWorker<'a> {
         self.life.upkeep
     }
 
-    /// Runs rounds until the work reaches `until`.
-    pub fn advance(&mut self, until: u64) -> Result<()> {
-        while self.work() < until && !self.context.must_stop(false) {
+    /// Runs rounds for so much more `work`. A round that runs over it is paid for by the next call.
+    pub fn advance(&mut self, work: u64) -> Result<()> {
+        self.granted += work;
+        while self.work() < self.granted && !self.context.must_stop(false) {
             if self.life.is_over() {
                 self.restart();
             }
             let began = Instant::now();
             self.round();
-            // A round cannot stop at once, and a twelfth of it, tripled, covers its longest part.
+            // Stop early enough to finish the longest uninterruptible step, about a quarter of a round.
+            // The reserve is three times what it is told.
             self.context.reserve(began.elapsed() / 12);
             let value = |best: &Position| self.context.compiled.model_value(best.rank.objective);
             let on_target =
@@ -199,7 +177,10 @@ impl<'a> SearchWorker<'a> {
             .exp();
         let room = limit.saturating_sub(width).min(4 + width);
         let allowance = Allowance {
-            depth: FIRST_DEPTH << (self.life.rounds - 1 + self.life.idle as usize).min(5),
+            depth: match self.life.rounds - 1 + self.life.idle as usize {
+                doublings @ ..DEPTH_DOUBLINGS => Depth::Steps(FIRST_DEPTH << doublings),
+                _ => Depth::Episode,
+            },
             work: (self.life.upkeep / 3 + 10_000) << self.life.idle.min(6),
             nodes: ((share * limit.min(4 * width) as f64) as usize)
                 .max(room)
@@ -210,7 +191,7 @@ impl<'a> SearchWorker<'a> {
             &mut self.current,
             weights,
             self.blind,
-            &mut self.sampler,
+            &mut self.growth,
             allowance,
         )
     }
@@ -227,7 +208,8 @@ impl<'a> SearchWorker<'a> {
             0
         };
         if peak.is_feasible() {
-            self.unrest += 0.1 * (change.abs().min(10.0 * self.unrest + trifle) - self.unrest);
+            self.typical_change += TEMPERATURE_UPDATE
+                * (change.abs().min(10.0 * self.typical_change + trifle) - self.typical_change);
         }
         if new.beats(peak, 100.0 * trifle) {
             self.life.raised_at = self.life.rounds;
@@ -244,7 +226,7 @@ impl<'a> SearchWorker<'a> {
             .ln();
         let acceptable = !peak.is_feasible()
             || new.beats(peak, 0.0)
-            || change > -trifle - TEMPERATURE * luck * self.unrest;
+            || change > -trifle - TEMPERATURE * luck * self.typical_change;
         if acceptable && new != Rank::WORST {
             self.current = position.point.clone();
         }
@@ -256,9 +238,19 @@ impl<'a> SearchWorker<'a> {
     /// Starts again, from nothing or from a part of the peak.
     fn restart(&mut self) {
         let problem = &mut self.optimizer.problem;
-        let kept = (self.peak.graph.width() as f64 * problem.workspace.rng.random_range(0.2..0.8))
-            as usize;
-        let position = if problem.workspace.rng.random_bool(FRESH_STARTS) {
+        let kept = (self.peak.graph.width() as f64
+            * problem.workspace.rng.random_range(KEPT_ON_RESTART)) as usize;
+        let is_knapsack =
+            self.context.options.deterministic && !self.context.compiled.budgets.is_empty();
+        let position = if is_knapsack && problem.workspace.rng.random_bool(MUTATED_STARTS) {
+            let graph = mutated(
+                self.context.compiled,
+                &self.peak.graph,
+                &mut problem.workspace.rng,
+            );
+            let point = problem.workspace.evaluate(graph, None);
+            self.optimizer.position(point, self.context.node_limit())
+        } else if problem.workspace.rng.random_bool(FRESH_STARTS) {
             let blind = problem
                 .workspace
                 .evaluate(self.blind.best_graph(self.context), None);
@@ -269,7 +261,7 @@ impl<'a> SearchWorker<'a> {
         self.optimizer.peak = Rank::WORST;
         self.judge(position);
         self.life = Life::default();
-        self.sampler.restart();
+        self.growth.restart();
     }
 
     /// Makes the best controller exact, if that has not been done.
@@ -277,13 +269,8 @@ impl<'a> SearchWorker<'a> {
         let Some(best) = self.pending.take() else {
             return Ok(());
         };
-        let (
-            before,
-            LocalOptimizer {
-                problem, ascent, ..
-            },
-        ) = (self.work(), &mut self.optimizer);
-        let found = certify(problem, ascent, &best.point, &best.prices)?;
+        let before = self.work();
+        let found = self.optimizer.certify(&best)?;
         self.next_certificate = before + CERTIFYING_PAUSE * (self.work() - before);
         self.context.announce(found.exact.summary(), None);
         let kept = self

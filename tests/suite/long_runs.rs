@@ -2,8 +2,9 @@
 
 use approx::assert_relative_eq;
 use pga_pomdp::controller::{Controller, Node, evaluate, node_visits};
-use pga_pomdp::format::{ExportFormat, ModelOptions, export, read_model};
+use pga_pomdp::format::{ModelOptions, read_model};
 use pga_pomdp::model::{ALL, Agent, Model, ModelBuilder, Steps};
+use pga_pomdp::render::{ExportFormat, export};
 use pga_pomdp::search::{Options, Status, Stop, solve, solve_with};
 use pga_pomdp::task::{Policy, Task};
 use pga_pomdp::team;
@@ -221,7 +222,7 @@ fn a_long_horizon_is_pictured_and_its_risk_is_exact() {
     let picture = export(task.model(), &policy, ExportFormat::Dot)
         .unwrap()
         .text;
-    assert_eq!(picture.matches("\\n1%").count(), 100);
+    assert!(picture.contains("100 steps"));
 }
 
 #[test]

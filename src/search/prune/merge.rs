@@ -2,9 +2,7 @@
 
 use super::network::{Fate, Network};
 use crate::numeric::simd::{Strip, vectorised};
-
-/// A merged node is harder to improve afterwards, so its loss counts for more than that of a drop.
-const MARKUP: f32 = 1.5;
+use crate::search::tuning::*;
 
 pub(super) struct Merge {
     pub host: usize,
@@ -44,7 +42,7 @@ impl Network<'_> {
                     .try_fold(0.0, |loss, (a, b)| {
                         shared.push((a, b));
                         let strips = |flow: usize| &self.scores[self.flows[flow].strips.clone()];
-                        Some(loss + MARKUP * disagreement(strips(a), strips(b), &mut both))
+                        Some(loss + MERGE_MARKUP * disagreement(strips(a), strips(b), &mut both))
                             .filter(|loss| *loss <= limit)
                     });
                 work += 30 + 30 * shared.len();

@@ -13,6 +13,7 @@ use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use super::table::lagrangian;
+use super::tuning::*;
 use super::workspace::Workspace;
 use crate::controller::chain::{Cell, EvaluatedGraph};
 use network::{Fate, Network};
@@ -87,10 +88,9 @@ fn remove(network: &mut Network, workspace: &mut Workspace, cut: &Cut) -> (Vec<u
     for nodes in &mut excess {
         *nodes = (nodes.saturating_sub(cut.limit) as f64 * cut.pace).ceil() as usize;
     }
-    // Noise lets a round that failed go another way the next time.
     let noise: Vec<f32> = steps
         .iter()
-        .map(|_| workspace.rng.random_range(0.0..0.5_f32).exp())
+        .map(|_| workspace.rng.random_range(0.0..LOSS_NOISE).exp())
         .collect();
     let handicap = |node: usize| if cut.spared.contains(&node) { 1e3 } else { 0.0 };
     let loss_of =

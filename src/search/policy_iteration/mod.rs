@@ -1,0 +1,190 @@
+//! Point-based policy iteration (Ji and others, 2007) on the Lagrangian r − λᵀc, for deterministic controllers
+//! of up to thousands of nodes.
+//!
+//! It maximises the value less a penalty for each node, and lowers the penalty whenever that has converged, so
+//! the controller is about as small as its value allows at every moment. No round takes a linear solve: the
+//! occupancy and the values are corrected by a few sweeps from those of the round before.
+
+mod backup;
+mod changes;
+mod evaluation;
+mod expansion;
+mod graph;
+mod improvement;
+mod kernels;
+mod scores;
+
+use rand::rngs::ChaCha8Rng;
+
+use super::blind::Blind;
+use super::sampler::Waypoint;
+use super::table::lagrangian;
+use super::tuning::*;
+use crate::controller::chain::{EvaluatedGraph, PolicyGraph};
+use crate::numeric::random::generator;
+use crate::pga::Values;
+use crate::run::Context;
+use backup::Backups;
+use changes::Changes;
+use evaluation::{ResidualPush, sort_nodes, sweep_values};
+use expansion::Expansion;
+use graph::ValuedGraph;
+use improvement::{improve, prune};
+
+pub(super) struct PolicyIteration<'a> {
+    context: &'a Context<'a>,
+    graph: ValuedGraph<'a>,
+    expansion: Expansion<'a>,
+    backups: Backups,
+    occupancy: ResidualPush,
+    rng: ChaCha8Rng,
+    /// What a node must be worth, as a share of the value.
+    penalty: f64,
+    /// The work of the latest round, outside expansion.
+    upkeep: usize,
+    /// Whether the latest round gained next to nothing.
+    pub is_stalled: bool,
+}
+
+impl<'a> PolicyIteration<'a> {
+    /// Goes on from the likeliest choices of `from`, whose values must be solved.
+    pub fn new(
+        context: &'a Context<'a>,
+        blind: &'a Blind,
+        from: &EvaluatedGraph,
+        prices: &[f64],
+    ) -> Self {
+        let graph = ValuedGraph::new(context, blind, from, lagrangian(prices.iter().copied()));
+        let width = from.graph.width() as f64;
+        Self {
+            context,
+            // About the penalty at which a controller of this size would have been found.
+            penalty: FIRST_PENALTY.min(1.0 / (width * width)),
+            graph,
+            expansion: Expansion::new(context),
+            backups: Backups::default(),
+            occupancy: ResidualPush::default(),
+            rng: generator(context.options.seed, IMPROVEMENT_STREAM),
+            upkeep: 0,
+            is_stalled: false,
+        }
+    }
+
+    pub fn work(&self) -> u64 {
+        self.expansion.work() + self.graph.work as u64
+    }
+
+    /// The length of a vector over all nodes, in packs.
+    pub fn packs(&self) -> usize {
+        self.graph
+            .order
+            .iter()
+            .map(|&node| self.graph.node(node).packs.len())
+            .sum()
+    }
+
+    /// Whether it has stalled at the lowest penalty that the limits on its size allow.
+    pub fn is_spent(&self) -> bool {
+        self.is_stalled && (self.penalty <= LEAST_PENALTY || self.is_too_large())
+    }
+
+    /// The totals from the start, as far as the values have converged.
+    pub fn totals(&self) -> Values {
+        self.graph.totals()
+    }
+
+    pub fn to_policy_graph(&self) -> PolicyGraph {
+        self.graph.to_policy_graph()
+    }
+
+    /// One round at these `prices`. The `guides` are paths to back up along besides its own.
+    pub fn round(&mut self, prices: &[f64], guides: Vec<Vec<Waypoint>>) {
+        let context = self.context;
+        let stop = || context.must_stop(false);
+        self.graph
+            .reweigh(lagrangian(prices.iter().copied()), &context.sizes);
+        let (size, before) = (self.graph.order.len(), self.graph.start_value());
+        let scale = context.scale(before.abs().max(self.totals().objective.abs()));
+        let penalty = self.penalty * scale;
+
+        let (graph, backups) = (&mut self.graph, &mut self.backups);
+        self.expansion.follow(graph, backups, guides);
+        self.expansion.explore(graph, backups, penalty, self.upkeep);
+
+        let (began, mut changes) = (graph.work, Changes::default());
+        let edges = improve(
+            graph,
+            backups,
+            &mut changes,
+            LEAST_SWITCH * penalty,
+            &mut self.rng,
+            stop,
+        );
+        let lost = prune(
+            graph,
+            backups,
+            &mut changes,
+            edges,
+            penalty,
+            1 + (PRUNED_SHARE * size as f64) as usize,
+        );
+        let allowed = ((graph.work - began) as f64 * SWEEP_WORK) as usize + LEAST_SWEEP_WORK;
+        let gained = self.confirm(changes, lost, allowed);
+
+        let end = self.graph.work + allowed;
+        sweep_values(
+            &mut self.graph,
+            VALUE_TOLERANCE * (gained.abs() + lost),
+            |work| work > end,
+            stop,
+        );
+        self.graph.rescore();
+        self.upkeep = self.graph.work - began;
+        self.anneal((self.graph.start_value() - before) / scale);
+    }
+
+    /// Finds the new occupancy, undoes the `changes` that lose under it, and repeats until few do. Then it
+    /// removes the nodes that nothing leads to. Returns the gain, given that pruning was to have `lost` so much.
+    fn confirm(&mut self, mut changes: Changes, lost: f64, allowed: usize) -> f64 {
+        let (context, graph, mut gained) = (self.context, &mut self.graph, 0.0);
+        for attempt in 1.. {
+            sort_nodes(graph);
+            let end = graph.work + allowed;
+            self.occupancy
+                .run(graph, |work| work > end || context.must_stop(false));
+            let undone;
+            (gained, undone) = changes.undo_losers(graph, &mut self.backups.update);
+            if undone <= UNDONE_SHARE * f64::from(attempt) * (gained.abs() + lost) {
+                break;
+            } else if attempt >= CONFIRMATIONS || context.must_stop(false) {
+                changes.undo_all(graph);
+            }
+        }
+        sort_nodes(graph)
+            .into_iter()
+            .for_each(|node| graph.remove(node));
+        gained
+    }
+
+    fn is_too_large(&self) -> bool {
+        let (limit, payoffs) = (
+            self.context.options.nodes.unwrap_or(usize::MAX),
+            self.graph.weights.len(),
+        );
+        self.graph.order.len() > limit.saturating_mul(self.context.compiled.steps())
+            || self.packs() * (1 + payoffs) + NODE_PACKS * self.graph.order.len() > MOST_PACKS
+    }
+
+    /// Lowers the penalty once a round's `gain`, as a share of the value, is small beside what all nodes are charged.
+    fn anneal(&mut self, gain: f64) {
+        let charged = self.penalty * self.graph.order.len() as f64;
+        self.is_stalled = gain < STALLED_GAIN * charged.max(LEAST_PENALTY);
+        self.penalty *= match gain < CONVERGED_GAIN * charged {
+            _ if self.is_too_large() => HEATING,
+            true if self.is_stalled => COOLING * COOLING,
+            true => COOLING,
+            false => 1.0,
+        };
+        self.penalty = self.penalty.clamp(LEAST_PENALTY, FIRST_PENALTY);
+    }
+}

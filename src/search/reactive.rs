@@ -1,0 +1,109 @@
+//! A start for models whose observations all but show the state: the solution of the fully observable problem.
+//!
+//! The *reactive* controller has a node for each action, and after each observation takes the QMDP action for
+//! the states that give it. On a fully observable model that is optimal. Under budgets, column generation over
+//! such controllers solves the model's linear program (Altman, 1999).
+
+use super::lottery::LotteryPool;
+use super::table::lagrangian;
+use super::tuning::*;
+use super::workspace::Workspace;
+use crate::bound::Relaxation;
+use crate::controller::chain::{Accuracy, ActionEntry, CompiledModel, Edge, PolicyGraph};
+use crate::numeric::random::generator;
+use crate::numeric::simd::flat;
+use crate::run::Context;
+
+/// Whether the latest observation says so much about the state that a reactive controller is worth trying.
+pub(super) fn suits(compiled: &CompiledModel) -> bool {
+    let (mut recognised, mut states, mut edges) = (0.0, 0.0, 0);
+    for action in &compiled.actions {
+        for column in (0..action.columns.len())
+            .map(|o| action.columns.row(o))
+            .filter(|column| !column.is_empty())
+        {
+            recognised += column.iter().map(|entry| entry.1).fold(0.0, f64::max);
+            states += column.iter().map(|entry| entry.1).sum::<f64>();
+            edges += compiled.steps();
+        }
+    }
+    recognised >= RECOGNISED_SHARE * states && edges <= MOST_REACTIVE_EDGES
+}
+
+/// The best lottery between reactive controllers, and the prices of the budgets.
+pub(super) fn solve(context: &Context) -> (PolicyGraph, Vec<f64>) {
+    let compiled = context.compiled;
+    let mut workspace = Workspace::new(context, Accuracy::Tight, generator(0, 0));
+    let (mut relaxation, mut pool) = (Relaxation::new(compiled), LotteryPool::new(context));
+    let mut weights = lagrangian(vec![0.0; compiled.budgets.len()]);
+    for _ in 0..COLUMNS_PER_BUDGET * (1 + compiled.budgets.len()) {
+        relaxation.converge(compiled, &weights, &|| context.must_stop(false));
+        let point = workspace.evaluate(reactive_graph(compiled, &relaxation), None);
+        let improves = pool.offer(point.totals, true, || point.graph);
+        let (prices, is_feasible) = pool.prices();
+        let previous = std::mem::replace(&mut weights, lagrangian(prices));
+        weights[0] = f64::from(u8::from(is_feasible));
+        if !improves || weights == previous || context.must_stop(false) {
+            break;
+        }
+    }
+    let (prices, is_feasible) = pool.prices();
+    (
+        pool.lottery(),
+        if is_feasible {
+            prices
+        } else {
+            vec![0.0; prices.len()]
+        },
+    )
+}
+
+fn reactive_graph(compiled: &CompiledModel, relaxation: &Relaxation) -> PolicyGraph {
+    let actions = compiled.actions.len() as u32;
+    let best_node = |step: u32, belief: &[(u32, f64)]| {
+        let value = |action: u32| {
+            let values = flat(relaxation.action_values(step, action));
+            (
+                action,
+                belief
+                    .iter()
+                    .map(|&(state, share)| share * values[state as usize])
+                    .sum::<f64>(),
+            )
+        };
+        let best = (0..actions)
+            .rev()
+            .map(value)
+            .max_by(|a, b| a.1.total_cmp(&b.1));
+        step * actions + best.map_or(0, |best| best.0)
+    };
+    let mut graph = PolicyGraph::default();
+    graph.starts = (0..)
+        .zip(&compiled.starts)
+        .map(|(index, start)| Edge::new(index, best_node(0, &start.belief), 1.0))
+        .collect();
+    for step in 0..compiled.steps() as u32 {
+        for (action, dynamics) in (0..).zip(&compiled.actions) {
+            let edge = |observation: usize| {
+                let states =
+                    Some(dynamics.columns.row(observation)).filter(|states| !states.is_empty())?;
+                Some(Edge::new(
+                    observation as u32,
+                    best_node(compiled.next_step(step)?, states),
+                    1.0,
+                ))
+            };
+            let edges = (0..dynamics.columns.len()).filter_map(edge).collect();
+            graph.push(
+                step,
+                vec![ActionEntry {
+                    action,
+                    probability: 1.0,
+                    edges,
+                }],
+            );
+        }
+    }
+    graph.keep_reachable();
+    graph
+}
