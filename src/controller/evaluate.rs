@@ -30,7 +30,7 @@ pub fn node_visits(model: &Model, controller: &Controller) -> Result<Vec<f64>> {
     controller.check(model)?;
     let point = ChainSolver::new(&compiled, Accuracy::Tight)
         .evaluate_exactly(PolicyGraph::from_controller(&compiled, controller))?;
-    let mut visits = vec![0.0; controller.nodes().len()];
+    let mut visits = vec![0.0; controller.node_count()];
     for cell in &point.cells.cells {
         visits[cell.node as usize] += point.occupancy(cell).iter().sum::<f64>().max(0.0);
     }

@@ -128,6 +128,22 @@ impl Evaluation {
         }
     }
 
+    /// The worst figures, for a policy that goes on too long to be evaluated.
+    pub(crate) fn never_ending(model: &Model) -> Self {
+        let worst = |index| {
+            if model.limit(index).1 {
+                (0.0, 0.0)
+            } else {
+                (f64::INFINITY, f64::INFINITY)
+            }
+        };
+        let costs = (0..model.limit_names().count()).map(worst);
+        Self {
+            fault: Some(Fault::NeverEnds),
+            ..Self::new(model, -model.sense().sign() * f64::INFINITY, costs)
+        }
+    }
+
     /// Whether the policy has no [fault](Self::fault) and keeps each budget of `model`.
     pub fn is_feasible(&self, model: &Model) -> bool {
         let mut costs = self.costs.iter().zip(0..model.limit_names().count());

@@ -4,12 +4,16 @@ pub(crate) mod chain;
 mod evaluate;
 pub(crate) mod evaluation;
 pub mod inspect;
+mod node;
 mod policy;
 mod runner;
 mod shielded;
+mod sparse_choice;
 
 pub use evaluate::{evaluate, node_visits};
 pub use evaluation::{CostValue, Evaluation, Fault};
-pub use policy::{Choice, Controller, Distribution, Node};
-pub(crate) use policy::{OTHER_MODEL, are_certain, check_steps, validate_distribution};
+pub use node::{Choice, Distribution, Node};
+pub(crate) use node::{are_certain, validate_distribution};
+pub use policy::Controller;
+pub(crate) use policy::{OTHER_MODEL, check_steps};
 pub use runner::Runner;

@@ -1,7 +1,10 @@
 //! A stochastic finite-state controller.
 
-use serde::{Deserialize, Serialize};
+use std::sync::{Arc, OnceLock};
 
+pub(super) use super::node::{Choice, Node};
+use super::node::{Distribution, are_certain, validate_distribution};
+use super::sparse_choice::SparseChoice;
 use crate::error::ensure;
 use crate::model::Model;
 use crate::model::probability::normalise;
@@ -9,77 +12,6 @@ use crate::{Error, Result};
 
 /// How the error begins when a policy does not fit a model.
 pub(crate) const OTHER_MODEL: &str = "the policy was made for another model";
-
-/// A sparse distribution: `(index, probability)` pairs that sum to 1.
-pub type Distribution = Vec<(usize, f64)>;
-
-/// One action that a node may take, and where the controller goes afterwards.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Choice {
-    /// The action.
-    pub action: usize,
-    /// The probability of taking it.
-    pub probability: f64,
-    /// For each observation, a distribution over the next node.
-    pub next: Vec<Distribution>,
-}
-
-/// One memory state of a controller.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Node {
-    /// The actions that it may take.
-    pub choices: Vec<Choice>,
-}
-
-impl Node {
-    /// A node that always takes `action`, and moves to the node that `next` lists for each observation.
-    pub fn deterministic(action: usize, next: impl IntoIterator<Item = usize>) -> Self {
-        let next = next.into_iter().map(|node| vec![(node, 1.0)]).collect();
-        Self {
-            choices: vec![Choice {
-                action,
-                probability: 1.0,
-                next,
-            }],
-        }
-    }
-
-    /// Whether it draws no random numbers.
-    pub(crate) fn is_deterministic(&self) -> bool {
-        matches!(&self.choices[..], [only] if are_certain(&only.next))
-    }
-
-    /// Checks and normalises a node that has `observations` edges an action, into `successors` nodes.
-    /// Choices and edges of probability 0 are dropped.
-    pub(crate) fn validate(&mut self, observations: usize, successors: usize) -> Result<()> {
-        normalise(
-            &mut self.choices,
-            |choice| &mut choice.probability,
-            || "the action probabilities".to_owned(),
-        )?;
-        for Choice { action, next, .. } in &mut self.choices {
-            ensure!(
-                next.len() == observations,
-                "action {action} has next nodes for {} observations, not {observations}",
-                next.len()
-            );
-            for (observation, distribution) in next.iter_mut().enumerate() {
-                validate_distribution(distribution, successors, || {
-                    format!("the next nodes after action {action} and observation {observation}")
-                })?;
-            }
-        }
-        self.choices.retain(|choice| choice.probability > 0.0);
-        Ok(())
-    }
-}
-
-/// Whether each of the `distributions` has one outcome.
-pub(crate) fn are_certain(distributions: &[Distribution]) -> bool {
-    distributions
-        .iter()
-        .all(|distribution| distribution.len() == 1)
-}
 
 /// Requires that a policy that was made for `horizon` can take so many `steps`. `None` is for ever.
 pub(crate) fn check_steps(horizon: Option<usize>, steps: Option<usize>) -> Result<()> {
@@ -91,38 +23,38 @@ pub(crate) fn check_steps(horizon: Option<usize>, steps: Option<usize>) -> Resul
     }
 }
 
-/// Checks and normalises a distribution over `count` things, which `subject` names in the plural.
-/// Entries of probability 0 are dropped.
-pub(crate) fn validate_distribution(
-    distribution: &mut Distribution,
-    count: usize,
-    subject: impl Fn() -> String,
-) -> Result<()> {
-    for &(index, _) in distribution.iter() {
-        ensure!(
-            index < count,
-            "{} include {index}, but there are only {count}, counted from 0",
-            subject()
-        );
-    }
-    normalise(
-        distribution,
-        |entry| &mut entry.1,
-        || format!("the probabilities of {}", subject()),
-    )?;
-    distribution.retain(|entry| entry.1 > 0.0);
-    Ok(())
-}
-
 /// A validated finite-state controller.
 ///
 /// It draws a start node. In each step it draws one of the node's choices, takes that action, and
-/// draws the next node by what it observes.
+/// draws the next node by what it observes. It is cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Controller {
     starts: Vec<Distribution>,
-    nodes: Vec<Node>,
+    table: Arc<NodeTable>,
     horizon: Option<usize>,
+}
+
+#[derive(Debug)]
+struct NodeTable {
+    observations: usize,
+    /// `[node]`
+    choices: Vec<Vec<SparseChoice>>,
+    /// The same with every observation listed, made if it is asked for.
+    dense: OnceLock<Vec<Node>>,
+}
+
+impl PartialEq for NodeTable {
+    fn eq(&self, other: &Self) -> bool {
+        let same_node = |(ours, theirs): (&Vec<SparseChoice>, &Vec<SparseChoice>)| {
+            ours.len() == theirs.len()
+                && ours
+                    .iter()
+                    .zip(theirs)
+                    .all(|(a, b)| a.is_same(b, self.observations))
+        };
+        (self.observations, self.choices.len()) == (other.observations, other.choices.len())
+            && self.choices.iter().zip(&other.choices).all(same_node)
+    }
 }
 
 impl Controller {
@@ -148,11 +80,53 @@ impl Controller {
             node.validate(observations, count)
                 .map_err(|error| Error::Invalid(format!("node {index}: {error}")))?;
         }
-        Ok(Self {
+        let sparse = |node: Node| node.choices.into_iter().map(SparseChoice::from).collect();
+        Ok(Self::assemble(
             starts,
-            nodes,
+            nodes.into_iter().map(sparse).collect(),
+            observations,
+        ))
+    }
+
+    /// The same from the `choices` of each node, none of probability 0, for so many `observations`.
+    pub(crate) fn from_sparse(
+        mut starts: Vec<Distribution>,
+        mut choices: Vec<Vec<SparseChoice>>,
+        observations: usize,
+    ) -> Result<Self> {
+        let count = choices.len();
+        for node in &mut choices {
+            normalise(
+                node,
+                |choice| &mut choice.probability,
+                || "the action probabilities".to_owned(),
+            )?;
+        }
+        let edges = choices
+            .iter_mut()
+            .flatten()
+            .flat_map(SparseChoice::distributions_mut);
+        for nodes in edges.chain(&mut starts) {
+            validate_distribution(nodes, count, || "the next nodes".to_owned())?;
+        }
+        Ok(Self::assemble(starts, choices, observations))
+    }
+
+    fn assemble(
+        starts: Vec<Distribution>,
+        choices: Vec<Vec<SparseChoice>>,
+        observations: usize,
+    ) -> Self {
+        let dense = OnceLock::new();
+        Self {
+            starts,
+            table: Arc::new(NodeTable {
+                observations,
+                choices,
+                dense,
+            }),
             horizon: None,
-        })
+        }
     }
 
     /// Marks the controller as made for this many steps; `None` lets it run for ever.
@@ -166,9 +140,27 @@ impl Controller {
         &self.starts
     }
 
-    /// The nodes.
+    /// The nodes. The first call lists every observation under every choice, which takes memory where there are thousands.
     pub fn nodes(&self) -> &[Node] {
-        &self.nodes
+        let node = |choices: &Vec<SparseChoice>| Node {
+            choices: choices
+                .iter()
+                .map(|choice| choice.to_dense(self.observations()))
+                .collect(),
+        };
+        self.table
+            .dense
+            .get_or_init(|| self.table.choices.iter().map(node).collect())
+    }
+
+    /// The number of nodes.
+    pub fn node_count(&self) -> usize {
+        self.table.choices.len()
+    }
+
+    /// `[node]`: its choices, as they are stored.
+    pub(crate) fn sparse_nodes(&self) -> &[Vec<SparseChoice>] {
+        &self.table.choices
     }
 
     /// The number of steps that the controller was made for, if it is finite.
@@ -178,7 +170,7 @@ impl Controller {
 
     /// The number of observations that the controller tells apart.
     pub fn observations(&self) -> usize {
-        self.nodes[0].choices[0].next.len()
+        self.table.observations
     }
 
     /// Requires that the controller can run on `model` for the whole of its horizon.
@@ -189,7 +181,8 @@ impl Controller {
 
     /// Whether it draws no random numbers.
     pub fn is_deterministic(&self) -> bool {
-        are_certain(&self.starts) && self.nodes.iter().all(Node::is_deterministic)
+        let is_certain = |choices: &Vec<SparseChoice>| matches!(&choices[..], [only] if only.distributions().all(|next| next.len() == 1));
+        are_certain(&self.starts) && self.table.choices.iter().all(is_certain)
     }
 
     /// The controller that draws one of `branches` at the start, each with its probability, and then follows it.
@@ -201,17 +194,20 @@ impl Controller {
             for (start, own) in starts.iter_mut().zip(controller.starts.iter().cycle()) {
                 start.extend(own.iter().map(|&(node, p)| (node + offset, p * share)));
             }
-            nodes.extend_from_slice(&controller.nodes);
-            let choices = nodes[offset..]
+            nodes.extend_from_slice(controller.sparse_nodes());
+            let edges = nodes[offset..]
                 .iter_mut()
-                .flat_map(|node| &mut node.choices);
-            choices
-                .flat_map(|choice| &mut choice.next)
                 .flatten()
-                .for_each(|edge| edge.0 += offset);
+                .flat_map(SparseChoice::distributions_mut);
+            edges.flatten().for_each(|edge| edge.0 += offset);
         }
         let horizon = branches.iter().filter_map(|branch| branch.0.horizon).min();
-        Ok(Self::new(starts, nodes)?.with_horizon(horizon))
+        let observations = branches.first().map_or(0, |branch| branch.0.observations());
+        ensure!(
+            !nodes.is_empty(),
+            "a lottery needs a branch that can be drawn"
+        );
+        Ok(Self::from_sparse(starts, nodes, observations)?.with_horizon(horizon))
     }
 
     /// This controller with other starts, which must be valid distributions over its nodes.
@@ -227,8 +223,8 @@ impl Controller {
             self.observations(),
             model.observations()
         );
-        for (index, node) in self.nodes.iter().enumerate() {
-            for Choice { action, .. } in &node.choices {
+        for (index, node) in self.table.choices.iter().enumerate() {
+            for SparseChoice { action, .. } in node {
                 ensure!(
                     *action < model.actions(),
                     "{OTHER_MODEL}: node {index} takes action {action} and the model has only {}, counted from 0",

@@ -5,7 +5,8 @@ use std::borrow::Borrow;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 
-use super::policy::{Choice, Controller, Node, check_steps};
+use super::node::{Choice, Node};
+use super::policy::{Controller, check_steps};
 use crate::error::ensure;
 use crate::numeric::random::draw;
 use crate::{Error, Result};
@@ -26,13 +27,17 @@ impl Node {
 impl Choice {
     /// Draws the node that follows `observation`.
     pub(crate) fn draw_next(&self, observation: usize, rng: &mut ChaCha8Rng) -> Result<usize> {
-        let count = self.next.len();
-        ensure!(
-            observation < count,
-            "observation {observation} is out of range: there are {count}, counted from 0"
-        );
+        check_observation(observation, self.next.len())?;
         Ok(draw(self.next[observation].iter().copied(), rng))
     }
+}
+
+fn check_observation(observation: usize, count: usize) -> Result<()> {
+    ensure!(
+        observation < count,
+        "observation {observation} is out of range: there are {count}, counted from 0"
+    );
+    Ok(())
 }
 
 /// A running controller. Call [`act`](Self::act) and [`observe`](Self::observe) in turn; neither allocates.
@@ -101,11 +106,12 @@ impl<C: Borrow<Controller>> Runner<C> {
                 "this policy needs its first observation before it can act",
             ));
         };
-        let node = &controller.nodes()[node];
+        let choices = &controller.sparse_nodes()[node];
+        let chances = choices.iter().map(|choice| choice.probability).enumerate();
         let choice = *self
             .choice
-            .get_or_insert_with(|| node.draw_choice(&mut self.rng));
-        Ok(node.choices[choice].action)
+            .get_or_insert_with(|| draw(chances, &mut self.rng));
+        Ok(choices[choice].action)
     }
 
     /// Moves on by the observation that followed the action.
@@ -113,8 +119,10 @@ impl<C: Borrow<Controller>> Runner<C> {
         let (Some(node), Some(choice)) = (self.node, self.choice) else {
             return Err(Error::invalid("an observation must follow an action"));
         };
-        let choice = &self.controller.borrow().nodes()[node].choices[choice];
-        self.node = Some(choice.draw_next(observation, &mut self.rng)?);
+        let controller = self.controller.borrow();
+        check_observation(observation, controller.observations())?;
+        let next = controller.sparse_nodes()[node][choice].next(observation);
+        self.node = Some(draw(next.iter().copied(), &mut self.rng));
         self.choice = None;
         self.steps += 1;
         Ok(())

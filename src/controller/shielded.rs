@@ -2,18 +2,23 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::policy::{Choice, Controller, Distribution, Node};
+use super::node::Distribution;
+use super::policy::Controller;
+use super::sparse_choice::SparseChoice;
 use crate::Result;
 use crate::model::lowering::Shield;
 
 impl Controller {
     /// This controller on the shielded model: the same, but where it would have been unsafe.
     pub(crate) fn shielded(&self, shield: &Shield) -> Result<Self> {
-        let mut nodes = self.nodes().to_vec();
-        for choice in nodes.iter_mut().flat_map(|node| &mut node.choices) {
+        let mut nodes = self.sparse_nodes().to_vec();
+        for choice in nodes.iter_mut().flatten() {
             choice.action = shield.slot(choice.action);
         }
-        Ok(Self::new(self.starts().to_vec(), nodes)?.with_horizon(self.horizon()))
+        Ok(
+            Self::from_sparse(self.starts().to_vec(), nodes, self.observations())?
+                .with_horizon(self.horizon()),
+        )
     }
 
     /// The controller of the original model that acts as this one does on the shielded model. A node gets
@@ -34,19 +39,33 @@ impl Controller {
             starts.push(entered.unwrap_or_else(|| vec![(0, 1.0)]));
         }
         while let Some((node, place, copy)) = copies.waiting.pop() {
-            for (position, choice) in self.nodes()[node].choices.iter().enumerate() {
+            for (position, choice) in self.sparse_nodes()[node].iter().enumerate() {
                 for (observation, next) in shield.next_places(place, choice.action) {
-                    let entered = copies.enter(&choice.next[observation], next);
-                    copies.nodes[copy].choices[position].next[observation] = entered;
+                    let entered = copies.enter(choice.next(observation), next);
+                    let on = &mut copies.nodes[copy][position].on;
+                    if let Err(place) = on.binary_search_by_key(&observation, |entry| entry.0) {
+                        on.insert(place, (observation, entered));
+                    }
                 }
             }
         }
         if copies.nodes.is_empty() {
-            copies
-                .nodes
-                .push(Node::deterministic(0, vec![0; self.observations()]));
+            copies.nodes.push(vec![staying(0, 0, 1.0)]);
         }
-        Ok(Self::new(starts, copies.nodes)?.with_horizon(self.horizon()))
+        Ok(
+            Self::from_sparse(starts, copies.nodes, self.observations())?
+                .with_horizon(self.horizon()),
+        )
+    }
+}
+
+/// A choice of `node` that has no edges yet.
+fn staying(node: usize, action: usize, probability: f64) -> SparseChoice {
+    SparseChoice {
+        action,
+        probability,
+        otherwise: vec![(node, 1.0)],
+        on: Vec::new(),
     }
 }
 
@@ -54,7 +73,7 @@ impl Controller {
 struct NodeCopies<'a> {
     controller: &'a Controller,
     shield: &'a Shield,
-    nodes: Vec<Node>,
+    nodes: Vec<Vec<SparseChoice>>,
     /// By the original node and what tells its copies apart.
     numbers: FxHashMap<(usize, Vec<usize>), usize>,
     /// The original nodes and the places in which they have been entered.
@@ -66,9 +85,9 @@ struct NodeCopies<'a> {
 impl NodeCopies<'_> {
     /// The copies of some `nodes` that serve in `place`.
     fn enter(&mut self, nodes: &[(usize, f64)], place: u32) -> Distribution {
-        let (shield, observations) = (self.shield, self.controller.observations());
+        let shield = self.shield;
         let copy = |&(node, probability): &(usize, f64)| {
-            let choices = &self.controller.nodes()[node].choices;
+            let choices = &self.controller.sparse_nodes()[node];
             let actions = || {
                 choices
                     .iter()
@@ -78,14 +97,15 @@ impl NodeCopies<'_> {
                 .memory(place)
                 .map_or_else(|| actions().collect(), |support| vec![support]);
             let copy = *self.numbers.entry((node, key)).or_insert_with(|| {
-                let choice = |(choice, action): (&Choice, usize)| Choice {
-                    action,
-                    probability: choice.probability,
-                    next: vec![vec![(self.nodes.len(), 1.0)]; observations],
-                };
-                let choices = choices.iter().zip(actions()).map(choice).collect();
-                self.nodes.push(Node { choices });
-                self.nodes.len() - 1
+                let copy = self.nodes.len();
+                self.nodes.push(
+                    choices
+                        .iter()
+                        .zip(actions())
+                        .map(|(choice, action)| staying(copy, action, choice.probability))
+                        .collect(),
+                );
+                copy
             });
             if self.seen.insert((node, place)) {
                 self.waiting.push((node, place, copy));

@@ -4,10 +4,9 @@
 use std::fmt::Write;
 
 use super::text;
-use crate::controller::{Controller, Distribution, Node};
+use crate::controller::{Controller, Node};
 use crate::error::ensure;
 use crate::model::{Model, row};
-use crate::task::pairs::Pairs;
 use crate::{Error, Result};
 
 /// What stands for the `format` of a JSON file.
@@ -34,9 +33,8 @@ pub(super) fn parse(content: &str, model: &Model) -> Result<Controller> {
         read_node(line, model, &mut nodes).map_err(|error| error.on_line(number))?;
     }
     let nodes = nodes.into_iter().flatten().collect();
-    let controller = Controller::new(vec![vec![(0, 1.0)]], nodes)?;
-    let starts = best_starts(model, &controller)?;
-    Ok(controller.with_starts(starts))
+    // The file names no start.
+    Controller::new(vec![vec![(0, 1.0)]], nodes)?.with_best_starts(model)
 }
 
 fn read_node(line: &str, model: &Model, nodes: &mut [Option<Node>]) -> Result<()> {
@@ -85,35 +83,4 @@ fn read_node(line: &str, model: &Model, nodes: &mut [Option<Node>]) -> Result<()
 fn can_follow(model: &Model, action: usize, observation: usize) -> bool {
     let shows = |&next: &usize| row(model.observation(action), next).any(|e| e.0 == observation);
     model.transition(action).col_indices().iter().any(shows)
-}
-
-/// The file names no start. For each first observation this takes the node of the best value, among
-/// those that keep the budgets if any does.
-fn best_starts(model: &Model, controller: &Controller) -> Result<Vec<Distribution>> {
-    let best = |states: &Vec<usize>| {
-        let chain = Pairs::from_every_node(model, controller, states)?;
-        let weights = || states.iter().map(|&state| model.start()[state]);
-        let totals = |payoff| -> Result<Vec<f64>> {
-            let mean = |values: &[f64]| {
-                let sum: f64 = values.iter().zip(weights()).map(|(v, p)| v * p).sum();
-                sum / weights().sum::<f64>()
-            };
-            let values = chain.values(payoff)?;
-            let of_nodes = values.chunks(states.len()).take(controller.nodes().len());
-            Ok(of_nodes.map(mean).collect())
-        };
-        let values = totals(model.reward())?;
-        let mut keeps = vec![true; values.len()];
-        for (index, cost) in model.costs().iter().enumerate() {
-            for (keeps, total) in keeps.iter_mut().zip(totals(&cost.payoff)?) {
-                *keeps &= total <= cost.budget + model.budget_tolerance(index);
-            }
-        }
-        let worth = |node: usize| model.sense().sign() * values[node];
-        let order =
-            |&a: &usize, &b: &usize| (keeps[a].cmp(&keeps[b])).then(worth(a).total_cmp(&worth(b)));
-        let node = (0..values.len()).rev().max_by(order).unwrap_or(0);
-        Ok(vec![(node, 1.0)])
-    };
-    model.start_groups().iter().map(best).collect()
 }

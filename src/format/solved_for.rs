@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::controller::{CostValue, Evaluation};
 use crate::model::{AVOID, Goals, Model};
-use crate::run::Report;
+use crate::run::{CostReport, Report};
 
 /// The problem that a policy was solved for, and what it achieved. A file may leave out any part.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,11 @@ impl SolvedFor {
 
     /// Records `model` and the figures of a solve on it. `delay` is the one that `model` was made with.
     pub(super) fn of_report(model: &Model, report: &Report, delay: Option<usize>) -> Self {
+        // A point of a sweep has other limits than the model.
+        let with_limit = |model: Model, cost: &CostReport| {
+            model.with_budget(&cost.name, cost.budget).unwrap_or(model)
+        };
+        let model = &report.costs.iter().fold(model.clone(), with_limit);
         Self {
             delay,
             costs: report

@@ -11,6 +11,18 @@ impl Model {
         matrices.flat_map(move |matrix| row(matrix, state).map(|(next, _)| next))
     }
 
+    /// `[state]`: the (action, state) pairs that can lead to it, among those that are `wanted`.
+    pub(crate) fn sources(&self, wanted: impl Fn(usize, usize) -> bool) -> Vec<Vec<(u32, u32)>> {
+        let mut sources = vec![Vec::new(); self.states()];
+        for action in 0..self.actions() {
+            for state in (0..self.states()).filter(|&state| wanted(action, state)) {
+                row(self.transition(action), state)
+                    .for_each(|(next, _)| sources[next].push((action as u32, state as u32)));
+            }
+        }
+        sources
+    }
+
     /// `[state]`: whether some policy reaches it.
     pub(crate) fn reachable(&self) -> Vec<bool> {
         let starts = self.start().iter().map(|&p| p > 0.0);

@@ -10,6 +10,7 @@ use crate::model::Model;
 /// Whether the policy keeps the budgets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Status {
     /// It keeps every budget.
     Feasible,

@@ -4,16 +4,21 @@ use std::time::Instant;
 
 use super::Method;
 use super::problem::ControllerProblem;
-use crate::Result;
 use crate::controller::chain::{Accuracy, ChainSolver, EvaluatedGraph};
-use crate::controller::{Controller, CostValue, Evaluation};
+use crate::controller::{Controller, CostValue, Evaluation, Fault};
 use crate::error::ensure;
+use crate::model::lowering::Criterion;
 use crate::pga::{Ascent, Problem, Projection};
-use crate::run::Context;
-use crate::run::Rank;
+use crate::run::{Context, Rank};
+use crate::{Error, Result};
 
 /// What stands for an infinite loss in a rank, in sizes of the objective. Ranks set scales, so they are finite.
 const INFINITE_LOSS: f64 = 1e3;
+
+/// A policy that never ends, yet loses less than this many sizes of the objective while searching, does so only rarely.
+const RARE_LOOP_LOSS: f64 = 10.0;
+/// The probability of a random action that frees such a policy, in each step. It costs about that share of the value.
+const ESCAPE: f64 = 1e-4;
 
 /// A controller with its exact figures.
 #[derive(Clone, Debug)]
@@ -39,7 +44,14 @@ impl Exact {
         controller: Controller,
         prices: Vec<f64>,
     ) -> Result<Self> {
-        let (compiled, evaluation) = (context.compiled, solver.exact(&controller)?);
+        let compiled = context.compiled;
+        let evaluation = match solver.exact(&controller) {
+            // Without a discount a policy can take too long to evaluate. It then counts as one that never ends.
+            Err(Error::NoConvergence(_)) if compiled.criterion != Criterion::Discounted => {
+                Evaluation::never_ending(&compiled.source)
+            }
+            exact => exact?,
+        };
         let is_unbounded = compiled.objective(evaluation.value) == f64::INFINITY;
         ensure!(
             !(is_unbounded && evaluation.costs.iter().all(CostValue::is_kept)),
@@ -69,7 +81,7 @@ impl Exact {
     pub fn summary(&self) -> Option<(f64, usize)> {
         self.rank
             .is_feasible()
-            .then(|| (self.evaluation.value, self.controller.nodes().len()))
+            .then(|| (self.evaluation.value, self.controller.node_count()))
     }
 }
 
@@ -115,7 +127,26 @@ pub(super) fn certify(
     }
     problem.workspace.solver.accuracy = rough;
     let controller = point.graph.to_controller(context.compiled)?;
-    let exact = Exact::new(context, &mut problem.workspace.solver, controller, prices)?;
+    let (compiled, solver) = (context.compiled, &mut problem.workspace.solver);
+    let mut exact = Exact::new(context, solver, controller, prices)?;
+    // The search cannot see a loop that is entered once in billions of episodes, but it makes a total infinite.
+    let seems_to_end = point.totals.objective > -RARE_LOOP_LOSS * context.sizes[0];
+    if exact.evaluation.fault == Some(Fault::NeverEnds)
+        && seems_to_end
+        && !context.options.deterministic
+    {
+        let controller = point
+            .graph
+            .clone()
+            .exploring(compiled, ESCAPE)
+            .to_controller(compiled)?;
+        let escaping = Exact::new(context, solver, controller, exact.prices.clone())?;
+        exact = if escaping.beats(&exact, 0.0) {
+            escaping
+        } else {
+            exact
+        };
+    }
     context.reserve(began.elapsed());
     Ok(Certified { exact, point })
 }

@@ -15,7 +15,10 @@ use crate::run::{Options, Solution, Status, Stop};
 /// The rounds without a gain that go into finding the closest policy, once it is proven that none is feasible.
 const HOPELESS_PATIENCE: usize = 10;
 /// Copying the nodes and evaluating them takes about this many times as long as making the shield did.
-const FINISHING_TIME: u32 = 3;
+const FINISHING_TIME: u32 = 1;
+/// The shielded model's figures are the policy's own, up to rounding. Up to so many pairs of a state and an action,
+/// where that takes a moment, it is evaluated on the original too, so that `evaluate` repeats every digit.
+const RESTATED_PAIRS: usize = 400_000;
 /// The share of a time limit for the shielded search, if its result may have to be cut down to a limit on nodes.
 const FIRST_SHARE: f64 = 0.6;
 
@@ -69,15 +72,17 @@ pub(super) fn solve(
     let most_nodes = options
         .nodes
         .map(|nodes| nodes * model.horizon().unwrap_or(1));
-    if most_nodes.is_some_and(|most| found.policy.nodes().len() > most) {
+    if most_nodes.is_some_and(|most| found.policy.node_count() > most) {
         let mut smaller = search(model, options, Some(&found.policy))?;
         smaller.report.bound = model
             .sense()
             .tighter(smaller.report.bound, found.report.bound);
         return Ok(smaller);
     }
-    found.report.restate(model, evaluate(model, &found.policy)?);
+    if model.states() * model.actions() <= RESTATED_PAIRS {
+        found.report.restate(model, evaluate(model, &found.policy)?);
+    }
     (found.report.nodes, found.report.seconds) =
-        (found.policy.nodes().len(), started.elapsed().as_secs_f64());
+        (found.policy.node_count(), started.elapsed().as_secs_f64());
     Ok(found)
 }

@@ -1,7 +1,7 @@
 //! The whole job, for one agent and for teams alike: solve, evaluate, simulate and sweep.
 //!
-//! A [`Task`] is a model with its goals, and a [`Policy`] is
-//! a controller or a team's policy. The command and the Python package are written on these two.
+//! A [`Task`] is a model with its goals, and a [`Policy`] is a controller or a team's policy.
+//! The command and the Python package are written on these two.
 //!
 //! ```
 //! use pga_pomdp::format::{ModelOptions, read_model};
@@ -16,6 +16,7 @@
 //! ```
 
 mod actors;
+mod best_start;
 mod definition;
 mod effort;
 mod frontier;
@@ -25,7 +26,6 @@ mod policy;
 mod simulate;
 mod sweep;
 mod team_goals;
-pub(crate) mod usage;
 
 pub use crate::model::AVOID;
 pub use definition::{Branch, Task};

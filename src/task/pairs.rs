@@ -1,5 +1,5 @@
 //! A controller on a model as an explicit Markov chain, for what the solver's own chain leaves out:
-//! undiscounted probabilities, values in every state, and the use of each edge.
+//! values in every state, and the use of each edge.
 //!
 //! A step has two halves, so that the size is that of T plus that of O and not their product. From
 //! (node, state) the action and the next state are drawn, and then the observation and the next node.
@@ -123,7 +123,7 @@ impl<'a> Pairs<'a> {
         states: &[usize],
     ) -> Result<Self> {
         model.check_solvable()?;
-        let nodes = controller.nodes().len();
+        let nodes = controller.node_count();
         MOVES.check_product([nodes, states.len()])?;
         let of_node = |node| states.iter().map(move |&state| Pair::first(node, state));
         let first = (0..nodes).flat_map(of_node).collect();
@@ -133,7 +133,7 @@ impl<'a> Pairs<'a> {
     /// The expected total of `payoff` from each pair.
     pub fn values(&self, payoff: &Payoff) -> Result<Vec<f64>> {
         let expected = |pair: &Pair| -> f64 {
-            let choices = &self.controller.nodes()[pair.node as usize].choices;
+            let choices = &self.controller.sparse_nodes()[pair.node as usize];
             let choices = choices.iter().filter(|_| pair.choice.is_none());
             (choices.map(|c| c.probability * payoff.expected(c.action)[pair.state as usize])).sum()
         };
@@ -181,7 +181,7 @@ fn successors(
     mut found: impl FnMut(Pair, f64),
 ) {
     let (choices, state) = (
-        &controller.nodes()[pair.node as usize].choices,
+        &controller.sparse_nodes()[pair.node as usize],
         pair.state as usize,
     );
     match pair.choice {
@@ -197,7 +197,7 @@ fn successors(
         Some(position) => {
             let choice = &choices[position as usize];
             for (observation, p) in row(model.observation(choice.action), state) {
-                for &(node, q) in &choice.next[observation] {
+                for &(node, q) in choice.next(observation) {
                     found(Pair::first(node, state), discount * p * q);
                 }
             }

@@ -6,7 +6,7 @@ use pga_pomdp::format::{ModelOptions, read_model};
 use pga_pomdp::search::{Options, Report, Status};
 use pga_pomdp::task::{Job, Policy, SimulationOptions, Task, evenly_spaced};
 
-use super::support::{FACTORED, TEAM, TIGER, json_of, parse, shared};
+use super::support::{FACTORED, TEAM, TIGER, json_of, parse, shared_folder};
 
 const ROADS: &str = include_str!("../../problems/two-roads.cpomdp");
 
@@ -55,8 +55,9 @@ fn threads_do_not_change_a_sweep() {
 }
 
 #[test]
+#[ignore = "needs PGA_SHARED"]
 fn the_sweep_of_network_reaches_its_target() {
-    let Some(shared) = shared() else { return };
+    let shared = shared_folder();
     let options = ModelOptions {
         costs: Some(shared.join("suite/costs/network.costs")),
         ..ModelOptions::default()

@@ -3,7 +3,7 @@
 use pga_pomdp::task::{Branch, Task};
 use serde::Serialize;
 
-use crate::output::{Table, list, number, rounded};
+use crate::output::{Table, list, marked_total, number, rounded};
 
 /// A result's JSON, with `branches` if there is a lottery.
 #[derive(Serialize)]
@@ -27,9 +27,8 @@ pub fn text(task: &Task, branches: &[Branch]) -> String {
             list(&branch.start),
             number(branch.evaluation.value),
         ];
-        for cost in &branch.evaluation.costs {
-            let side = if cost.at_least { " (under)" } else { " (over)" };
-            cells.push(number(cost.value) + if cost.is_kept() { "" } else { side });
+        for (index, cost) in branch.evaluation.costs.iter().enumerate() {
+            cells.push(marked_total(task, index, cost.value));
         }
         table.add(cells);
     }

@@ -85,7 +85,7 @@ impl CompiledModel {
         if !Self::is_lowered(model) {
             return Self::build(model, false, true);
         }
-        let working = Working::new(model, None)?;
+        let working = Working::new(model)?;
         // A constant can be taken off the objective only if every step of every layer pays it.
         let may_shift = working.model.states() == model.states() + 1
             && (working.criterion == Criterion::Discounted

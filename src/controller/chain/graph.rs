@@ -1,11 +1,5 @@
 //! θ, stored sparsely: the start, Ψ and η blocks of a controller.
 
-use rustc_hash::FxHashMap;
-
-use super::compiled::CompiledModel;
-use crate::controller::policy::{Choice, Controller, Node};
-use crate::model::limits;
-
 /// One entry of η, or of a start block, where `observation` numbers the start.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Edge {
@@ -180,110 +174,12 @@ impl PolicyGraph {
         order
     }
 
-    /// The controller's θ, less the edges of observations that its actions never give.
-    pub fn from_controller(compiled: &CompiledModel, controller: &Controller) -> Self {
-        let mut graph = Self::default();
-        for start in 0..compiled.starts.len() {
-            let nodes = &controller.starts()[start.min(controller.starts().len() - 1)];
-            graph.starts.extend(
-                nodes
-                    .iter()
-                    .map(|&(node, p)| Edge::new(start as u32, node as u32, p)),
-            );
-        }
-        let branch = |choice: &Choice| {
-            let action = choice.action as u32;
-            let blocks = (0..)
-                .zip(&choice.next)
-                .filter(|(o, _)| compiled.class_after(action, *o).is_some());
-            let edges = blocks.flat_map(|(o, next)| {
-                next.iter()
-                    .map(move |&(node, p)| Edge::new(o, node as u32, p))
-            });
-            ActionEntry {
-                action,
-                probability: choice.probability,
-                edges: edges.collect(),
-            }
-        };
-        for node in controller.nodes() {
-            graph.push(0, node.choices.iter().map(branch).collect());
-        }
-        graph
-    }
-
-    /// The same behaviour with a copy of each node for each step at which it is used.
-    pub fn unrolled(&self, compiled: &CompiledModel) -> crate::Result<Self> {
-        let mut graph = Self {
-            starts: self.starts.clone(),
+    /// A graph with no nodes yet, and these `starts`.
+    pub(super) fn starting(starts: Vec<Edge>) -> Self {
+        Self {
+            starts,
             ..Self::default()
-        };
-        let (mut copies, mut originals) = (FxHashMap::default(), Vec::new());
-        let mut relink = |edges: &mut Vec<Edge>, step: u32, originals: &mut Vec<(u32, u32)>| {
-            for edge in edges {
-                edge.node = *copies.entry((edge.node, step)).or_insert_with(|| {
-                    originals.push((edge.node, step));
-                    originals.len() as u32 - 1
-                });
-            }
-        };
-        relink(&mut graph.starts, 0, &mut originals);
-        while let Some(&(original, step)) = originals.get(graph.nodes.len()) {
-            if compiled.model.horizon().is_some() {
-                limits::UNROLLED_BYTES.check_product([
-                    originals.len().saturating_sub(self.nodes.len()),
-                    compiled.node_bytes(),
-                ])?;
-            }
-            let mut branches = self.nodes[original as usize].branches.clone();
-            for ActionEntry { edges, .. } in &mut branches {
-                match compiled.next_step(step) {
-                    Some(next) => relink(edges, next, &mut originals),
-                    None => edges.clear(),
-                }
-            }
-            graph.push(step, branches);
         }
-        Ok(graph)
-    }
-
-    /// The controller, without candidates and unreachable nodes.
-    pub fn to_controller(&self, compiled: &CompiledModel) -> crate::Result<Controller> {
-        let mut graph = self.clone();
-        graph.drop_candidates();
-        graph.keep_reachable();
-        let distribution = |block: &[Edge]| {
-            block
-                .iter()
-                .map(|edge| (edge.node as usize, edge.probability))
-                .collect()
-        };
-        let choice = |node: usize, branch: &ActionEntry| {
-            // With a horizon a missing edge is never taken, and must not lead back to this step.
-            let onward = branch
-                .edges
-                .first()
-                .filter(|_| compiled.model.horizon().is_some());
-            let missing = vec![(onward.map_or(node, |edge| edge.node as usize), 1.0)];
-            let mut next = vec![missing; compiled.model.observations()];
-            for block in Edge::blocks(&branch.edges) {
-                next[block[0].observation as usize] = distribution(block);
-            }
-            Choice {
-                action: branch.action as usize,
-                probability: branch.probability,
-                next,
-            }
-        };
-        let nodes = graph.nodes.iter().enumerate().map(|(index, node)| Node {
-            choices: node
-                .branches
-                .iter()
-                .map(|branch| choice(index, branch))
-                .collect(),
-        });
-        let starts = Edge::blocks(&graph.starts).map(distribution).collect();
-        Ok(Controller::new(starts, nodes.collect())?.with_horizon(compiled.model.horizon()))
     }
 
     /// The most nodes that any one step has.

@@ -42,6 +42,13 @@ impl CompiledModel {
             })
     }
 
+    /// Whether some policy may go on for as long as the discount lets it. If not, every episode ends by itself.
+    pub fn can_stall(&self) -> bool {
+        self.working
+            .as_ref()
+            .is_none_or(|working| working.can_stall)
+    }
+
     /// Whether a payoff stands for a long-run average.
     pub fn is_average(&self, payoff: usize) -> bool {
         let accrual = match self.figure(payoff).checked_sub(1) {

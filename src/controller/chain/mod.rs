@@ -10,6 +10,7 @@ mod blocks;
 mod cells;
 mod classes;
 mod compiled;
+mod conversion;
 mod exact;
 mod explicit;
 mod gauss_seidel;

@@ -37,7 +37,11 @@ impl Accuracy {
     /// An error is at most the residual times the effective horizon.
     fn residual(self, compiled: &CompiledModel) -> f64 {
         match self {
-            Self::Rough(error) => (error / compiled.model.effective_horizon()).max(1e-13),
+            Self::Rough(error) if compiled.can_stall() => {
+                (error / compiled.model.effective_horizon()).max(1e-13)
+            }
+            // An episode that must end by itself seldom takes a hundred times its shortest length.
+            Self::Rough(error) => (error / (100.0 * compiled.episode_length())).max(1e-13),
             Self::Tight => EXACT,
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::error::ensure;
+use crate::model::criterion::Accrual;
 use crate::model::definition::Model;
 use crate::model::dynamics::row;
 use crate::model::state_set::StateSet;
@@ -72,16 +73,15 @@ impl Exclusions {
     /// The usual fixed point for almost-sure reachability (Baier and Katoen, section 10.6.1), of which
     /// only the safety half applies if episodes need not end.
     fn close_backwards(&mut self, model: &Model, ended: &[bool]) {
-        let mut sources: Vec<Vec<(u32, u32)>> = vec![Vec::new(); model.states()];
-        let mut left = vec![0_usize; model.states()];
-        for (action, excluded) in self.pairs.iter().enumerate() {
-            for state in (0..model.states()).filter(|&state| !ended[state] && !excluded[state]) {
-                left[state] += 1;
-                for (next, _) in row(model.transition(action), state) {
-                    sources[next].push((action as u32, state as u32));
-                }
-            }
-        }
+        let is_open = |action: usize, state: usize| !ended[state] && !self.pairs[action][state];
+        let sources = model.sources(is_open);
+        let mut left: Vec<usize> = (0..model.states())
+            .map(|state| {
+                (0..model.actions())
+                    .filter(|&action| is_open(action, state))
+                    .count()
+            })
+            .collect();
         let mut lost: Vec<usize> = (0..left.len())
             .filter(|&s| !ended[s] && left[s] == 0)
             .collect();
@@ -122,7 +122,8 @@ impl Model {
     /// `[cost or chance constraint]`: whether its limit is 0, on something that can only add up.
     pub(crate) fn zero_limits(&self) -> impl Iterator<Item = bool> {
         let costs = self.costs().iter().enumerate().map(|(index, cost)| {
-            let counts_every_step = matches!(self.cost_accrual(index), crate::model::Accrual::Total(discount) if discount > 0.0);
+            let counts_every_step =
+                matches!(self.cost_accrual(index), Accrual::Total(discount) if discount > 0.0);
             cost.budget == 0.0 && cost.payoff.range()[0] >= 0.0 && counts_every_step
         });
         let chances = self.chance_constraints().iter();

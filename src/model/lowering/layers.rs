@@ -177,6 +177,12 @@ impl<'a> Layers<'a> {
             .map(|p| p / layers as f64)
             .collect::<Vec<f64>>()
             .repeat(layers);
+        // A team's common signal depends on which observations can occur, so having stopped shows them all.
+        let shown = if model.agents().len() > 1 {
+            model.possible_observations()
+        } else {
+            vec![0]
+        };
         let dynamics = Dynamics {
             spaces: Spaces::new(states.into(), model.agents().to_vec())?,
             start: start.into_iter().chain([0.0]).collect(),
@@ -190,7 +196,7 @@ impl<'a> Layers<'a> {
                 .map(|action| self.transitions(action))
                 .collect::<Result<_>>()?,
             observations: (0..model.actions())
-                .map(|action| self.observations(action))
+                .map(|action| self.observations(action, &shown))
                 .collect::<Result<_>>()?,
         };
         Ok(Model {
@@ -235,20 +241,16 @@ impl<'a> Layers<'a> {
         })
     }
 
-    fn observations(&self, action: usize) -> Result<CsrMatrix<f64>> {
+    fn observations(&self, action: usize, shown: &[usize]) -> Result<CsrMatrix<f64>> {
         let model = self.model;
         let stopped = self.list.len() * model.states();
-        // Having stopped shows what this action can show anyway, which leaves a team's common signal as it is.
-        let start = model.start().iter().position(|&p| p > 0.0).unwrap_or(0);
-        let (next, _) = row(model.transition(action), start)
-            .next()
-            .unwrap_or_default();
-        let (usual, _) = row(model.observation(action), next)
-            .next()
-            .unwrap_or_default();
         from_rows(stopped + 1, model.observations(), |index, entries| {
             match index == stopped {
-                true => entries.push((usual, 1.0)),
+                true => entries.extend(
+                    shown
+                        .iter()
+                        .map(|&observation| (observation, 1.0 / shown.len() as f64)),
+                ),
                 false => entries.extend(row(model.observation(action), index % model.states())),
             }
         })

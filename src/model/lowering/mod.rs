@@ -13,6 +13,7 @@ mod layers;
 mod parts;
 mod shield;
 mod supports;
+mod time_scales;
 mod working;
 
 pub(crate) use parts::{ExactPart, Tally};

@@ -6,28 +6,22 @@
 
 use super::exclusions::Exclusions;
 use super::layers::{Figure, Layers};
+use super::time_scales::{lasting_pairs, undiscounted_length, usual_leak};
 use crate::Result;
 use crate::model::criterion::Accrual;
 use crate::model::definition::{Cost, Model};
-use crate::model::dynamics::row;
 use crate::model::payoff::Payoff;
 use crate::model::sense::Sense;
 
-/// The usual leak, per step. Totals over thousands of steps are then off by a few parts in 10,000,
-/// which moves the best policy by far less. An average has no end to wait for, and its solves are
-/// quicker with more. Powers of two, so that 1 − leak is exact.
-const TOTAL_LEAK: f64 = 1.0 / (1 << 24) as f64;
-const AVERAGE_LEAK: f64 = 1.0 / (1 << 17) as f64;
-/// The leak is at most this share of the model's slowest rate, or it would hide what comes that late.
-const LEAK_PER_RATE: f64 = 1e-3;
-/// The least leak, per step: below it the linear solves keep too few digits to compare policies.
-const LEAST_LEAK: f64 = 1.0 / (1 << 30) as f64;
-/// The penalty for never ending, in sizes of the objective. More would make the search hurry at a cost.
-const ENDLESS_PENALTY: f64 = 1e3;
+/// The penalty on a step that would otherwise be free for ever, as a share of a typical reward. It makes the
+/// search hurry a little, which costs at most this share for each such step.
+const STEP_PENALTY: f64 = 1e-4;
+/// It is at least such that never ending loses this many sizes of the objective.
+const ENDLESS_PENALTY: f64 = 100.0;
+/// The leak where there is such a penalty, per step: never ending then loses over 10,000 typical rewards.
+const PENALISED_LEAK: f64 = 1.0 / (1 << 27) as f64;
 /// The penalty for an excluded pair, in sizes of the objective: enough to outweigh any gain at a belief of 1e-6.
 const EXCLUDED_PENALTY: f64 = 1e6;
-/// The fewest steps that an undiscounted episode is taken to last.
-const SHORTEST_EPISODE: f64 = 20.0;
 
 /// What the working discount stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,23 +48,24 @@ pub(crate) struct Working {
     pub excluded: Option<(Exclusions, usize)>,
     /// `[figure]`: the order of magnitude of its true value.
     pub sizes: Vec<f64>,
+    /// Whether some policy may go on for as long as the discount lets it.
+    pub can_stall: bool,
     /// About the number of steps that matter.
     pub episode_length: f64,
 }
 
 impl Working {
-    /// The working model of `source`, with the usual leak unless one is given. Its transitions, under a
-    /// discount without the leak, are the true ones.
-    pub fn new(source: &Model, leak: Option<f64>) -> Result<Self> {
-        Self::build(source, leak, false)
+    /// The working model of `source`. Its transitions, under a discount without the leak, are the true ones.
+    pub fn new(source: &Model) -> Result<Self> {
+        Self::build(source, false)
     }
 
     /// The same with only the undiscounted layers leaking, which often makes it a [relaxation](Self::is_relaxation).
     pub fn keeping_discounts(source: &Model) -> Result<Self> {
-        Self::build(source, None, true)
+        Self::build(source, true)
     }
 
-    fn build(source: &Model, leak: Option<f64>, keeps_discounts: bool) -> Result<Self> {
+    fn build(source: &Model, keeps_discounts: bool) -> Result<Self> {
         let (ended, figures) = (source.ended_states(), Figure::all(source));
         let mut exclusions = Exclusions::of(source, &ended);
         if exclusions.is_hopeless {
@@ -96,9 +91,26 @@ impl Working {
         } else {
             Criterion::Total
         };
+        let lasts = if criterion == Criterion::Discounted {
+            Vec::new()
+        } else {
+            lasting_pairs(source, &ended)
+        };
+        let typical = Some(source.reward().typical(source.sense()))
+            .filter(|&typical| typical > 0.0)
+            .unwrap_or(1.0);
+        let is_free = |action: usize, state: usize| {
+            let gain = source.sense().sign() * source.reward().expected(action)[state];
+            lasts[action][state]
+                && (gain > -STEP_PENALTY * typical || source.reward().has_both_signs())
+        };
+        let needs_penalty = source.must_end()
+            && (0..source.actions()).any(|a| (0..source.states()).any(|s| is_free(a, s)));
         let leak = match criterion {
             Criterion::Discounted => 0.0,
-            _ => leak.unwrap_or_else(|| usual_leak(&layers, needed())),
+            _ => {
+                usual_leak(&layers, needed()).min(if needs_penalty { PENALISED_LEAK } else { 1.0 })
+            }
         };
         layers.spared_leak = if keeps_discounts { leak } else { 0.0 };
         let undiscounted_length = undiscounted_length(source, &ended);
@@ -134,10 +146,16 @@ impl Working {
             }
         };
         let unit = copies * if sizes[0] > 0.0 { sizes[0] } else { 1.0 };
-        let step_penalty = source
-            .must_end()
-            .then(|| step_penalty(&layers, ENDLESS_PENALTY * leak * unit))
-            .flatten();
+        let each_step = (STEP_PENALTY * typical * copies).max(ENDLESS_PENALTY * leak * unit);
+        let step_penalty = needs_penalty.then(|| {
+            layers.payoff(|layer, a, s| {
+                if layer == 0 && is_free(a, s) {
+                    each_step
+                } else {
+                    0.0
+                }
+            })
+        });
         let reward = layers.payoff(|layer, action, state| {
             let is_excluded = excluded
                 .as_ref()
@@ -196,6 +214,8 @@ impl Working {
             model: layers.model(layers.top_discount() - leak, reward, costs)?,
             criterion,
             is_relaxation,
+            can_stall: criterion == Criterion::Discounted
+                || lasts.iter().any(|states| states.contains(&true)),
             step_penalty,
             excluded,
             episode_length: needed()
@@ -216,97 +236,4 @@ fn limits(model: &Model) -> impl Iterator<Item = f64> {
         }
     });
     model.costs().iter().map(|cost| cost.budget).chain(chances)
-}
-
-fn usual_leak<'a>(layers: &Layers, figures: impl Iterator<Item = (Figure<'a>, usize)>) -> f64 {
-    let model = layers.model;
-    let pairs = || {
-        (0..model.actions())
-            .flat_map(|action| (0..model.states()).map(move |state| (action, state)))
-    };
-    let slowest = |rate: &dyn Fn(usize, usize) -> f64| {
-        pairs()
-            .map(|(a, s)| rate(a, s))
-            .filter(|&rate| rate > 0.0)
-            .fold(1.0, f64::min)
-    };
-    let leaving = |action, state| {
-        row(model.transition(action), state)
-            .filter(|entry| entry.0 != state)
-            .map(|entry| entry.1)
-            .sum()
-    };
-    let mut leak = AVERAGE_LEAK.min(LEAK_PER_RATE * slowest(&leaving));
-    for (figure, layer) in figures {
-        if figure.accrual() == Accrual::Total(1.0) {
-            leak = leak.min(TOTAL_LEAK);
-        }
-        if let Figure::Entering(_) = figure {
-            leak = leak.min(
-                LEAK_PER_RATE
-                    * slowest(&|action, state| layers.amount(figure, layer, action, state)),
-            );
-        }
-    }
-    leak.max(LEAST_LEAK).log2().floor().exp2()
-}
-
-/// Twice the distance from the start to the furthest state.
-fn undiscounted_length(model: &Model, ended: &[bool]) -> f64 {
-    let mut seen = ended.to_vec();
-    let mut is_new = |state: &usize| !std::mem::replace(&mut seen[*state], true);
-    let mut front: Vec<usize> = model
-        .start_groups()
-        .concat()
-        .into_iter()
-        .filter(&mut is_new)
-        .collect();
-    let mut depth = 0.0;
-    while !front.is_empty() {
-        front = front
-            .iter()
-            .flat_map(|&state| model.successors(state))
-            .filter(&mut is_new)
-            .collect();
-        depth += 1.0;
-    }
-    SHORTEST_EPISODE.max(2.0 * depth)
-}
-
-/// A `penalty`, in the objective's layer, on the pairs that let an episode go on for ever at less than that for each step.
-fn step_penalty(layers: &Layers, penalty: f64) -> Option<Payoff> {
-    let model = layers.model;
-    // The greatest set of states that a policy need never leave.
-    let mut sources: Vec<Vec<(u32, u32)>> = vec![Vec::new(); model.states()];
-    for action in 0..model.actions() {
-        for (state, next, _) in model.transition(action).triplet_iter() {
-            sources[next].push((action as u32, state as u32));
-        }
-    }
-    let mut stays = vec![vec![true; model.states()]; model.actions()];
-    let mut left = vec![model.actions(); model.states()];
-    let mut gone: Vec<usize> = (0..model.states())
-        .filter(|&state| layers.ended[state])
-        .collect();
-    while let Some(state) = gone.pop() {
-        for (action, source) in sources[state]
-            .iter()
-            .map(|&(a, s)| (a as usize, s as usize))
-        {
-            if !layers.ended[source] && std::mem::take(&mut stays[action][source]) {
-                left[source] -= 1;
-                gone.extend((left[source] == 0).then_some(source));
-            }
-        }
-    }
-    let is_cheap = |action: usize, state: usize| {
-        model.sense().sign() * model.reward().expected(action)[state] > -penalty
-            || model.reward().has_both_signs()
-    };
-    let payoff = layers.payoff(|layer, action, state| {
-        let applies =
-            layer == 0 && !layers.ended[state] && stays[action][state] && is_cheap(action, state);
-        if applies { penalty } else { 0.0 }
-    });
-    (payoff.largest() > 0.0).then_some(payoff)
 }

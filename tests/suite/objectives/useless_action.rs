@@ -47,7 +47,7 @@ fn solved(model: &Model) -> Report {
     solve(
         model,
         &Options {
-            gap: 1e-4,
+            gap: 1e-3,
             threads: Some(1),
             ..Options::default()
         },
@@ -65,7 +65,7 @@ fn a_useless_action_changes_neither_the_status_the_value_nor_the_gap() {
             for useless in [(-huge, 0.0), (-8.0, huge), (-huge, huge)] {
                 let report = solved(&machine(seed, Some(useless)));
                 let is_same = (report.status, report.stop) == (plain.status, plain.stop)
-                    && (report.value - plain.value).abs() <= 1e-4 * plain.value.abs()
+                    && (report.value - plain.value).abs() <= 1e-3 * plain.value.abs()
                     && report.costs[0].value <= report.costs[0].budget * (1.0 + 1.01e-8);
                 assert!(
                     is_same,

@@ -1,0 +1,167 @@
+//! Graphs from controllers and back, and graphs made from other graphs for a model.
+
+use rustc_hash::FxHashMap;
+
+use super::compiled::CompiledModel;
+use super::graph::{ActionEntry, Edge, GraphNode, PolicyGraph};
+use crate::controller::policy::Controller;
+use crate::controller::sparse_choice::SparseChoice;
+use crate::model::limits;
+
+/// With more observations than this, edges by which a node stays are left out of a graph. They mean the same,
+/// but a step can only move an edge that is listed.
+const FEW_OBSERVATIONS: usize = 64;
+
+impl PolicyGraph {
+    /// The controller's θ, less the edges of observations that its actions never give.
+    pub fn from_controller(compiled: &CompiledModel, controller: &Controller) -> Self {
+        let edges = |observation: usize, nodes: &[(usize, f64)], list: &mut Vec<Edge>| {
+            list.extend(
+                nodes
+                    .iter()
+                    .map(|&(node, p)| Edge::new(observation as u32, node as u32, p)),
+            );
+        };
+        let mut graph = Self::default();
+        for start in 0..compiled.starts.len() {
+            edges(
+                start,
+                &controller.starts()[start.min(controller.starts().len() - 1)],
+                &mut graph.starts,
+            );
+        }
+        let may_omit =
+            controller.observations() > FEW_OBSERVATIONS && compiled.model.horizon().is_none();
+        for (node, choices) in controller.sparse_nodes().iter().enumerate() {
+            let branch = |choice: &SparseChoice| {
+                let (action, mut list) = (choice.action as u32, Vec::new());
+                let is_possible = |observation: &usize| {
+                    compiled.class_after(action, *observation as u32).is_some()
+                };
+                let observations: Vec<usize> = match may_omit && choice.otherwise == [(node, 1.0)] {
+                    true => choice
+                        .on
+                        .iter()
+                        .map(|entry| entry.0)
+                        .filter(is_possible)
+                        .collect(),
+                    false => (0..controller.observations()).filter(is_possible).collect(),
+                };
+                observations.into_iter().for_each(|observation| {
+                    edges(observation, choice.next(observation), &mut list)
+                });
+                ActionEntry {
+                    action,
+                    probability: choice.probability,
+                    edges: list,
+                }
+            };
+            graph.push(0, choices.iter().map(branch).collect());
+        }
+        graph
+    }
+
+    /// The controller, without candidates and unreachable nodes.
+    pub fn to_controller(&self, compiled: &CompiledModel) -> crate::Result<Controller> {
+        let mut graph = self.clone();
+        graph.drop_candidates();
+        graph.keep_reachable();
+        let (horizon, observations) = (compiled.model.horizon(), compiled.model.observations());
+        let distribution = |block: &[Edge]| {
+            block
+                .iter()
+                .map(|edge| (edge.node as usize, edge.probability))
+                .collect::<Vec<_>>()
+        };
+        let choice = |node: usize, branch: &ActionEntry| {
+            // With a horizon a missing edge is never taken, and must not lead back to this step.
+            let onward = branch.edges.first().filter(|_| horizon.is_some());
+            SparseChoice {
+                action: branch.action as usize,
+                probability: branch.probability,
+                otherwise: vec![(onward.map_or(node, |edge| edge.node as usize), 1.0)],
+                on: Edge::blocks(&branch.edges)
+                    .map(|block| (block[0].observation as usize, distribution(block)))
+                    .collect(),
+            }
+        };
+        let node = |(index, node): (usize, &GraphNode)| {
+            node.branches
+                .iter()
+                .map(|branch| choice(index, branch))
+                .collect()
+        };
+        let starts = Edge::blocks(&graph.starts).map(distribution).collect();
+        Ok(Controller::from_sparse(
+            starts,
+            graph.nodes.iter().enumerate().map(node).collect(),
+            observations,
+        )?
+        .with_horizon(horizon))
+    }
+
+    /// The same behaviour with a copy of each node for each step at which it is used.
+    pub fn unrolled(&self, compiled: &CompiledModel) -> crate::Result<Self> {
+        let mut graph = Self::starting(self.starts.clone());
+        let (mut copies, mut originals) = (FxHashMap::default(), Vec::new());
+        let mut relink = |edges: &mut Vec<Edge>, step: u32, originals: &mut Vec<(u32, u32)>| {
+            for edge in edges {
+                edge.node = *copies.entry((edge.node, step)).or_insert_with(|| {
+                    originals.push((edge.node, step));
+                    originals.len() as u32 - 1
+                });
+            }
+        };
+        relink(&mut graph.starts, 0, &mut originals);
+        while let Some(&(original, step)) = originals.get(graph.nodes.len()) {
+            if compiled.model.horizon().is_some() {
+                limits::UNROLLED_BYTES.check_product([
+                    originals.len().saturating_sub(self.nodes.len()),
+                    compiled.node_bytes(),
+                ])?;
+            }
+            let mut branches = self.nodes[original as usize].branches.clone();
+            for ActionEntry { edges, .. } in &mut branches {
+                match compiled.next_step(step) {
+                    Some(next) => relink(edges, next, &mut originals),
+                    None => edges.clear(),
+                }
+            }
+            graph.push(step, branches);
+        }
+        Ok(graph)
+    }
+
+    /// One node that takes every action alike.
+    pub fn uniform(compiled: &CompiledModel) -> Self {
+        let mut graph = Self::starting(
+            (0..compiled.starts.len() as u32)
+                .map(|start| Edge::new(start, 0, 1.0))
+                .collect(),
+        );
+        graph.push(0, Vec::new());
+        graph.exploring(compiled, 1.0)
+    }
+
+    /// This graph, but each node takes a uniformly random action with probability `share`. Every sequence of
+    /// actions is then possible, so it ends with probability 1 unless it can get where no policy does.
+    pub fn exploring(mut self, compiled: &CompiledModel, share: f64) -> Self {
+        let each = share / compiled.actions.len() as f64;
+        for GraphNode { branches, .. } in &mut self.nodes {
+            branches
+                .iter_mut()
+                .for_each(|branch| branch.probability *= 1.0 - share);
+            for action in 0..compiled.actions.len() as u32 {
+                match branches.iter_mut().find(|branch| branch.action == action) {
+                    Some(branch) => branch.probability += each,
+                    None => branches.push(ActionEntry {
+                        action,
+                        probability: each,
+                        edges: Vec::new(),
+                    }),
+                }
+            }
+        }
+        self
+    }
+}
