@@ -32,3 +32,4 @@ pub(super) const UNINTERRUPTED_WORK: u64 = 20_000_000;
 pub(super) const MOST_SETTLEMENT_INTERVAL: f64 = 200.0;
 pub(super) const UNKNOWN_GAP: f64 = 0.01;
 pub(super) const NEW_PRICE: f64 = 1e-7;
+pub(super) const LEAST_VIOLATION: f64 = 1e-13;

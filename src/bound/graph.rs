@@ -89,6 +89,8 @@ pub(super) struct Usage {
 pub(super) struct BeliefGraph<'a> {
     pub problem: Problem<'a>,
     pub rewards: Rewards,
+    /// `[payoff]`: the order of magnitude of its total.
+    pub sizes: Vec<f64>,
     /// The number of corners.
     pub corners: usize,
     /// The beliefs of the nodes after the corners.
@@ -129,6 +131,9 @@ impl<'a> BeliefGraph<'a> {
         Self {
             problem,
             rewards,
+            sizes: (0..=problem.compiled.budgets.len())
+                .map(|k| problem.size(k))
+                .collect(),
             corners,
             beliefs: BeliefSet::new(problem.states),
             starts: Vec::new(),

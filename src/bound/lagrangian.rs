@@ -8,6 +8,8 @@ use super::graph::BeliefGraph;
 
 /// The share of a budget by which a policy that is reported feasible may pass it.
 const BUDGET_TOLERANCE: f64 = 1e-8;
+/// The share of the total of |cost| by which it may pass it as well.
+const ROUNDING_TOLERANCE: f64 = 1e-12;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Lagrangian {
@@ -37,8 +39,16 @@ impl Lagrangian {
 
 /// ε: the most that each cost of a feasible policy can be.
 pub(super) fn limits(graph: &BeliefGraph) -> impl Iterator<Item = f64> {
-    let budgets = graph.problem.compiled.budgets.iter();
-    budgets.map(|budget| budget + BUDGET_TOLERANCE * budget.abs())
+    let problem = graph.problem;
+    let limit = move |(payoff, budget): (usize, &f64)| match problem.counts(payoff) {
+        true => {
+            budget
+                + BUDGET_TOLERANCE * budget.abs()
+                + ROUNDING_TOLERANCE * budget.abs().max(graph.sizes[payoff])
+        }
+        false => 0.0,
+    };
+    (1..).zip(&problem.compiled.budgets).map(limit)
 }
 
 /// The bound on the total of the weighted payoffs that the `values` of the graph's nodes give.

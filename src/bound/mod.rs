@@ -3,6 +3,7 @@
 //! The bound is the value of a finite belief graph, on which any other belief is a convex combination of stored ones.
 //! `docs/bound.md` describes the method.
 
+mod average;
 mod beliefs;
 mod collection;
 mod constants;
@@ -26,6 +27,8 @@ mod search_order;
 mod settlement;
 mod steering;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod upper;
 
 pub(crate) use paths::BeliefPath;
@@ -65,36 +68,4 @@ pub fn upper_bound(model: &Model, prices: &[f64], effort: u64) -> Result<f64> {
         &|| false,
     );
     Ok(compiled.model_value(prover.bound))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::{ALL, ModelBuilder, Steps};
-
-    /// One informed sweep takes actions² × observations for each state.
-    #[test]
-    fn the_work_is_kept_to_with_many_actions_and_observations() {
-        let mut builder = ModelBuilder::new(2, 1000, 500).unwrap();
-        builder
-            .discount(0.5)
-            .transition(ALL, ALL, ALL, 0.5)
-            .observation(ALL, ALL, ALL, 0.002);
-        builder
-            .reward(Steps::new(0, 0), 1.0)
-            .reward(Steps::new(1, 1), 1.0);
-        let compiled = CompiledModel::checked(&builder.build().unwrap()).unwrap();
-        let mut prover = Prover::new(&compiled, 0.0);
-        let task = Task {
-            prices: &[],
-            reached: Some(f64::NEG_INFINITY),
-            work: 10_000_000,
-        };
-        prover.improve(&task, None, &|| false);
-        assert!(
-            prover.work < 2 * task.work && prover.model_bound().unwrap() >= 1.0,
-            "{}",
-            prover.work
-        );
-    }
 }

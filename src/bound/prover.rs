@@ -130,11 +130,11 @@ impl<'a> Prover<'a> {
     ) {
         let until = self.work.saturating_add(request.work);
         self.prepare(request, stop);
-        let (weights, size) = (self.weights(), Problem::new(self.compiled).size(0));
+        let weights = self.weights();
         let reached = request.reached.filter(|reached| reached.is_finite());
         let began = std::time::Instant::now();
         let mut next = 10_000_000;
-        while self.work < until && !self.is_closed(reached, 0.0 * size) && !stop() {
+        while self.work < until && !self.is_closed(reached, 0.0) && !stop() {
             if self.weights() != weights {
                 lower_bound = None;
             }
@@ -191,7 +191,7 @@ impl<'a> Prover<'a> {
         if let Some(upper) = &self.upper {
             match upper.lagrangian.has_reward {
                 true => self.bound = self.bound.min(upper.value()),
-                false => self.infeasible |= upper.value() < 0.0,
+                false => self.infeasible |= upper.value() < -LEAST_VIOLATION * upper.graph.sizes[0],
             }
             self.work = upper.graph.work;
         }

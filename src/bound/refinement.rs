@@ -49,8 +49,6 @@ pub(super) struct Refinement {
     turns: (f64, f64),
     /// The size of the graph after it was last collected.
     collected_bytes: usize,
-    /// Whether the latest round found nothing to improve.
-    pub is_idle: bool,
 }
 
 impl Refinement {
@@ -66,7 +64,6 @@ impl Refinement {
             round: Round::default(),
             turns: (1.0, FIRST_TURN_WORK),
             collected_bytes: 0,
-            is_idle: false,
         }
     }
 
@@ -112,7 +109,6 @@ impl Refinement {
         self.round.growth_work = (*GROWTH_WORK * upkeep) as i64;
         self.round.growth_nodes =
             (*GROWTH * (graph.beliefs.len() as f64 + corner_nodes)) as i64 + 2;
-        self.is_idle = self.is_between_rounds();
     }
 
     /// Does one batch of the round.

@@ -3,6 +3,7 @@
 //! Sweeps alone are slow at discounts near 1, never leave a loop that pays nothing, and cannot follow a change of the
 //! prices, which makes every stored value invalid. Policy iteration does all three, and its residual proves the result.
 
+use super::average::bound_average;
 use super::frozen::{FrozenGraph, point_rewards};
 use super::graph::BeliefGraph;
 use super::lagrangian::{Lagrangian, limits, total};
@@ -53,11 +54,11 @@ struct Solver<'a> {
 }
 
 impl Settlement<'_> {
-    /// Returns what the graph's values are then for.
-    pub fn run(self, graph: &mut BeliefGraph, search: &mut PriceSearch) -> Lagrangian {
+    /// Returns what the graph's values are then for, and the bound that was found, with no margin for rounding.
+    pub fn run(self, graph: &mut BeliefGraph, search: &mut PriceSearch) -> (Lagrangian, f64) {
         let slack = self.precision / graph.problem.compiled.episode_length();
         let Some(frozen) = FrozenGraph::new(graph, slack, &|| (self.stop)(u64::MAX)) else {
-            return self.lagrangian;
+            return (self.lagrangian, f64::INFINITY);
         };
         let mut solver = Solver {
             graph,
@@ -71,10 +72,14 @@ impl Settlement<'_> {
         graph.work += solver.work;
         let present =
             total(graph, &graph.values) + graph.excess + self.lagrangian.allowance(graph).0;
-        if best.bound < present || graph.excess == f64::INFINITY {
-            best.write_to(graph, self.order)
+        let bound = best.bound;
+        if bound < present
+            || graph.excess == f64::INFINITY
+            || (graph.problem.is_average && bound.is_finite())
+        {
+            (best.write_to(graph, self.order), bound)
         } else {
-            self.lagrangian
+            (self.lagrangian, f64::INFINITY)
         }
     }
 }
@@ -94,10 +99,15 @@ impl Solver<'_> {
         } else {
             0.0
         };
+        let value = match problem.is_average {
+            true => {
+                self.work += 10 * problem.sweep_work();
+                bound_average(problem, &iteration.values, excess)
+            }
+            false => total(self.graph, &iteration.values) + excess,
+        };
         Solved {
-            bound: total(self.graph, &iteration.values)
-                + excess
-                + lagrangian.allowance(self.graph).0,
+            bound: value + lagrangian.allowance(self.graph).0,
             lagrangian,
             rewards,
             iteration,

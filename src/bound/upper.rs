@@ -21,6 +21,14 @@ const MARGIN: f64 = 4e-14;
 /// The same without a discount, where policy iteration ignores more.
 const UNDISCOUNTED_MARGIN: f64 = 1e-11;
 
+/// The last settlement: the work done at its end, its own work, and the bound after it.
+#[derive(Clone, Copy)]
+struct Settled {
+    at: u64,
+    took: u64,
+    bound: f64,
+}
+
 pub(super) struct UpperBound<'a> {
     pub graph: BeliefGraph<'a>,
     /// What the graph's values are for.
@@ -28,13 +36,14 @@ pub(super) struct UpperBound<'a> {
     refinement: Refinement,
     /// The corners, successors first.
     order: Vec<u32>,
-    /// `None` if the prices are to stay as given.
+    /// If not, they stay as given.
     moves_prices: bool,
     price_search: PriceSearch,
     /// Prices for the next settlement to try.
     pub suggestion: Option<Vec<f64>>,
-    /// The work and the bound at the end of the last settlement, and the work that it took.
-    settled: (u64, f64, u64),
+    settled: Settled,
+    /// The last settlement's bound, if the objective is an average.
+    settled_average: f64,
     /// The work between two settlements, as a multiple of that of the first.
     settlement_interval: f64,
 }
@@ -59,7 +68,12 @@ impl<'a> UpperBound<'a> {
             moves_prices,
             price_search: PriceSearch::new((0..compiled.budgets.len()).map(natural).collect()),
             suggestion: None,
-            settled: (0, f64::INFINITY, 0),
+            settled: Settled {
+                at: 0,
+                took: 0,
+                bound: f64::INFINITY,
+            },
+            settled_average: f64::INFINITY,
             settlement_interval: *LEAST_SETTLEMENT_INTERVAL,
         };
         upper.settle(FIRST_PRECISION * problem.size(0), stop);
@@ -76,7 +90,13 @@ impl<'a> UpperBound<'a> {
             true => UNDISCOUNTED_MARGIN * problem.compiled.episode_length(),
             false => MARGIN * (10.0 + problem.most_steps()),
         };
-        total + graph.excess + allowance + margin * size
+        // Sweeps do not keep up the bound of an average, which depends on all the corners.
+        margin * size
+            + if problem.is_average {
+                self.settled_average
+            } else {
+                total + graph.excess + allowance
+            }
     }
 
     /// Goes over to another Lagrangian. The points and weights stay, and the values are solved for anew.
@@ -85,29 +105,23 @@ impl<'a> UpperBound<'a> {
         self.settle(*PRECISION * gap, stop);
     }
 
-    /// Does one short piece of work. Returns false if there is nothing left to improve.
-    pub fn advance(&mut self, steering: &mut Steering, stop: &dyn Fn() -> bool) -> bool {
+    /// Does one short piece of work.
+    pub fn advance(&mut self, steering: &mut Steering, stop: &dyn Fn() -> bool) {
+        let since = (self.graph.work - self.settled.at) as f64;
         if !self.refinement.is_between_rounds() {
             self.refinement.advance(&mut self.graph, steering);
-            return true;
-        }
-        let (settled_at, _, took) = self.settled;
-        let is_due =
-            (self.graph.work - settled_at) as f64 >= self.settlement_interval * took as f64;
-        let is_idle = std::mem::take(&mut self.refinement.is_idle);
-        if is_due || (is_idle && self.graph.excess > 0.0 && false) {
+        } else if since >= self.settlement_interval * self.settled.took as f64 {
             self.settle(*PRECISION * steering.gap, stop);
         } else {
             self.refinement
                 .begin_round(&mut self.graph, &self.order, stop);
         }
-        true
     }
 
     /// Settlements come more often while they lower the bound faster than the rounds between them do.
     fn settle(&mut self, precision: f64, stop: &dyn Fn() -> bool) {
         let (began, before) = (self.graph.work, self.value());
-        let is_first = self.graph.points.is_empty() && self.settled.0 == 0;
+        let is_first = self.settled.at == 0;
         let settlement = Settlement {
             order: &self.order,
             lagrangian: self.lagrangian.clone(),
@@ -121,12 +135,13 @@ impl<'a> UpperBound<'a> {
             precision,
             stop: &|work| (!is_first || work > UNINTERRUPTED_WORK) && stop(),
         };
-        self.lagrangian = settlement.run(&mut self.graph, &mut self.price_search);
+        (self.lagrangian, self.settled_average) =
+            settlement.run(&mut self.graph, &mut self.price_search);
         self.refinement.end_round();
-        let (settled_at, settled_bound, _) = self.settled;
+
         let (took, after) = (self.graph.work - began, self.value());
         let rate = (before - after) / took as f64;
-        let rate_between = (settled_bound - before) / (began - settled_at) as f64;
+        let rate_between = (self.settled.bound - before) / (began - self.settled.at) as f64;
         if std::env::var("TRACE").is_ok() {
             eprintln!(
                 "  settle at {:.3} took {:.4}: {before} -> {after} prices {:?} excess {:e} interval {}",
@@ -149,7 +164,11 @@ impl<'a> UpperBound<'a> {
         };
         self.settlement_interval =
             (factor * self.settlement_interval).clamp(*LEAST_SETTLEMENT_INTERVAL, most);
-        self.settled = (self.graph.work, after, took);
+        self.settled = Settled {
+            at: self.graph.work,
+            took,
+            bound: after,
+        };
     }
 
     /// Samples a path until `stop` says so of the graph's work.
@@ -175,7 +194,7 @@ impl<'a> UpperBound<'a> {
         reached: f64,
         lower_bound: Option<&'b mut LowerBound<'c>>,
     ) -> Steering<'b, 'c> {
-        let (bound, size) = (self.value(), self.graph.problem.size(0));
+        let (bound, size) = (self.value(), self.graph.sizes[0]);
         let scale = match bound.is_finite() {
             true => bound
                 .abs()

@@ -129,6 +129,16 @@ pub(crate) fn flat_mut(packs: &mut [Pack]) -> &mut [f64] {
     bytemuck::cast_slice_mut(packs)
 }
 
+/// The widest vector instructions that this processor has.
+#[inline]
+pub(crate) fn instruction_set() -> pulp::Arch {
+    #[cfg(test)]
+    if let Some(chosen) = tests::CHOSEN.get() {
+        return chosen;
+    }
+    pulp::Arch::new()
+}
+
 /// Defines a function whose body is compiled for each instruction set. The first parameter names
 /// that set within the body, and callers leave it out.
 macro_rules! vectorised {
@@ -151,7 +161,7 @@ macro_rules! vectorised {
                 }
             }
 
-            pulp::Arch::new().dispatch(Call(($($argument,)*)))
+            $crate::numeric::simd::instruction_set().dispatch(Call(($($argument,)*)))
         }
     };
 }
@@ -205,5 +215,81 @@ vectorised! {
     /// The largest number in a row of strips.
     pub(crate) fn top_score(simd, row: &[Strip]) -> f32 {
         Strip::top(simd, row)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use pulp::Arch;
+
+    use super::*;
+    use crate::model::generate::RandomModel;
+    use crate::search::{Options, solve};
+
+    thread_local! {
+        /// The instructions that this thread uses, in place of the widest.
+        pub(super) static CHOSEN: Cell<Option<Arch>> = const { Cell::new(None) };
+    }
+
+    /// The result of `run` with no vector instructions, and with each set that this processor has.
+    fn with_each_set<T: Send>(run: impl Fn() -> T + Sync) -> Vec<T> {
+        let mut sets = vec![Arch::Scalar, Arch::new()];
+        #[cfg(target_arch = "x86_64")]
+        sets.extend(pulp::x86::V3::try_new().map(Arch::V3));
+        let run_with = |set: Arch| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(1);
+            let pool = pool.start_handler(move |_| CHOSEN.set(Some(set)));
+            pool.build().unwrap().install(&run)
+        };
+        sets.into_iter().map(run_with).collect()
+    }
+
+    #[test]
+    fn each_kernel_gives_the_same_bits_without_vector_instructions() {
+        for length in [1, 8, 31, 32, 77] {
+            let wave = |phase: f64| {
+                (0..length)
+                    .map(|i| (phase * f64::from(i + 1)).sin())
+                    .collect::<Vec<_>>()
+            };
+            let (a, b) = (wave(0.7), wave(1.3));
+            let plain: f64 = a.iter().zip(&b).map(|(a, b)| a * b).sum();
+            let (a, b) = (packed(&a), packed(&b));
+            let results = with_each_set(|| {
+                let (mut sum, mut scaled, mut highest) = (a.clone(), a.clone(), a.clone());
+                add_scaled(&mut sum, 0.3, &b);
+                set_scaled(&mut scaled, -1.7, &b);
+                raise(&mut highest, &b);
+                let scores = Strip(std::array::from_fn(|k| flat(&a)[k % LANES] as f32));
+                let vectors = [sum, scaled, highest].concat();
+                (dot(&a, &b), top_score(&[scores]), flat(&vectors).to_vec())
+            });
+            assert!((results[0].0 - plain).abs() < 1e-13);
+            assert!(results.iter().all(|result| *result == results[0]));
+        }
+    }
+
+    /// This reaches the kernels of the evaluator, the backups and the bound too.
+    #[test]
+    fn a_solve_gives_the_same_bits_without_vector_instructions() {
+        let shape = RandomModel {
+            states: 20,
+            costs: 1,
+            ..RandomModel::default()
+        };
+        let options = Options {
+            nodes: Some(4),
+            patience: Some(3),
+            ..Options::default()
+        };
+        let model = shape.build().unwrap();
+        let results = with_each_set(|| {
+            let solution = solve(&model, &options).unwrap();
+            let bound = crate::bound::upper_bound(&model, &[0.5], 5_000_000).unwrap();
+            (solution.policy, solution.report.value, bound)
+        });
+        assert!(results.iter().all(|result| *result == results[0]));
     }
 }
