@@ -7,8 +7,8 @@ use pga_pomdp::search::{Options, Report, Status, Stop, solve};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use crate::brute_force::{all_totals, best_lottery};
-use crate::support::{TIGER, edit, parse};
+use super::brute_force::{all_totals, best_lottery};
+use super::support::{TIGER, edit, parse};
 
 fn solved(model: &Model) -> Report {
     let options = Options {
