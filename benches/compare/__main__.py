@@ -13,6 +13,7 @@ from .suite import REPOSITORY, TABLES, BenchError, Row, cargo_build, read_rows, 
 SECTIONS = {
     "targets": tables.targets,
     "sarsop": tables.against_sarsop,
+    "bound": tables.bounds_against_sarsop,
     "multiplier": tables.against_multiplier_search,
     "ipopt": tables.against_ipopt,
     "projection": tables.projections,
@@ -51,7 +52,7 @@ def select(rows: list[Row], wanted: list[str]) -> list[Row]:
 def measure(suite: list[Results], options: argparse.Namespace) -> None:
     if options.only in (None, "peers"):
         pomdpsol = os.environ.get("POMDPSOL")
-        if not pomdpsol and {"sarsop", "multiplier"}.intersection(options.parts):
+        if not pomdpsol and {"sarsop", "bound", "multiplier"}.intersection(options.parts):
             say("POMDPSOL is not set: SARSOP appears only where its results are cached")
         for results in suite:
             run_peers(results, options.parts, Path(pomdpsol).absolute() if pomdpsol else None)

@@ -12,8 +12,10 @@ from .suite import model_of, save, say, write_whole
 def run_peers(results: Results, parts: list[str], pomdpsol: Path | None) -> None:
     row = results.row
     if not row.costs:
-        if "sarsop" in parts:
+        if "sarsop" in parts or "bound" in parts:
             _run_sarsop(results, pomdpsol)
+        if "sarsop" in parts:
+            _simulate_sarsop(results)
         return
     if "ipopt" in parts and not results.ipopt_result():
         say(f"{row.name}: IPOPT")
@@ -29,6 +31,10 @@ def _run_sarsop(results: Results, pomdpsol: Path | None) -> None:
         say(f"{row.name}: SARSOP")
         results.file("sarsop").unlink(missing_ok=True)
         write_whole(results.file("sarsop", "log"), sarsop.solve(pomdpsol, row.model, policy))
+
+
+def _simulate_sarsop(results: Results) -> None:
+    row, policy = results.row, results.file("sarsop", "policy")
     if results.sarsop_log() and not results.sarsop_simulation():
         say(f"{row.name}: simulating SARSOP's policy")
         model = model_of(row, results.out)
@@ -49,6 +55,11 @@ class Ours:
             log = results.sarsop_log()
             goal = max(row.target, sarsop_goal(log)) if log else row.target
             self._solve(results, results.nodes, goal)
+        if "bound" in parts and not row.costs:
+            for seed in results.seeds:
+                say(f"{row.name}: pga's bound, seed {seed}")
+                curve = pga.follow_bounds(self.command, row, seed, self.seconds)
+                save(results.bounds_file(seed), curve)
         if "ipopt" in parts and row.costs:
             self._solve(results, ipopt.NODES, ipopt_goal(results.ipopt_result()))
         if "projection" in parts and row.costs:

@@ -1,6 +1,7 @@
 """Where each measurement is kept, and the values that `pga` has to reach."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -31,6 +32,18 @@ def time_to(curve: Curve, goal: float) -> float:
     return next((time for time, value in points if value >= goal), math.inf)
 
 
+def time_to_bound(curve: sarsop.Log | pga.Bounds, goal: float) -> float:
+    """When the upper bound first falls to the goal; infinite if it never does."""
+    points = zip(curve.times, curve.bounds, strict=True)
+    return next((time for time, bound in points if bound <= goal), math.inf)
+
+
+def bounds_at(curve: sarsop.Log | pga.Bounds, seconds: float) -> tuple[float, float] | None:
+    """The value and the upper bound after so long, once there are both."""
+    place = bisect_right(curve.times, seconds)
+    return (curve.values[place - 1], curve.bounds[place - 1]) if place else None
+
+
 def sarsop_goal(log: sarsop.Log) -> float:
     return log.lower - NEAR_SARSOP * abs(log.lower)
 
@@ -59,6 +72,13 @@ class Results:
     def pga_runs(self, nodes: int) -> dict[int, pga.Result]:
         runs = {seed: load(self.pga_file(nodes, seed), pga.Result) for seed in self.seeds}
         return {seed: run for seed, run in runs.items() if run}
+
+    def bounds_file(self, seed: int) -> Path:
+        return self.file("pga/bound", f"seed-{seed}.json")
+
+    def bound_runs(self) -> list[pga.Bounds]:
+        runs = (load(self.bounds_file(seed), pga.Bounds) for seed in self.seeds)
+        return [run for run in runs if run and not self.row.costs]
 
     def sarsop_log(self) -> sarsop.Log | None:
         log = self.file("sarsop", "log")

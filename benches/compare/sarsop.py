@@ -16,7 +16,7 @@ class Log:
 
     times: list[float]
     values: list[float]  # the certified lower bound
-    upper: float
+    bounds: list[float]  # the upper bound
     vectors: int
 
     @classmethod
@@ -25,8 +25,12 @@ class Log:
         table = [line for line in map(_numbers, text.splitlines()) if len(line) == 8]
         if not table:
             raise BenchError(f"pomdpsol printed no progress table:\n{text}")
-        times, values = [line[0] for line in table], [line[3] for line in table]
-        return cls(times, values, upper=table[-1][4], vectors=int(table[-1][6]))
+        times, values, bounds = ([line[column] for line in table] for column in (0, 3, 4))
+        return cls(times, values, bounds, vectors=int(table[-1][6]))
+
+    @property
+    def upper(self) -> float:
+        return self.bounds[-1]
 
     @property
     def lower(self) -> float:

@@ -4,10 +4,14 @@ import math
 from dataclasses import dataclass
 from statistics import geometric_mean, median
 
-from . import ipopt
-from .results import Results, ipopt_goal, sarsop_goal, time_to
+from . import ipopt, pga, sarsop
+from .results import Results, bounds_at, ipopt_goal, sarsop_goal, time_to, time_to_bound
 
 Cell = str | float | None
+
+# The seconds at which the bounds are compared, and the relative gap that counts as still open.
+MOMENTS = (0.1, 1.0, 10.0)
+OPEN_GAP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,39 @@ def against_sarsop(suite: list[Results]) -> str:
         if races
         else "",
     )
+
+
+def bounds_against_sarsop(suite: list[Results]) -> str:
+    """The bounds are those of the seed whose time is the median."""
+    lines: list[list[Cell]] = []
+    races = []
+    for results in suite:
+        log, runs = results.sarsop_log(), results.bound_runs()
+        if not log or not runs:
+            continue
+        times = sorted((time_to_bound(run, log.upper), i) for i, run in enumerate(runs))
+        ours, middle = times[len(times) // 2]
+        race = Race(results.row.name, time_to_bound(log, log.upper), ours)
+        if log.upper - log.lower > OPEN_GAP * abs(log.upper) and race.theirs > 1:
+            races.append(race)
+        theirs = [_bound_and_gap(log, moment) for moment in (1.0, math.inf)]
+        cells = [_bound_and_gap(runs[middle], moment) for moment in MOMENTS]
+        lines.append([race.name, *theirs, *cells, _seconds(race.theirs), *_race_cells(race)])
+    moments = ["SARSOP 1 s", "SARSOP 30 s", *(f"pga {moment:g} s" for moment in MOMENTS)]
+    return _section(
+        "The upper bound (and the gap) against time, and the time to SARSOP's 30 s bound",
+        ["Row", *moments, "SARSOP time", "pga time", "Ratio"],
+        lines,
+        "Geometric mean where SARSOP's gap stays above 0.1% and its bound still falls after a "
+        f"second: {mean_ratio(races)}.",
+    )
+
+
+def _bound_and_gap(curve: sarsop.Log | pga.Bounds, seconds: float) -> str | None:
+    if not (both := bounds_at(curve, seconds)):
+        return None
+    value, bound = both
+    return f"{bound:.5g} ({(bound - value) / (max(abs(bound), abs(value)) or 1):.1%})"
 
 
 def against_ipopt(suite: list[Results]) -> str:

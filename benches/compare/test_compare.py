@@ -9,7 +9,7 @@ from scipy import sparse
 
 from . import ipopt, projection, sarsop
 from .model import Controller, Model
-from .results import sarsop_goal, time_to
+from .results import bounds_at, sarsop_goal, time_to, time_to_bound
 from .simulate import VectorPolicy, simulate
 from .tables import Race, mean_ratio
 
@@ -70,6 +70,7 @@ class Harness(unittest.TestCase):
         )
         self.assertEqual((log.lower, log.upper, log.vectors), (-10, -9, 8))
         self.assertEqual(time_to(log, sarsop_goal(log)), 0.5)
+        self.assertEqual((time_to_bound(log, 1), bounds_at(log, 29)), (0.5, (-10.04, 0)))
 
     def test_a_missed_row_is_named_beside_the_mean(self) -> None:
         races = [Race("a", 10, 1), Race("b", 1000, 1), Race("c", 1, math.inf)]

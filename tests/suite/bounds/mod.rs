@@ -137,7 +137,7 @@ fn an_average_weighs_the_closed_classes() {
     let text = "discount: 1\nvalues: reward\nstates: first rich heads tails\nactions: 2\nobservations: 1\n\
                 start: first\nT: *\n0 0.25 0.375 0.375\n0 1 0 0\n0 0 0.5 0.5\n0 0 0.5 0.5\nO: * uniform\n\
                 R: * : rich : * : * 8\nR: 0 : heads : * : * 2\nR: 1 : tails : * : * 2\n";
-    assert_closes_at(&parse(text).with_average().unwrap(), 0.25 * 8.0 + 0.75);
+    assert_closes_at(&parse(text).with_average(), 0.25 * 8.0 + 0.75);
 }
 
 #[test]
