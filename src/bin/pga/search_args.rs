@@ -60,7 +60,7 @@ pub struct SearchArgs {
 
     /// Start from a saved policy
     #[arg(long, value_name = "POLICY", help_heading = HEADING)]
-    init: Option<PathBuf>,
+    pub init: Option<PathBuf>,
 }
 
 const HEADING: &str = "Search options";
