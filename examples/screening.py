@@ -50,7 +50,9 @@ model = pga.Model.from_function(
     budgets={"tests": 3},
 ).with_cost_discount("tests", 1)
 
-solution, never = pga.solve(model), pga.solve(model.with_budget("tests", 0))
+# A clinic wants one schedule for everyone, and no dice.
+solution = pga.solve(model, deterministic=True, patience=10)
+never = pga.solve(model.with_budget("tests", 0))
 tests = solution.costs["tests"]
 print(f"{tests.value:.2f} tests gain {365 * (solution.value - never.value):.1f} healthy days")
 print(f"one more would gain about {365 * (tests.price or 0):.1f}\n")

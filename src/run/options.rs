@@ -31,10 +31,11 @@ pub enum Method {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
-    /// The most nodes, or with a horizon the most for each step. Default: 50, and 10 for
-    /// [`Method::Textbook`].
+    /// The most nodes, or with a horizon the most for each step. Default: as many as pay and fit in
+    /// memory, and 10 for [`Method::Textbook`].
     pub nodes: Option<usize>,
-    /// Search this long, or until the gap closes. Default: until the search stops improving.
+    /// Search this long, or until the gap closes. Default: until the search stops improving, or has
+    /// done about a minute's work.
     pub time_limit: Option<Duration>,
     /// The relative distance to the bound that counts as closed. Default: 1e-5.
     pub gap: f64,
@@ -119,6 +120,7 @@ impl Options {
         }
     }
 
+    /// The size of a search that needs a fixed one.
     pub(crate) fn node_limit(&self) -> usize {
         self.nodes.unwrap_or(if self.method == Method::Textbook {
             10

@@ -15,10 +15,12 @@ use crate::model_args::check_spared;
 #[derive(clap::Args)]
 pub struct SearchArgs {
     /// At most N nodes; with a horizon, N a step; for a team, N private states an agent
+    /// [default: as many as pay; 10 for the textbook method]
     #[arg(long, value_name = "N", help_heading = HEADING)]
     nodes: Option<NonZeroUsize>,
 
-    /// Search this long, or until the gap closes. Without it the search ends when it stops improving
+    /// Search this long, or until the gap closes. Without it the search ends when it stops improving,
+    /// or after about a minute's work
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true, help_heading = HEADING)]
     time_limit: Option<Duration>,
 
@@ -58,7 +60,7 @@ pub struct SearchArgs {
     #[arg(long, help_heading = HEADING)]
     deterministic: bool,
 
-    /// Start from a saved policy
+    /// Start from a saved policy. Without a time limit, the search ends as soon as it stops gaining
     #[arg(long, value_name = "POLICY", help_heading = HEADING)]
     pub init: Option<PathBuf>,
 }

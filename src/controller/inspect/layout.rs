@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::controller::policy::{Choice, Controller, Node};
+use crate::controller::node::{Choice, Node};
+use crate::controller::policy::Controller;
 use crate::error::ensure;
 use crate::model::Model;
 use crate::model::limits::Limit;
