@@ -4,3 +4,4 @@ mod entries;
 mod gaps;
 
 pub(crate) use entries::{Cells, Table, keep_last_nonzeros};
+pub(crate) use gaps::Gaps;
