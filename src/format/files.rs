@@ -124,7 +124,7 @@ impl Write for Counted<'_> {
     }
 }
 
-fn cannot_write(error: Error, path: &Path) -> Error {
+pub(super) fn cannot_write(error: Error, path: &Path) -> Error {
     match error {
         Error::Io(error) => {
             let message = format!("cannot write the file: {}", error.kind());

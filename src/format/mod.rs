@@ -30,7 +30,7 @@ pub use cassandra::{model_to_string, write_model};
 pub use files::{check_writable, resolved_path, write_file, write_text};
 pub(crate) use graph_file::graph_text;
 pub use options::ModelOptions;
-pub use policy_files::{PolicyFile, SavedPolicy};
+pub use policy_files::{PolicyFile, SavedPolicy, check_folder, member_path, write_policies};
 pub use solved_for::SolvedFor;
 #[cfg(feature = "plot")]
 pub(crate) use text::written;

@@ -2,6 +2,7 @@
 
 mod controller;
 mod file;
+mod folder;
 mod json;
 #[cfg(feature = "learn")]
 mod learned;
@@ -10,4 +11,5 @@ mod saved;
 mod team;
 
 pub use file::PolicyFile;
+pub use folder::{check_folder, member_path, write_policies};
 pub use saved::SavedPolicy;

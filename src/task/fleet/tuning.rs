@@ -1,0 +1,25 @@
+//! The tuned constants of a fleet's column generation.
+
+/// The patience of the members' first searches, in rounds without a gain. Early prices are far off, so
+/// a rough policy is all that is worth finding at them.
+pub const FIRST_PATIENCE: usize = 1;
+/// The factor by which patience grows once the prices have settled. All earlier levels together then
+/// cost less than the last.
+pub const PATIENCE_GROWTH: usize = 4;
+/// Without a time limit, the highest patience times the number of different members. A few members can
+/// afford a thorough search each.
+pub const FLEET_PATIENCE: usize = 1024;
+/// The range of that highest patience: enough for a useful bound, and about that of a lone search.
+pub const TOP_PATIENCE: [usize; 2] = [16, 256];
+/// The prices have settled when new columns gain less than this share of the fleet's value…
+pub const SETTLED_GAIN: f64 = 3e-3;
+/// …and less than this share of its gap. Each member's search is also asked for no closer a gap.
+pub const GAP_SHARE: f64 = 0.1;
+/// The widest relative gap at which a member's search may stop.
+pub const WIDEST_GAP: f64 = 1e-2;
+/// The most rounds at one patience. Each halves the error of a price or better, so this is only a safeguard.
+pub const MOST_ROUNDS: usize = 60;
+/// The share of the time left that one round may take, so that a later one can correct its prices.
+pub const ROUND_TIME_SHARE: f64 = 0.4;
+/// The columns that a member keeps beside those of its lottery. The others were found at prices long past.
+pub const SPARE_COLUMNS: usize = 16;
