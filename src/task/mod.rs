@@ -19,6 +19,7 @@ mod actors;
 mod best_start;
 mod definition;
 mod effort;
+pub mod fleet;
 mod frontier;
 mod job;
 pub(crate) mod pairs;

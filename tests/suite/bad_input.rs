@@ -311,7 +311,7 @@ fn options_that_do_not_fit_the_model_are_refused() {
     assert!(
         undiscounted
             .to_string()
-            .contains("no discount and no horizon: give --horizon")
+            .contains("no discount and no horizon")
     );
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use pga_pomdp::format::{PolicyFile, SavedPolicy, check_folder, member_path, resolved_path, write_policies, write_text};
@@ -16,7 +16,8 @@ use serde::Serialize;
 use crate::model_args::ModelArgs;
 use crate::output::{Facts, Output, Table, against_limit, number, rounded, told_apart};
 use crate::search_args::SearchArgs;
-use crate::solve::{advice, exit_status, status};
+use crate::solve::advice;
+use crate::verdict::{exit_status, status};
 use crate::watch::Watch;
 
 /// Plan for many independent models under shared budgets
@@ -118,6 +119,16 @@ impl MemberArgs {
         std::iter::once(&first.path).chain(&self.more).map(of)
     }
 
+    /// What saving a plan in `folder` would create or replace, which must be possible.
+    pub fn plan_paths(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let count = 1 + self.more.len();
+        check_folder(folder, count)?;
+        Ok(match folder.is_dir() {
+            true => (0..count).map(|index| member_path(folder, index)).collect(),
+            false => vec![resolved_path(folder)],
+        })
+    }
+
     /// Requires that `outputs` can be written, and replace neither each other nor any member's files.
     pub fn check_outputs(&self, first: &ModelArgs, outputs: &[PathBuf]) -> Result<()> {
         first.check_outputs(outputs)?;
@@ -150,13 +161,9 @@ impl MemberArgs {
 
 impl Args {
     fn check_outputs(&self) -> Result<()> {
-        let (mut outputs, count) = (Vec::from_iter(self.plot.clone()), 1 + self.members.more.len());
+        let mut outputs = Vec::from_iter(self.plot.clone());
         if let Some(folder) = &self.folder {
-            check_folder(folder, count)?;
-            match folder.is_dir() {
-                true => outputs.extend((0..count).map(|index| member_path(folder, index))),
-                false => outputs.push(resolved_path(folder)),
-            }
+            outputs.extend(self.members.plan_paths(folder)?);
         }
         self.members.check_outputs(&self.model, &outputs)
     }

@@ -3,32 +3,40 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use pga_pomdp::format::{SavedPolicy, sweep_csv, sweep_svg, write_text};
+use pga_pomdp::format::{SavedPolicy, write_policies, write_text};
 use pga_pomdp::model::LOW_REWARD;
-use pga_pomdp::search::{Report, Status};
-use pga_pomdp::task::{Job, Sweep, Task, evenly_spaced};
-use pga_pomdp::{Error, Result};
+use pga_pomdp::render::{sweep_csv, sweep_svg};
+use pga_pomdp::task::fleet::Fleet;
+use pga_pomdp::task::{Job, evenly_spaced};
+use pga_pomdp::{Error, Options, Report, Result, Status};
+use serde::Serialize;
 use serde_json::json;
 
+use crate::fleet::MemberArgs;
 use crate::output::{Output, Table, number, rounded};
 use crate::search_args::SearchArgs;
-use crate::solve::exit_status;
 use crate::task_args::TaskArgs;
+use crate::verdict::exit_status;
 use crate::watch::Watch;
 
 /// Trace the value against one budget
 ///
 /// Points run in parallel and start from their neighbours, and a looser budget never has a worse value.
 /// A time limit is for each point. The exit status is 3 if no point is feasible.
+///
+/// Several models, or --copies, make a fleet, whose budgets are shared as in `pga fleet`.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   pga sweep problems/tiger.cpomdp --over listens --from 0 --to 16 --points 9 --plot listens.svg
   pga sweep problems/corridor-6.cpomdp --budget collisions=inf --avoid 'crash-*=1' \\
-      --over avoid --from 0 --to 0.1 --csv risk.csv")]
+      --over avoid --from 0 --to 0.1 --csv risk.csv
+  pga sweep machines/*.cpomdp --average --over spend --from 50 --to 150")]
 pub struct Args {
     #[command(flatten)]
     task: TaskArgs,
+    #[command(flatten)]
+    members: MemberArgs,
     #[command(flatten)]
     search: SearchArgs,
     /// The cost whose budget varies; `avoid` or `reach` for the limit of that option
@@ -49,7 +57,7 @@ pub struct Args {
     /// Save a chart of the value, the bound and the price as SVG
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
-    /// Save each point's policy: `p.json` gives `p-0.json`, `p-1.json` and so on
+    /// Save each point's policy: `p.json` gives `p-0.json`, `p-1.json` and so on. For a fleet these are folders
     #[arg(short = 'o', long = "output", value_name = "FILE")]
     file: Option<PathBuf>,
     #[command(flatten)]
@@ -64,24 +72,90 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.over == LOW_REWARD {
         task.model.budget.push((args.over.clone(), args.to));
     }
-    let task = task.read()?;
-    let init = args.search.init(args.csv.iter().chain(&args.plot))?;
-    let init = init.map(|file| file.policy(task.model())).transpose()?;
-    let watch = Watch::start(None);
-    let sweep = task.sweep(&args.over, &budgets, &options, init.as_ref(), |jobs| {
-        Job::run_all(&jobs, options.threads, &watch)
-    })?;
-    drop(watch);
-    let reports = sweep.reports();
-    let over = task.names().nth(sweep.over);
-    let result = json!({"over": over, "seconds": sweep.seconds, "points": reports});
-    let printed = (args.output).print(&result, || text(&task, sweep.over, &reports));
-    args.save(&task, &sweep, &reports).and(printed)?;
-    let feasible = |report: &Report| report.status == Status::Feasible;
-    Ok(exit_status(reports.iter().any(feasible)))
+    match args.members.is_fleet() {
+        true => args.sweep_fleet(
+            &args.members.read(&task.model, &args.search)?,
+            &budgets,
+            &options,
+        ),
+        false => args.sweep_model(&task, &budgets, &options),
+    }
 }
 
 impl Args {
+    fn sweep_model(&self, task: &TaskArgs, budgets: &[f64], options: &Options) -> Result<ExitCode> {
+        let task = task.read()?;
+        let init = self.search.init(self.csv.iter().chain(&self.plot))?;
+        let init = init.map(|file| file.policy(task.model())).transpose()?;
+        let watch = Watch::start(None);
+        let sweep = task.sweep(&self.over, budgets, options, init.as_ref(), |jobs| {
+            Job::run_all(&jobs, options.threads, &watch)
+        })?;
+        drop(watch);
+        let save = |(path, point)| {
+            SavedPolicy::solved(task.model(), point, self.task.model.delay)?.write(path)
+        };
+        let saved = self.policy_paths().zip(&sweep.points).try_for_each(save);
+        let reports = sweep.reports();
+        saved.and(self.finish(sweep.over, sweep.seconds, &reports, &reports))
+    }
+
+    fn sweep_fleet(&self, fleet: &Fleet, budgets: &[f64], options: &Options) -> Result<ExitCode> {
+        let watch = Watch::start(None);
+        let points = fleet.sweep(
+            &self.over,
+            budgets,
+            options,
+            &watch,
+            Fleet::on_threads(options, &watch),
+        )?;
+        drop(watch);
+        let save = |(path, point)| {
+            write_policies(
+                path,
+                &SavedPolicy::of_fleet(fleet, point, self.task.model.delay)?,
+            )
+        };
+        let saved = self.policy_paths().zip(&points).try_for_each(save);
+        let (whole, totals): (Vec<_>, Vec<_>) = points
+            .iter()
+            .map(|point| (&point.report, point.report.total.clone()))
+            .unzip();
+        let seconds = totals.iter().map(|total| total.seconds).sum();
+        saved.and(self.finish(fleet.cost_index(&self.over)?, seconds, &totals, &whole))
+    }
+
+    /// Prints the `reports`, or in JSON the `points`, and saves the table and the chart.
+    fn finish(
+        &self,
+        over: usize,
+        seconds: f64,
+        reports: &[Report],
+        points: &impl Serialize,
+    ) -> Result<ExitCode> {
+        let result =
+            json!({"over": reports[0].costs[over].name, "seconds": seconds, "points": points});
+        let printed = self.output.print(&result, || text(over, reports));
+        if let Some(path) = &self.csv {
+            write_text(path, &sweep_csv(over, reports)?)?;
+        }
+        if let Some(path) = &self.plot {
+            write_text(path, &sweep_svg(over, reports)?)?;
+        }
+        printed.map(|()| {
+            exit_status(
+                reports
+                    .iter()
+                    .any(|report| report.status == Status::Feasible),
+            )
+        })
+    }
+
+    /// Where each point's policy goes, if they are saved.
+    fn policy_paths(&self) -> impl Iterator<Item = PathBuf> {
+        (0..self.points).filter_map(|index| Some(numbered(self.file.as_ref()?, index)))
+    }
+
     fn check_outputs(&self) -> Result<()> {
         let extension = self.file.as_ref().and_then(|path| path.extension());
         if extension.is_some_and(|extension| extension == "csv" || extension == "svg") {
@@ -89,25 +163,14 @@ impl Args {
                 "-o saves the policies: use --csv for the table, and --plot for the chart",
             ));
         }
-        let policies = (0..self.points).filter_map(|i| Some(numbered(self.file.as_ref()?, i)));
-        let paths = self.csv.iter().chain(&self.plot).cloned().chain(policies);
-        self.task.model.check_outputs(paths)
-    }
-
-    fn save(&self, task: &Task, sweep: &Sweep, reports: &[Report]) -> Result<()> {
-        if let Some(path) = &self.file {
-            for (index, point) in sweep.points.iter().enumerate() {
-                SavedPolicy::solved(task.model(), point, self.task.model.delay)?
-                    .write(numbered(path, index))?;
+        let mut paths: Vec<PathBuf> = self.csv.iter().chain(&self.plot).cloned().collect();
+        for path in self.policy_paths() {
+            match self.members.is_fleet() {
+                true => paths.extend(self.members.plan_paths(&path)?),
+                false => paths.push(path),
             }
         }
-        if let Some(path) = &self.csv {
-            write_text(path, &sweep_csv(sweep.over, reports)?)?;
-        }
-        if let Some(path) = &self.plot {
-            write_text(path, &sweep_svg(sweep.over, reports)?)?;
-        }
-        Ok(())
+        self.members.check_outputs(&self.task.model, &paths)
     }
 }
 
@@ -121,9 +184,13 @@ fn numbered(path: &Path, index: usize) -> PathBuf {
     path.with_file_name(name)
 }
 
-fn text(task: &Task, over: usize, reports: &[Report]) -> String {
+fn text(over: usize, reports: &[Report]) -> String {
     let header = ["budget", "value", "bound", "price", "nodes"];
-    let mut table = Table::new(header.into_iter().chain(task.names()));
+    let mut table = Table::new(
+        header
+            .into_iter()
+            .chain(reports[0].costs.iter().map(|cost| cost.name.as_str())),
+    );
     for report in reports {
         let mut cells = vec![number(report.costs[over].budget)];
         match report.status {

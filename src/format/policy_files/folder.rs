@@ -14,11 +14,23 @@ use crate::{Error, Result};
 
 impl SavedPolicy {
     /// Each member's policy with what it was solved for. `delay` is the one that the models were made with.
-    pub fn of_fleet(fleet: &Fleet, solution: &FleetSolution, delay: Option<usize>) -> Result<Vec<Self>> {
-        let members = fleet.members().iter().zip(&solution.policies).zip(&solution.report.members);
+    pub fn of_fleet(
+        fleet: &Fleet,
+        solution: &FleetSolution,
+        delay: Option<usize>,
+    ) -> Result<Vec<Self>> {
+        let members = fleet
+            .members()
+            .iter()
+            .zip(&solution.policies)
+            .zip(&solution.report.members);
         let mut saved = Vec::new();
         for ((member, policy), report) in members {
-            let solved_for = SolvedFor { delay, costs: report.costs.clone(), ..SolvedFor::new(&member.model, report.value, []) };
+            let solved_for = SolvedFor {
+                delay,
+                costs: report.costs.clone(),
+                ..SolvedFor::new(&member.model, report.value, [])
+            };
             saved.push(Self::new(&member.model, policy.clone())?.with_solved_for(solved_for));
         }
         Ok(saved)
@@ -35,7 +47,10 @@ pub fn check_folder(folder: impl AsRef<Path>, members: usize) -> Result<()> {
     let folder = folder.as_ref();
     let check = || {
         let target = resolved_path(folder);
-        ensure!(target.is_dir() || !target.exists(), "cannot write the plan: this is a file, and a folder is needed");
+        ensure!(
+            target.is_dir() || !target.exists(),
+            "cannot write the plan: this is a file, and a folder is needed"
+        );
         match target.is_dir() {
             true => (0..members).try_for_each(|index| check_writable(member_path(folder, index))),
             false => check_writable(target),
@@ -54,8 +69,14 @@ pub fn write_policies(folder: impl AsRef<Path>, policies: &[SavedPolicy]) -> Res
     let write = || {
         let target = resolved_path(folder);
         let exists = target.is_dir();
-        let beside = if exists { &target } else { target.parent().unwrap_or(&target) };
-        let temporary = tempfile::Builder::new().prefix(".pga-").tempdir_in(beside)?;
+        let beside = if exists {
+            &target
+        } else {
+            target.parent().unwrap_or(&target)
+        };
+        let temporary = tempfile::Builder::new()
+            .prefix(".pga-")
+            .tempdir_in(beside)?;
         // Unlike the temporary folder, this one has the usual permissions.
         let staged = temporary.path().join("plan");
         fs::create_dir(&staged)?;
@@ -71,8 +92,11 @@ pub fn write_policies(folder: impl AsRef<Path>, policies: &[SavedPolicy]) -> Res
             fs::rename(member_path(&staged, index), member_path(&target, index))?;
         }
         let further = (policies.len()..).map(|index| member_path(&target, index));
-        let is_policy = |path: &PathBuf| PolicyFile::read(path).and_then(|file| file.saved()).is_ok();
-        Ok(further.take_while(is_policy).try_for_each(fs::remove_file)?)
+        let is_policy =
+            |path: &PathBuf| PolicyFile::read(path).and_then(|file| file.saved()).is_ok();
+        Ok(further
+            .take_while(is_policy)
+            .try_for_each(fs::remove_file)?)
     };
     write().map_err(|error: Error| cannot_write(error, folder))
 }

@@ -34,8 +34,17 @@ pub(super) struct FleetColumn {
 
 impl FleetColumn {
     pub fn worth(&self, pricing: &Pricing) -> f64 {
-        let paid: f64 = self.costs.iter().zip(&pricing.prices).map(|(cost, price)| cost * price).sum();
-        if pricing.rewarded { self.reward - paid } else { -paid }
+        let paid: f64 = self
+            .costs
+            .iter()
+            .zip(&pricing.prices)
+            .map(|(cost, price)| cost * price)
+            .sum();
+        if pricing.rewarded {
+            self.reward - paid
+        } else {
+            -paid
+        }
     }
 }
 
@@ -64,7 +73,10 @@ impl<'a> Kind<'a> {
         Self {
             member,
             copies: 0.0,
-            costs: shared.iter().map(|name| member.model.cost_index(name).ok()).collect(),
+            costs: shared
+                .iter()
+                .map(|name| member.model.cost_index(name).ok())
+                .collect(),
             restricted: member.model.clone(),
             columns: Vec::new(),
             bounds: Vec::new(),
@@ -75,17 +87,24 @@ impl<'a> Kind<'a> {
 
     /// Whether its cost under this shared `budget` is never negative.
     pub fn never_gains(&self, budget: usize) -> bool {
-        self.costs[budget].is_none_or(|cost| self.member.model.costs()[cost].payoff.range()[0] >= 0.0)
+        self.costs[budget]
+            .is_none_or(|cost| self.member.model.costs()[cost].payoff.range()[0] >= 0.0)
     }
 
     /// The order of magnitude of what one step costs under this shared `budget`.
     pub fn typical_cost(&self, budget: usize) -> f64 {
-        self.costs[budget].map_or(0.0, |cost| self.member.model.costs()[cost].payoff.typical(Sense::Cost))
+        self.costs[budget].map_or(0.0, |cost| {
+            self.member.model.costs()[cost].payoff.typical(Sense::Cost)
+        })
     }
 
     /// Rules out any cost under the shared budgets that are `zero`, and forgets what was proven without that.
     pub fn restrict(&mut self, zero: &[bool]) -> Result<()> {
-        (self.restricted, self.latest, self.is_infeasible) = (self.limited(|budget| zero[budget].then_some(0.0), &self.member.model)?, None, false);
+        (self.restricted, self.latest, self.is_infeasible) = (
+            self.limited(|budget| zero[budget].then_some(0.0), &self.member.model)?,
+            None,
+            false,
+        );
         self.bounds.clear();
         Ok(())
     }
@@ -94,7 +113,9 @@ impl<'a> Kind<'a> {
     fn limited(&self, limit: impl Fn(usize) -> Option<f64>, model: &Model) -> Result<Model> {
         let mut limited = model.clone();
         for (budget, cost) in self.costs.iter().enumerate() {
-            if let (Some(cost), Some(limit)) = (cost.map(|cost| &model.costs()[cost]), limit(budget)) {
+            if let (Some(cost), Some(limit)) =
+                (cost.map(|cost| &model.costs()[cost]), limit(budget))
+            {
                 limited = limited.with_budget(&cost.name, limit.min(cost.budget))?;
             }
         }
@@ -103,22 +124,38 @@ impl<'a> Kind<'a> {
 
     /// The member's own problem within an `allowance` of each shared budget.
     pub fn within(&self, allowance: &[f64]) -> Result<Task> {
-        self.limited(|budget| Some(allowance[budget]), &self.restricted).map(Task::new)
+        self.limited(|budget| Some(allowance[budget]), &self.restricted)
+            .map(Task::new)
     }
 
     /// The problem whose value is a policy's worth, times [`sign`](Self::sign).
     pub fn priced(&self, pricing: &Pricing) -> Result<Task> {
         let model = &self.restricted;
-        let weight = if pricing.rewarded { self.sign() * model.sense().sign() } else { 0.0 };
+        let weight = if pricing.rewarded {
+            self.sign() * model.sense().sign()
+        } else {
+            0.0
+        };
         let of_action = |action: usize| {
-            let mut rewards: Vec<f64> = model.reward().expected(action).iter().map(|reward| weight * reward).collect();
+            let mut rewards: Vec<f64> = model
+                .reward()
+                .expected(action)
+                .iter()
+                .map(|reward| weight * reward)
+                .collect();
             for (cost, price) in self.costs.iter().zip(&pricing.prices) {
-                let amounts = cost.map_or(&[][..], |cost| model.costs()[cost].payoff.expected(action));
-                rewards.iter_mut().zip(amounts).for_each(|(reward, amount)| *reward -= self.sign() * price * amount);
+                let amounts =
+                    cost.map_or(&[][..], |cost| model.costs()[cost].payoff.expected(action));
+                rewards
+                    .iter_mut()
+                    .zip(amounts)
+                    .for_each(|(reward, amount)| *reward -= self.sign() * price * amount);
             }
             rewards
         };
-        model.with_rewards((0..model.actions()).map(of_action).collect::<Vec<_>>()).map(Task::new)
+        model
+            .with_rewards((0..model.actions()).map(of_action).collect::<Vec<_>>())
+            .map(Task::new)
     }
 
     /// The priced problem keeps the sense of the model's own reward, in which forbidden actions are written.
@@ -129,12 +166,26 @@ impl<'a> Kind<'a> {
     /// `policy` with its figures.
     pub fn column(&self, policy: Policy) -> Result<FleetColumn> {
         let model = &self.member.model;
-        let evaluation = policy.evaluate(model).map_err(|error| self.member.blame(error))?;
-        let costs: Vec<f64> = self.costs.iter().map(|cost| cost.map_or(0.0, |cost| evaluation.costs[cost].value)).collect();
+        let evaluation = policy
+            .evaluate(model)
+            .map_err(|error| self.member.blame(error))?;
+        let costs: Vec<f64> = self
+            .costs
+            .iter()
+            .map(|cost| cost.map_or(0.0, |cost| evaluation.costs[cost].value))
+            .collect();
         let is_finite = evaluation.value.is_finite() && costs.iter().all(|cost| cost.is_finite());
         Ok(FleetColumn {
-            reward: if is_finite { model.sense().sign() * evaluation.value } else { 0.0 },
-            costs: if is_finite { costs } else { vec![0.0; costs.len()] },
+            reward: if is_finite {
+                model.sense().sign() * evaluation.value
+            } else {
+                0.0
+            },
+            costs: if is_finite {
+                costs
+            } else {
+                vec![0.0; costs.len()]
+            },
             is_usable: is_finite && evaluation.is_feasible(model),
             policy,
             evaluation,
@@ -148,7 +199,9 @@ impl<'a> Kind<'a> {
 
     /// Adds `column`, unless another is as good in every way.
     pub fn add(&mut self, column: FleetColumn) {
-        let covers = |a: &FleetColumn, b: &FleetColumn| a.reward >= b.reward && a.costs.iter().zip(&b.costs).all(|(a, b)| a <= b);
+        let covers = |a: &FleetColumn, b: &FleetColumn| {
+            a.reward >= b.reward && a.costs.iter().zip(&b.costs).all(|(a, b)| a <= b)
+        };
         if !self.is_served() {
             self.columns.clear();
         } else if !column.is_usable || self.columns.iter().any(|old| covers(old, &column)) {
@@ -160,14 +213,19 @@ impl<'a> Kind<'a> {
 
     /// Drops the columns that are worth least, but none that is in a plan.
     pub fn prune(&mut self, pricing: &Pricing) {
-        self.columns.sort_by(|a, b| b.worth(pricing).total_cmp(&a.worth(pricing)));
+        self.columns
+            .sort_by(|a, b| b.worth(pricing).total_cmp(&a.worth(pricing)));
         let mut spare = 0..SPARE_COLUMNS * self.costs.len().max(1);
-        self.columns.retain(|column| Arc::strong_count(column) > 1 || spare.next().is_some());
+        self.columns
+            .retain(|column| Arc::strong_count(column) > 1 || spare.next().is_some());
     }
 
     /// The column that is worth most.
     pub fn best(&self, pricing: &Pricing) -> Option<&FleetColumn> {
-        self.columns.iter().map(|column| &**column).max_by(|a, b| a.worth(pricing).total_cmp(&b.worth(pricing)))
+        self.columns
+            .iter()
+            .map(|column| &**column)
+            .max_by(|a, b| a.worth(pricing).total_cmp(&b.worth(pricing)))
     }
 
     pub fn add_bound(&mut self, pricing: &Pricing, bound: f64) {
@@ -178,16 +236,34 @@ impl<'a> Kind<'a> {
     /// best worth falls as the price of a cost rises, and it is convex in the prices.
     pub fn bound(&self, pricing: &Pricing) -> f64 {
         let prices = &pricing.prices;
-        let known = || self.bounds.iter().filter(|(other, _)| other.rewarded == pricing.rewarded);
+        let known = || {
+            self.bounds
+                .iter()
+                .filter(|(other, _)| other.rewarded == pricing.rewarded)
+        };
         let is_no_dearer = |other: &[f64]| {
-            let implies = |budget: usize| self.costs[budget].is_none() || other[budget] == prices[budget] || other[budget] < prices[budget] && self.never_gains(budget);
+            let implies = |budget: usize| {
+                self.costs[budget].is_none()
+                    || other[budget] == prices[budget]
+                    || other[budget] < prices[budget] && self.never_gains(budget)
+            };
             (0..prices.len()).all(implies)
         };
-        let mut least = known().filter(|(other, _)| is_no_dearer(&other.prices)).map(|known| known.1).fold(f64::INFINITY, f64::min);
+        let mut least = known()
+            .filter(|(other, _)| is_no_dearer(&other.prices))
+            .map(|known| known.1)
+            .fold(f64::INFINITY, f64::min);
         if let [price] = prices[..] {
-            for (low, at_low) in known().map(|(other, bound)| (other.prices[0], bound)).filter(|low| low.0 < price) {
-                for (high, at_high) in known().map(|(other, bound)| (other.prices[0], bound)).filter(|high| high.0 > price) {
-                    least = least.min((at_low * (high - price) + at_high * (price - low)) / (high - low));
+            for (low, at_low) in known()
+                .map(|(other, bound)| (other.prices[0], bound))
+                .filter(|low| low.0 < price)
+            {
+                for (high, at_high) in known()
+                    .map(|(other, bound)| (other.prices[0], bound))
+                    .filter(|high| high.0 > price)
+                {
+                    least = least
+                        .min((at_low * (high - price) + at_high * (price - low)) / (high - low));
                 }
             }
         }

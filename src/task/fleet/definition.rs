@@ -9,9 +9,15 @@ use crate::model::{Accrual, Model, Objective, Sense, unknown_name};
 use crate::task::policy::Policy;
 use crate::{Error, Result};
 
-const MEMBERS: Limit = Limit { what: "models in a fleet", most: 100_000 };
+const MEMBERS: Limit = Limit {
+    what: "models in a fleet",
+    most: 100_000,
+};
 /// So that the count of a whole fleet is exact in double precision.
-const COPIES: Limit = Limit { what: "copies of a model", most: 4_000_000_000 };
+const COPIES: Limit = Limit {
+    what: "copies of a model",
+    most: 4_000_000_000,
+};
 
 /// One model of a fleet.
 #[derive(Clone, Debug)]
@@ -50,8 +56,15 @@ impl Member {
                 Accrual::Average => "a long-run average".to_owned(),
                 Accrual::Total(discount) => format!("a discount of {discount}"),
             },
-            model.horizon().map_or("no horizon".to_owned(), |steps| format!("a horizon of {steps}")),
-            if model.sense() == Sense::Reward { "a value to maximise" } else { "a cost to minimise" }.to_owned(),
+            model.horizon().map_or("no horizon".to_owned(), |steps| {
+                format!("a horizon of {steps}")
+            }),
+            if model.sense() == Sense::Reward {
+                "a value to maximise"
+            } else {
+                "a cost to minimise"
+            }
+            .to_owned(),
         ]
     }
 
@@ -59,14 +72,21 @@ impl Member {
     /// so that a price joins them into one reward.
     fn check_priceable(&self, name: &str) -> Result<()> {
         let model = &self.model;
-        let own = if model.is_average() { Accrual::Average } else { Accrual::Total(model.discount()) };
+        let own = if model.is_average() {
+            Accrual::Average
+        } else {
+            Accrual::Total(model.discount())
+        };
         ensure!(
             !matches!(model.objective(), Objective::Reach(_)) && model.objective_accrual() == own,
             "the objective of a fleet is a total or an average under the model's discount, and cannot be a \
              probability or a cost with its own discount"
         );
         ensure!(
-            model.cost_index(name).ok().is_none_or(|cost| model.cost_accrual(cost) == own),
+            model
+                .cost_index(name)
+                .ok()
+                .is_none_or(|cost| model.cost_accrual(cost) == own),
             "the cost `{name}` has a shared budget, so it cannot have a discount of its own"
         );
         Ok(())
@@ -76,11 +96,17 @@ impl Member {
 impl Fleet {
     /// The fleet of these `members`. Each of the `budgets` limits the sum of the costs of that name.
     pub fn new(members: Vec<Member>, budgets: &[(String, f64)]) -> Result<Self> {
-        ensure!(MEMBERS.check(members.len())? > 0, "a fleet needs at least one model");
+        ensure!(
+            MEMBERS.check(members.len())? > 0,
+            "a fleet needs at least one model"
+        );
         let mut names: Vec<(String, f64)> = Vec::new();
         for member in &members {
             let check = || {
-                ensure!(COPIES.check(member.copies)? > 0, "copies must be at least 1");
+                ensure!(
+                    COPIES.check(member.copies)? > 0,
+                    "copies must be at least 1"
+                );
                 member.model.check_solvable()?;
                 member.check_priceable("")
             };
@@ -99,17 +125,34 @@ impl Fleet {
                 }
             }
         }
-        let kinds = kinds(&members.iter().map(|member| &member.model).collect::<Vec<_>>());
-        let fleet = Self { members, budgets: names, kinds, starts: Vec::new() };
-        budgets.iter().try_fold(fleet, |fleet, (name, budget)| fleet.with_budget(name, *budget))
+        let kinds = kinds(
+            &members
+                .iter()
+                .map(|member| &member.model)
+                .collect::<Vec<_>>(),
+        );
+        let fleet = Self {
+            members,
+            budgets: names,
+            kinds,
+            starts: Vec::new(),
+        };
+        budgets.iter().try_fold(fleet, |fleet, (name, budget)| {
+            fleet.with_budget(name, *budget)
+        })
     }
 
     /// This fleet with another shared budget. Infinity only tracks the sum.
     pub fn with_budget(mut self, name: &str, budget: f64) -> Result<Self> {
         let index = self.cost_index(name)?;
-        ensure!(budget > f64::NEG_INFINITY, "the budget of `{name}` must be a number or `inf`, not {budget}");
+        ensure!(
+            budget > f64::NEG_INFINITY,
+            "the budget of `{name}` must be a number or `inf`, not {budget}"
+        );
         for member in self.members.iter().filter(|_| budget.is_finite()) {
-            member.check_priceable(name).map_err(|error| member.blame(error))?;
+            member
+                .check_priceable(name)
+                .map_err(|error| member.blame(error))?;
         }
         self.budgets[index].1 = budget;
         Ok(self)
@@ -136,7 +179,10 @@ impl Fleet {
                 [first, .., last] => format!("{} to {}", first.name, last.name),
                 [] => String::new(),
             };
-            Error::Invalid(format!("no member of the fleet ({files}) declares this budget: {}", unknown_name("cost", name, names())))
+            Error::Invalid(format!(
+                "no member of the fleet ({files}) declares this budget: {}",
+                unknown_name("cost", name, names())
+            ))
         })
     }
 
@@ -147,8 +193,15 @@ impl Fleet {
     /// Requires one policy for each member, which can run on it.
     pub(super) fn check_policies(&self, policies: &[Policy]) -> Result<()> {
         let (given, wanted) = (policies.len(), self.members.len());
-        ensure!(given == wanted, "there are {given} policies for {wanted} members");
-        let check = |(member, policy): (&Member, &Policy)| policy.check(&member.model).map_err(|error| member.blame(error));
+        ensure!(
+            given == wanted,
+            "there are {given} policies for {wanted} members"
+        );
+        let check = |(member, policy): (&Member, &Policy)| {
+            policy
+                .check(&member.model)
+                .map_err(|error| member.blame(error))
+        };
         self.members.iter().zip(policies).try_for_each(check)
     }
 }

@@ -9,7 +9,10 @@ use super::columns::{Kind, Pricing};
 use super::definition::Fleet;
 use super::plan::{FleetPlan, SharedLimits, joined, nodes};
 use super::proof;
-use super::tuning::{FIRST_PATIENCE, FLEET_PATIENCE, GAP_SHARE, MOST_ROUNDS, PATIENCE_GROWTH, ROUND_TIME_SHARE, SETTLED_GAIN, TOP_PATIENCE, WIDEST_GAP};
+use super::tuning::{
+    FIRST_PATIENCE, FLEET_PATIENCE, GAP_SHARE, MOST_ROUNDS, PATIENCE_GROWTH, ROUND_TIME_SHARE,
+    SETTLED_GAIN, TOP_PATIENCE, WIDEST_GAP,
+};
 use crate::error::ensure;
 use crate::run::{Observer, Options, Progress, Rank, Solution, Status, Stop, side_by_side};
 use crate::task::job::Job;
@@ -17,7 +20,8 @@ use crate::task::policy::Policy;
 use crate::{Error, Result};
 
 /// Runs a batch of independent jobs, and returns their solutions in order.
-pub(super) type RunJobs<'r, E> = dyn FnMut(Vec<Job>) -> std::result::Result<Vec<Solution<Policy>>, E> + 'r;
+pub(super) type RunJobs<'r, E> =
+    dyn FnMut(Vec<Job>) -> std::result::Result<Vec<Solution<Policy>>, E> + 'r;
 
 /// A fleet's solve under way. It can go on under other limits, with all that it has learnt.
 pub(super) struct Generation<'a> {
@@ -41,7 +45,12 @@ pub(super) struct Generation<'a> {
 
 impl<'a> Generation<'a> {
     /// `shared` has the names of the budgets that will be finite.
-    pub fn new(fleet: &'a Fleet, shared: &[&str], options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
+    pub fn new(
+        fleet: &'a Fleet,
+        shared: &[&str],
+        options: &'a Options,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
         options.check()?;
         let mut kinds: Vec<Kind> = Vec::new();
         for (index, (member, &kind)) in fleet.members.iter().zip(&fleet.kinds).enumerate() {
@@ -49,13 +58,26 @@ impl<'a> Generation<'a> {
                 kinds.push(Kind::new(member, shared));
             }
             kinds[kind].copies += member.copies as f64;
-            if let Some(start) = fleet.starts.get(index).filter(|start| start.is_deterministic() || !options.deterministic) {
-                let column = kinds[kind].column(start.clone().with_horizon(member.model.horizon()))?;
+            if let Some(start) = fleet
+                .starts
+                .get(index)
+                .filter(|start| start.is_deterministic() || !options.deterministic)
+            {
+                let column =
+                    kinds[kind].column(start.clone().with_horizon(member.model.horizon()))?;
                 kinds[kind].add(column);
             }
         }
-        let scale = |budget| kinds.iter().map(|kind| kind.copies * kind.typical_cost(budget)).sum::<f64>();
-        let scales: Vec<f64> = (0..shared.len()).map(scale).map(|scale| if scale > 0.0 { scale } else { 1.0 }).collect();
+        let scale = |budget| {
+            kinds
+                .iter()
+                .map(|kind| kind.copies * kind.typical_cost(budget))
+                .sum::<f64>()
+        };
+        let scales: Vec<f64> = (0..shared.len())
+            .map(scale)
+            .map(|scale| if scale > 0.0 { scale } else { 1.0 })
+            .collect();
         Ok(Self {
             fleet,
             options,
@@ -63,8 +85,14 @@ impl<'a> Generation<'a> {
             kinds,
             zero: vec![false; shared.len()],
             // The cheapest policies come first, so that there is a plan within the budgets early.
-            pricing: Pricing { rewarded: shared.is_empty(), prices: scales.iter().map(|scale| 1.0 / scale).collect() },
-            shared: SharedLimits { limits: Vec::new(), scales },
+            pricing: Pricing {
+                rewarded: shared.is_empty(),
+                prices: scales.iter().map(|scale| 1.0 / scale).collect(),
+            },
+            shared: SharedLimits {
+                limits: Vec::new(),
+                scales,
+            },
             tried: Vec::new(),
             relaxed: None,
             best: None,
@@ -75,7 +103,11 @@ impl<'a> Generation<'a> {
     }
 
     /// Searches under these `limits`, and says why it stopped. There is a [`best`](Self::best) plan afterwards.
-    pub fn search<E: From<Error>>(&mut self, limits: Vec<f64>, run: &mut RunJobs<E>) -> std::result::Result<Stop, E> {
+    pub fn search<E: From<Error>>(
+        &mut self,
+        limits: Vec<f64>,
+        run: &mut RunJobs<E>,
+    ) -> std::result::Result<Stop, E> {
         self.begin(limits)?;
         let (mut patience, mut rounds) = (FIRST_PATIENCE, 0);
         let stop = loop {
@@ -91,16 +123,25 @@ impl<'a> Generation<'a> {
             if patience >= self.top_patience() {
                 break self.stop().unwrap_or(Stop::Converged);
             }
-            (patience, rounds) = (patience.saturating_mul(PATIENCE_GROWTH).min(self.top_patience()), 0);
+            (patience, rounds) = (
+                patience
+                    .saturating_mul(PATIENCE_GROWTH)
+                    .min(self.top_patience()),
+                0,
+            );
         };
         Ok(stop)
     }
 
     fn begin(&mut self, limits: Vec<f64>) -> Result<()> {
-        let is_zero = |budget: usize| limits[budget] == 0.0 && self.kinds.iter().all(|kind| kind.never_gains(budget));
+        let is_zero = |budget: usize| {
+            limits[budget] == 0.0 && self.kinds.iter().all(|kind| kind.never_gains(budget))
+        };
         let zero: Vec<bool> = (0..limits.len()).map(is_zero).collect();
         if zero != self.zero {
-            self.kinds.iter_mut().try_for_each(|kind| kind.restrict(&zero))?;
+            self.kinds
+                .iter_mut()
+                .try_for_each(|kind| kind.restrict(&zero))?;
         }
         (self.shared.limits, self.zero, self.started) = (limits, zero, Instant::now());
         self.history.clear();
@@ -112,36 +153,57 @@ impl<'a> Generation<'a> {
 
     fn stop(&self) -> Option<Stop> {
         let value = self.rank(&self.best)?.reached();
-        let is_closed = |value: f64| self.bound().is_some_and(|bound| bound - value <= self.options.gap * value.abs().max(bound.abs()));
+        let is_closed = |value: f64| {
+            self.bound().is_some_and(|bound| {
+                bound - value <= self.options.gap * value.abs().max(bound.abs())
+            })
+        };
         let sign = self.fleet.sense().sign();
         if value.map_or_else(|| self.is_infeasible(), is_closed) {
             Some(Stop::Gap)
-        } else if value.zip(self.options.target).is_some_and(|(value, target)| value >= sign * target) {
+        } else if value
+            .zip(self.options.target)
+            .is_some_and(|(value, target)| value >= sign * target)
+        {
             Some(Stop::Target)
         } else if self.was_interrupted || self.observer.interrupted() {
             Some(Stop::Interrupted)
         } else {
-            self.time_left().filter(Duration::is_zero).map(|_| Stop::TimeLimit)
+            self.time_left()
+                .filter(Duration::is_zero)
+                .map(|_| Stop::TimeLimit)
         }
     }
 
     fn time_left(&self) -> Option<Duration> {
-        self.options.time_limit.map(|limit| limit.saturating_sub(self.started.elapsed()))
+        self.options
+            .time_limit
+            .map(|limit| limit.saturating_sub(self.started.elapsed()))
     }
 
     fn top_patience(&self) -> usize {
-        let affordable = (FLEET_PATIENCE / self.kinds.len()).clamp(TOP_PATIENCE[0], TOP_PATIENCE[1]);
-        let own = if self.options.time_limit.is_some() { usize::MAX } else { affordable };
+        let affordable =
+            (FLEET_PATIENCE / self.kinds.len()).clamp(TOP_PATIENCE[0], TOP_PATIENCE[1]);
+        let own = if self.options.time_limit.is_some() {
+            usize::MAX
+        } else {
+            affordable
+        };
         self.options.patience.unwrap_or(own).max(FIRST_PATIENCE)
     }
 
     fn rank(&self, plan: &Option<FleetPlan>) -> Option<Rank> {
-        plan.as_ref().map(|plan| self.shared.rank(plan, &self.kinds))
+        plan.as_ref()
+            .map(|plan| self.shared.rank(plan, &self.kinds))
     }
 
     /// A proven limit on the signed value of any plan within the budgets.
     pub fn bound(&self) -> Option<f64> {
-        proof::bound(&self.kinds, &self.shared.limits, self.tried.iter().chain([&self.pricing]))
+        proof::bound(
+            &self.kinds,
+            &self.shared.limits,
+            self.tried.iter().chain([&self.pricing]),
+        )
     }
 
     /// Whether it is proven that no plan keeps the budgets.
@@ -152,12 +214,19 @@ impl<'a> Generation<'a> {
     /// The master's value and its distance to the bound, once it keeps the budgets.
     fn value_and_gap(&self) -> Option<(f64, f64)> {
         let value = self.rank(&self.relaxed)?.reached()?;
-        Some((value, self.bound().map_or(f64::INFINITY, |bound| bound - value)))
+        Some((
+            value,
+            self.bound().map_or(f64::INFINITY, |bound| bound - value),
+        ))
     }
 
     /// Whether a round whose new columns promised this `gain` shows that the prices will hardly move any more.
     fn has_settled(&self, gain: f64) -> bool {
-        let least = self.value_and_gap().map_or(0.0, |(value, gap)| (SETTLED_GAIN * value.abs()).min(GAP_SHARE * gap).max(GAP_SHARE * self.options.gap * value.abs()));
+        let least = self.value_and_gap().map_or(0.0, |(value, gap)| {
+            (SETTLED_GAIN * value.abs())
+                .min(GAP_SHARE * gap)
+                .max(GAP_SHARE * self.options.gap * value.abs())
+        });
         gain <= least
     }
 
@@ -166,54 +235,96 @@ impl<'a> Generation<'a> {
         let Some((value, gap)) = self.value_and_gap() else {
             return GAP_SHARE * self.options.gap;
         };
-        let worths = self.kinds.iter().filter_map(|kind| Some(kind.copies * kind.best(&self.pricing)?.worth(&self.pricing).abs()));
+        let worths = self.kinds.iter().filter_map(|kind| {
+            Some(kind.copies * kind.best(&self.pricing)?.worth(&self.pricing).abs())
+        });
         let wanted = (GAP_SHARE * gap).max(0.5 * self.options.gap * value.abs());
         (wanted / worths.sum::<f64>().max(f64::MIN_POSITIVE)).min(WIDEST_GAP)
     }
 
     /// One round: solves the members at the current prices, and then the master. Returns how much more the
     /// new columns are worth at those prices than the old, which is infinite if the pricing has changed its kind.
-    fn price<E: From<Error>>(&mut self, patience: usize, run: &mut RunJobs<E>) -> std::result::Result<f64, E> {
+    fn price<E: From<Error>>(
+        &mut self,
+        patience: usize,
+        run: &mut RunJobs<E>,
+    ) -> std::result::Result<f64, E> {
         let (pricing, gap) = (self.pricing.clone(), self.member_gap());
-        let worth = |kind: &Kind| kind.best(&pricing).filter(|best| best.is_usable).map(|best| best.worth(&pricing));
-        let is_due = |kind: &Kind| {
-            let is_repeat = kind.latest.as_ref().is_some_and(|(latest, effort)| *latest == pricing && *effort >= patience);
-            !is_repeat && worth(kind).is_none_or(|worth| kind.bound(&pricing) - worth > gap * worth.abs())
+        let worth = |kind: &Kind| {
+            kind.best(&pricing)
+                .filter(|best| best.is_usable)
+                .map(|best| best.worth(&pricing))
         };
-        let due: Vec<usize> = (0..self.kinds.len()).filter(|&kind| is_due(&self.kinds[kind])).collect();
-        let options = Options { gap, ..self.job_options(patience, due.len()) };
+        let is_due = |kind: &Kind| {
+            let is_repeat = kind
+                .latest
+                .as_ref()
+                .is_some_and(|(latest, effort)| *latest == pricing && *effort >= patience);
+            !is_repeat
+                && worth(kind).is_none_or(|worth| kind.bound(&pricing) - worth > gap * worth.abs())
+        };
+        let due: Vec<usize> = (0..self.kinds.len())
+            .filter(|&kind| is_due(&self.kinds[kind]))
+            .collect();
+        let options = Options {
+            gap,
+            ..self.job_options(patience, due.len())
+        };
         let job = |&index: &usize| {
             let kind = &self.kinds[index];
             let init = kind.best(&pricing).map(|best| best.policy.clone());
-            Ok(Job::new(kind.priced(&pricing).map_err(|error| kind.member.blame(error))?, options.clone(), init))
+            Ok(Job::new(
+                kind.priced(&pricing)
+                    .map_err(|error| kind.member.blame(error))?,
+                options.clone(),
+                init,
+            ))
         };
         let solutions = run(due.iter().map(job).collect::<Result<_>>()?)?;
         let before: Vec<Option<f64>> = self.kinds.iter().map(worth).collect();
         for (&index, solution) in due.iter().zip(&solutions) {
             let kind = &mut self.kinds[index];
-            solution.report.bound.into_iter().for_each(|bound| kind.add_bound(&pricing, kind.sign() * bound));
+            solution
+                .report
+                .bound
+                .into_iter()
+                .for_each(|bound| kind.add_bound(&pricing, kind.sign() * bound));
             kind.is_infeasible |= solution.report.status == Status::Infeasible;
             kind.latest = Some((pricing.clone(), patience));
         }
         self.add_columns(&due, solutions)?;
-        let gained = |(kind, before): (&Kind, Option<f64>)| worth(kind).map_or(0.0, |now| kind.copies * (now - before.unwrap_or(f64::NEG_INFINITY)));
+        let gained = |(kind, before): (&Kind, Option<f64>)| {
+            worth(kind).map_or(0.0, |now| {
+                kind.copies * (now - before.unwrap_or(f64::NEG_INFINITY))
+            })
+        };
         let gain = self.kinds.iter().zip(before).map(gained).sum();
         if !due.is_empty() {
             self.tried.push(pricing.clone());
         }
         self.replan()?;
-        Ok(if pricing.rewarded == self.pricing.rewarded { gain } else { f64::INFINITY })
+        Ok(if pricing.rewarded == self.pricing.rewarded {
+            gain
+        } else {
+            f64::INFINITY
+        })
     }
 
     /// The options of each of so many `jobs` of one batch.
     fn job_options(&self, patience: usize, jobs: usize) -> Options {
-        let threads = self.options.threads.unwrap_or_else(rayon::current_num_threads);
+        let threads = self
+            .options
+            .threads
+            .unwrap_or_else(rayon::current_num_threads);
         let share = ROUND_TIME_SHARE / jobs.div_ceil(threads).max(1) as f64;
         Options {
             time_limit: self.time_left().map(|left| left.mul_f64(share)),
             patience: Some(patience),
             target: None,
-            seed: self.options.seed.wrapping_add((self.tried.len() * self.options.restarts) as u64),
+            seed: self
+                .options
+                .seed
+                .wrapping_add((self.tried.len() * self.options.restarts) as u64),
             ..self.options.clone()
         }
     }
@@ -222,14 +333,18 @@ impl<'a> Generation<'a> {
     fn add_columns(&mut self, solved: &[usize], solutions: Vec<Solution<Policy>>) -> Result<()> {
         let (jobs, results) = (solved.len(), solutions.len());
         ensure!(jobs == results, "{jobs} jobs gave {results} results");
-        self.was_interrupted |= solutions.iter().any(|solution| solution.report.stop == Stop::Interrupted);
+        self.was_interrupted |= solutions
+            .iter()
+            .any(|solution| solution.report.stop == Stop::Interrupted);
         let columns = side_by_side(jobs, self.options.threads, |job, _| {
             let (kind, policy) = (&self.kinds[solved[job]], &solutions[job].policy);
             let is_new = kind.columns.iter().all(|column| column.policy != *policy);
             is_new.then(|| kind.column(policy.clone())).transpose()
         })?;
         for (&kind, column) in solved.iter().zip(columns) {
-            column.into_iter().for_each(|column| self.kinds[kind].add(column));
+            column
+                .into_iter()
+                .for_each(|column| self.kinds[kind].add(column));
         }
         Ok(())
     }
@@ -237,9 +352,13 @@ impl<'a> Generation<'a> {
     /// The kinds whose lottery in `plan` the options rule out.
     fn forbidden_lotteries(&self, plan: &FleetPlan) -> Vec<usize> {
         let fits = |policy: Policy| self.options.nodes.is_none_or(|most| nodes(&policy) <= most);
-        let is_allowed = |lottery: &_| !self.options.deterministic && joined(lottery).is_some_and(fits);
+        let is_allowed =
+            |lottery: &_| !self.options.deterministic && joined(lottery).is_some_and(fits);
         let lotteries = plan.lotteries.iter().enumerate();
-        lotteries.filter(|(_, lottery)| lottery.len() > 1 && !is_allowed(lottery)).map(|(kind, _)| kind).collect()
+        lotteries
+            .filter(|(_, lottery)| lottery.len() > 1 && !is_allowed(lottery))
+            .map(|(kind, _)| kind)
+            .collect()
     }
 
     /// Solves the master, takes its prices, and keeps the best plan that the options allow.
@@ -249,7 +368,10 @@ impl<'a> Generation<'a> {
             [] => relaxed.clone(),
             _ => self.shared.rounded(&relaxed, &self.kinds),
         };
-        if self.rank(&self.best).is_none_or(|best| !best.beats(self.shared.rank(&plan, &self.kinds), 0.0)) {
+        if self
+            .rank(&self.best)
+            .is_none_or(|best| !best.beats(self.shared.rank(&plan, &self.kinds), 0.0))
+        {
             self.best = Some(plan);
         }
         self.kinds.iter_mut().for_each(|kind| kind.prune(&pricing));
@@ -259,16 +381,29 @@ impl<'a> Generation<'a> {
     }
 
     /// Where the options rule out a lottery, solves that member alone within the lottery's costs.
-    fn replace_lotteries<E: From<Error>>(&mut self, patience: usize, run: &mut RunJobs<E>) -> std::result::Result<(), E> {
+    fn replace_lotteries<E: From<Error>>(
+        &mut self,
+        patience: usize,
+        run: &mut RunJobs<E>,
+    ) -> std::result::Result<(), E> {
         let Some(relaxed) = self.relaxed.clone().filter(|_| self.stop().is_none()) else {
             return Ok(());
         };
         let due = self.forbidden_lotteries(&relaxed);
         let job = |&kind: &usize| {
             let lottery = &relaxed.lotteries[kind];
-            let mean = |budget: usize| lottery.iter().map(|(column, share)| share * column.costs[budget]).sum();
+            let mean = |budget: usize| {
+                lottery
+                    .iter()
+                    .map(|(column, share)| share * column.costs[budget])
+                    .sum()
+            };
             let allowance: Vec<f64> = (0..self.zero.len()).map(mean).collect();
-            Ok(Job::new(self.kinds[kind].within(&allowance)?, self.job_options(patience, due.len()), joined(lottery)))
+            Ok(Job::new(
+                self.kinds[kind].within(&allowance)?,
+                self.job_options(patience, due.len()),
+                joined(lottery),
+            ))
         };
         if !due.is_empty() {
             let solutions = run(due.iter().map(job).collect::<Result<_>>()?)?;
@@ -279,14 +414,26 @@ impl<'a> Generation<'a> {
     }
 
     fn announce(&mut self) {
-        let (sign, plan) = (self.fleet.sense().sign(), self.best.iter().flat_map(|plan| &plan.lotteries));
+        let (sign, plan) = (
+            self.fleet.sense().sign(),
+            self.best.iter().flat_map(|plan| &plan.lotteries),
+        );
         let progress = Progress {
             seconds: self.started.elapsed().as_secs_f64(),
-            value: self.rank(&self.best).and_then(Rank::reached).map(|value| sign * value),
+            value: self
+                .rank(&self.best)
+                .and_then(Rank::reached)
+                .map(|value| sign * value),
             bound: self.bound().map(|bound| sign * bound),
-            nodes: plan.flatten().map(|(column, _)| nodes(&column.policy)).sum(),
+            nodes: plan
+                .flatten()
+                .map(|(column, _)| nodes(&column.policy))
+                .sum(),
         };
-        let last = self.history.last().map_or((None, None), |last| (last.value, last.bound));
+        let last = self
+            .history
+            .last()
+            .map_or((None, None), |last| (last.value, last.bound));
         if last != (progress.value, progress.bound) {
             self.history.push(progress);
             self.observer.progress(&progress);

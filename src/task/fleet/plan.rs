@@ -45,29 +45,68 @@ impl FleetTotals {
 impl SharedLimits {
     /// The best lotteries, and the prices at which better columns are to be looked for.
     pub fn master(&self, kinds: &[Kind]) -> Result<(FleetPlan, Pricing)> {
-        let all = || kinds.iter().enumerate().flat_map(|(member, kind)| kind.columns.iter().map(move |column| (member, column)));
-        let columns: Vec<MasterColumn> = all().map(|(member, column)| MasterColumn { member, reward: column.reward, costs: column.costs.clone() }).collect();
+        let all = || {
+            kinds
+                .iter()
+                .enumerate()
+                .flat_map(|(member, kind)| kind.columns.iter().map(move |column| (member, column)))
+        };
+        let columns: Vec<MasterColumn> = all()
+            .map(|(member, column)| MasterColumn {
+                member,
+                reward: column.reward,
+                costs: column.costs.clone(),
+            })
+            .collect();
         let copies: Vec<f64> = kinds.iter().map(|kind| kind.copies).collect();
-        let master = RestrictedMaster { columns: &columns, copies: &copies, limits: &self.limits, scales: &self.scales };
-        let solution = master.solve().ok_or_else(|| Error::no_convergence("the linear program that shares out the budgets could not be solved"))?;
+        let master = RestrictedMaster {
+            columns: &columns,
+            copies: &copies,
+            limits: &self.limits,
+            scales: &self.scales,
+        };
+        let solution = master.solve().ok_or_else(|| {
+            Error::no_convergence(
+                "the linear program that shares out the budgets could not be solved",
+            )
+        })?;
         let mut lotteries = vec![Vec::new(); kinds.len()];
-        for ((member, column), &share) in all().zip(&solution.shares).filter(|entry| *entry.1 > 0.0) {
+        for ((member, column), &share) in all().zip(&solution.shares).filter(|entry| *entry.1 > 0.0)
+        {
             lotteries[member].push((Arc::clone(column), share));
         }
-        Ok((FleetPlan { lotteries }, Pricing { rewarded: solution.is_feasible, prices: solution.prices }))
+        Ok((
+            FleetPlan { lotteries },
+            Pricing {
+                rewarded: solution.is_feasible,
+                prices: solution.prices,
+            },
+        ))
     }
 
     /// How good `plan` is. Each member that breaks a limit of its own counts as much as a whole budget.
     pub fn rank(&self, plan: &FleetPlan, kinds: &[Kind]) -> Rank {
         let rank = self.rank_of(&self.totals(plan, kinds));
-        let unusable = plan.lotteries.iter().flatten().filter(|(column, _)| !column.is_usable);
-        Rank { violation: rank.violation + unusable.count() as f64, ..rank }
+        let unusable = plan
+            .lotteries
+            .iter()
+            .flatten()
+            .filter(|(column, _)| !column.is_usable);
+        Rank {
+            violation: rank.violation + unusable.count() as f64,
+            ..rank
+        }
     }
 
     fn totals(&self, plan: &FleetPlan, kinds: &[Kind]) -> FleetTotals {
-        let mut totals = FleetTotals { reward: 0.0, costs: vec![[0.0; 2]; self.limits.len()] };
+        let mut totals = FleetTotals {
+            reward: 0.0,
+            costs: vec![[0.0; 2]; self.limits.len()],
+        };
         for (lottery, kind) in plan.lotteries.iter().zip(kinds) {
-            lottery.iter().for_each(|(column, share)| totals.add(column, share * kind.copies));
+            lottery
+                .iter()
+                .for_each(|(column, share)| totals.add(column, share * kind.copies));
         }
         totals
     }
@@ -77,25 +116,46 @@ impl SharedLimits {
             ([total, magnitude], limit) if within_budget(total, limit, magnitude) => 0.0,
             ([total, _], limit) => (total - limit) / self.scales[budget],
         };
-        Rank { violation: (0..self.limits.len()).map(excess).sum(), objective: totals.reward }
+        Rank {
+            violation: (0..self.limits.len()).map(excess).sum(),
+            objective: totals.reward,
+        }
     }
 
     /// `plan` with a single policy for each kind. That is a multiple-choice knapsack problem, and this is
     /// its greedy heuristic: round the few lotteries down, and then make the best change until none helps.
     pub fn rounded(&self, plan: &FleetPlan, kinds: &[Kind]) -> FleetPlan {
-        let load = |column: &FleetColumn| column.costs.iter().zip(&self.scales).map(|(cost, scale)| cost / scale).sum::<f64>();
-        let cheapest = |lottery: &ColumnLottery| {
-            let cheapest = lottery.iter().min_by(|a, b| load(&a.0).total_cmp(&load(&b.0)));
-            cheapest.into_iter().map(|(column, _)| (Arc::clone(column), 1.0)).collect()
+        let load = |column: &FleetColumn| {
+            column
+                .costs
+                .iter()
+                .zip(&self.scales)
+                .map(|(cost, scale)| cost / scale)
+                .sum::<f64>()
         };
-        let mut plan = FleetPlan { lotteries: plan.lotteries.iter().map(cheapest).collect() };
+        let cheapest = |lottery: &ColumnLottery| {
+            let cheapest = lottery
+                .iter()
+                .min_by(|a, b| load(&a.0).total_cmp(&load(&b.0)));
+            cheapest
+                .into_iter()
+                .map(|(column, _)| (Arc::clone(column), 1.0))
+                .collect()
+        };
+        let mut plan = FleetPlan {
+            lotteries: plan.lotteries.iter().map(cheapest).collect(),
+        };
         let mut totals = self.totals(&plan, kinds);
         // Each change is a gain, so this limit only guards against a cycle of rounding errors.
         for _ in 0..4 * kinds.len() {
             let (mut best, mut change) = (self.rank_of(&totals), None);
             for (index, kind) in kinds.iter().enumerate() {
                 let held = &plan.lotteries[index][0].0;
-                for column in kind.columns.iter().filter(|column| !Arc::ptr_eq(column, held)) {
+                for column in kind
+                    .columns
+                    .iter()
+                    .filter(|column| !Arc::ptr_eq(column, held))
+                {
                     let mut changed = totals.clone();
                     changed.add(held, -kind.copies);
                     changed.add(column, kind.copies);

@@ -32,26 +32,57 @@ fn signature(model: &Model) -> Vec<u64> {
         numbers.push((numbers.len() - before) as u64);
     };
     let states = || 0..model.states();
-    list(&mut model.agents().iter().flat_map(|agent| [agent.actions.len() as u64, agent.observations.len() as u64]));
+    list(
+        &mut model
+            .agents()
+            .iter()
+            .flat_map(|agent| [agent.actions.len() as u64, agent.observations.len() as u64]),
+    );
     list(&mut model.start().iter().map(|p| p.to_bits()));
     list(&mut model.ended_states().into_iter().map(u64::from));
     for first in model.first_observations() {
         list(&mut first.states.iter().map(|&state| state as u64));
     }
     for (index, name) in model.limit_names().enumerate() {
-        list(&mut name.bytes().map(u64::from).chain([model.limit(index).0.to_bits()]));
+        list(
+            &mut name
+                .bytes()
+                .map(u64::from)
+                .chain([model.limit(index).0.to_bits()]),
+        );
     }
-    list(&mut (0..model.costs().len()).map(|cost| model.costs()[cost].discount.map_or(u64::MAX, f64::to_bits)));
+    list(
+        &mut (0..model.costs().len())
+            .map(|cost| model.costs()[cost].discount.map_or(u64::MAX, f64::to_bits)),
+    );
     for chance in model.chance_constraints() {
         list(&mut states().map(|state| u64::from(chance.states().contains(state))));
     }
     for action in 0..model.actions() {
         for matrix in [model.transition(action), model.observation(action)] {
-            list(&mut matrix.triplet_iter().flat_map(|(row, column, p)| [(row as u64) << 32 | column as u64, p.to_bits()]));
+            list(
+                &mut matrix
+                    .triplet_iter()
+                    .flat_map(|(row, column, p)| [(row as u64) << 32 | column as u64, p.to_bits()]),
+            );
         }
-        list(&mut states().filter(|&state| model.is_forbidden(action, state)).map(|state| state as u64));
-        for payoff in model.costs().iter().map(|cost| &cost.payoff).chain([model.reward()]) {
-            list(&mut payoff.expected(action).iter().map(|amount| amount.to_bits()));
+        list(
+            &mut states()
+                .filter(|&state| model.is_forbidden(action, state))
+                .map(|state| state as u64),
+        );
+        for payoff in model
+            .costs()
+            .iter()
+            .map(|cost| &cost.payoff)
+            .chain([model.reward()])
+        {
+            list(
+                &mut payoff
+                    .expected(action)
+                    .iter()
+                    .map(|amount| amount.to_bits()),
+            );
         }
     }
     numbers

@@ -30,7 +30,10 @@ impl Fleet {
     }
 
     /// What runs batches of jobs on the threads of this process, until `observer` interrupts.
-    pub fn on_threads<'a>(options: &'a Options, observer: &'a dyn Observer) -> impl FnMut(Vec<Job>) -> Result<Vec<Solution<Policy>>> + 'a {
+    pub fn on_threads<'a>(
+        options: &'a Options,
+        observer: &'a dyn Observer,
+    ) -> impl FnMut(Vec<Job>) -> Result<Vec<Solution<Policy>>> + 'a {
         move |jobs| Job::run_all(&jobs, options.threads, &InterruptionOnly(observer))
     }
 
@@ -76,63 +79,125 @@ impl Fleet {
 
     fn finite_budgets(&self) -> (Vec<&str>, Vec<f64>) {
         let finite = self.budgets.iter().filter(|(_, budget)| budget.is_finite());
-        finite.map(|(name, budget)| (name.as_str(), *budget)).unzip()
+        finite
+            .map(|(name, budget)| (name.as_str(), *budget))
+            .unzip()
     }
 
     /// The best plan of `generation` as policies, with their exact figures.
     fn solution(&self, generation: &Generation, stop: Stop) -> Result<FleetSolution> {
         let lotteries = generation.best.iter().flat_map(|plan| &plan.lotteries);
-        let chosen: Vec<(Policy, Evaluation)> = lotteries.zip(&generation.kinds).map(policy_of).collect::<Result<_>>()?;
-        let of_members = || self.members.iter().zip(&self.kinds).map(|(member, &kind)| (member, &chosen[kind]));
-        let report = |(member, (policy, evaluation)): (&Member, &(Policy, Evaluation))| MemberReport {
-            model: member.name.clone(),
-            copies: member.copies,
-            value: evaluation.value,
-            costs: evaluation.costs.clone(),
-            nodes: nodes(policy),
+        let chosen: Vec<(Policy, Evaluation)> = lotteries
+            .zip(&generation.kinds)
+            .map(policy_of)
+            .collect::<Result<_>>()?;
+        let of_members = || {
+            self.members
+                .iter()
+                .zip(&self.kinds)
+                .map(|(member, &kind)| (member, &chosen[kind]))
         };
+        let report =
+            |(member, (policy, evaluation)): (&Member, &(Policy, Evaluation))| MemberReport {
+                model: member.name.clone(),
+                copies: member.copies,
+                value: evaluation.value,
+                costs: evaluation.costs.clone(),
+                nodes: nodes(policy),
+            };
         let members: Vec<MemberReport> = of_members().map(report).collect();
         let (costs, keeps_shared) = self.summed_costs(&members, generation);
-        let keeps_own = of_members().all(|(member, (_, evaluation))| evaluation.is_feasible(&member.model));
+        let keeps_own =
+            of_members().all(|(member, (_, evaluation))| evaluation.is_feasible(&member.model));
         let status = Status::of(keeps_shared && keeps_own, generation.is_infeasible());
-        let (sense, value) = (self.sense(), members.iter().map(|member| member.copies as f64 * member.value).sum());
+        let (sense, value) = (
+            self.sense(),
+            members
+                .iter()
+                .map(|member| member.copies as f64 * member.value)
+                .sum(),
+        );
         // A plan may pass a budget by its tolerance, and so the bound too.
-        let no_worse = |bound: f64| if status == Status::Feasible && sense.prefers(value, bound) { value } else { bound };
+        let no_worse = |bound: f64| {
+            if status == Status::Feasible && sense.prefers(value, bound) {
+                value
+            } else {
+                bound
+            }
+        };
         let total = Report {
             status,
             stop,
             value,
-            bound: generation.bound().filter(|_| status != Status::Infeasible).map(|bound| no_worse(sense.sign() * bound)),
+            bound: generation
+                .bound()
+                .filter(|_| status != Status::Infeasible)
+                .map(|bound| no_worse(sense.sign() * bound)),
             nodes: members.iter().map(|member| member.nodes).sum(),
             seconds: generation.started.elapsed().as_secs_f64(),
             costs,
         };
         Ok(FleetSolution {
-            policies: of_members().map(|(_, (policy, _))| policy.clone()).collect(),
+            policies: of_members()
+                .map(|(_, (policy, _))| policy.clone())
+                .collect(),
             report: FleetReport { total, members },
             history: generation.history.clone(),
         })
     }
 
     /// Each cost summed over the `members`, and whether all keep their shared budgets.
-    fn summed_costs(&self, members: &[MemberReport], generation: &Generation) -> (Vec<CostReport>, bool) {
-        let (mut prices, mut costs, mut kept) = (generation.pricing.prices.iter(), Vec::new(), true);
+    fn summed_costs(
+        &self,
+        members: &[MemberReport],
+        generation: &Generation,
+    ) -> (Vec<CostReport>, bool) {
+        let (mut prices, mut costs, mut kept) =
+            (generation.pricing.prices.iter(), Vec::new(), true);
         for (name, budget) in &self.budgets {
-            let parts = || members.iter().filter_map(|member| Some((member.copies as f64, member.costs.iter().find(|cost| cost.name == *name)?)));
-            let Some((_, first)) = parts().next() else { continue };
+            let parts = || {
+                members.iter().filter_map(|member| {
+                    Some((
+                        member.copies as f64,
+                        member.costs.iter().find(|cost| cost.name == *name)?,
+                    ))
+                })
+            };
+            let Some((_, first)) = parts().next() else {
+                continue;
+            };
             let mut cost = first.with_budget(*budget);
             cost.value = parts().map(|(copies, part)| copies * part.value).sum();
-            kept &= within_budget(cost.value, *budget, parts().map(|(copies, part)| copies * part.value.abs()).sum());
-            let price = budget.is_finite().then(|| prices.next()).flatten().filter(|_| generation.pricing.rewarded);
-            costs.push(CostReport { cost, price: price.copied().unwrap_or(0.0) });
+            kept &= within_budget(
+                cost.value,
+                *budget,
+                parts()
+                    .map(|(copies, part)| copies * part.value.abs())
+                    .sum(),
+            );
+            let price = budget
+                .is_finite()
+                .then(|| prices.next())
+                .flatten()
+                .filter(|_| generation.pricing.rewarded);
+            costs.push(CostReport {
+                cost,
+                price: price.copied().unwrap_or(0.0),
+            });
         }
         (costs, kept)
     }
 }
 
 fn check_points(budgets: &[f64]) -> Result<()> {
-    ensure!(JOBS.check(budgets.len())? > 0, "a sweep needs at least one point");
-    ensure!(budgets.iter().all(|budget| budget.is_finite()), "the budgets of a fleet's sweep must be finite");
+    ensure!(
+        JOBS.check(budgets.len())? > 0,
+        "a sweep needs at least one point"
+    );
+    ensure!(
+        budgets.iter().all(|budget| budget.is_finite()),
+        "the budgets of a fleet's sweep must be finite"
+    );
     Ok(())
 }
 
@@ -141,6 +206,11 @@ fn policy_of((lottery, kind): (&ColumnLottery, &Kind)) -> Result<(Policy, Evalua
     if let [(only, _)] = &lottery[..] {
         return Ok((only.policy.clone(), only.evaluation.clone()));
     }
-    let policy = joined(lottery).ok_or_else(|| kind.member.blame(Error::invalid("its policies cannot be joined into a lottery")))?;
-    kind.column(policy).map(|column| (column.policy, column.evaluation))
+    let policy = joined(lottery).ok_or_else(|| {
+        kind.member.blame(Error::invalid(
+            "its policies cannot be joined into a lottery",
+        ))
+    })?;
+    kind.column(policy)
+        .map(|column| (column.policy, column.evaluation))
 }

@@ -38,26 +38,45 @@ pub struct FleetSimulation {
 impl Fleet {
     /// Runs each member under its own of the `policies`, and adds up the episodes. There are 1,000 by
     /// default, and an average is over 1,000 steps.
-    pub fn simulate(&self, policies: &[Policy], options: &SimulationOptions, observer: &dyn Observer) -> Result<FleetSimulation> {
+    pub fn simulate(
+        &self,
+        policies: &[Policy],
+        options: &SimulationOptions,
+        observer: &dyn Observer,
+    ) -> Result<FleetSimulation> {
         self.check_policies(policies)?;
         let (episodes, mut steps) = (options.episodes.unwrap_or(EPISODES), 0);
         ensure!(episodes >= 2, "a simulation needs at least 2 episodes");
         let mut sums: Vec<Vec<f64>> = Vec::new();
         for (index, (member, policy)) in self.members.iter().zip(policies).enumerate() {
-            let (rng, simulated) = (&mut generator(options.seed, index as u64), member.copies.min(MOST_SIMULATED.div_ceil(self.members.len())));
+            let (rng, simulated) = (
+                &mut generator(options.seed, index as u64),
+                member
+                    .copies
+                    .min(MOST_SIMULATED.div_ceil(self.members.len())),
+            );
             let own = SimulationOptions {
                 episodes: Some(episodes.saturating_mul(simulated)),
-                steps: options.steps.or(member.model.is_average().then_some(AVERAGE_STEPS)),
+                steps: options
+                    .steps
+                    .or(member.model.is_average().then_some(AVERAGE_STEPS)),
                 seed: rng.random(),
                 show: 0,
             };
             let run = Task::new(member.model.clone()).episode_totals(policy, &own, observer)?;
             steps = steps.max(run.steps);
             sums.resize(1 + self.budgets.len(), vec![0.0; episodes]);
-            let costs = self.budgets.iter().map(|(name, _)| member.model.cost_index(name).ok().map(|cost| 1 + cost));
+            let costs = self
+                .budgets
+                .iter()
+                .map(|(name, _)| member.model.cost_index(name).ok().map(|cost| 1 + cost));
             for (sums, column) in sums.iter_mut().zip([Some(0)].into_iter().chain(costs)) {
                 if let Some(column) = column {
-                    let totals: Vec<f64> = run.totals[column..].iter().step_by(run.width).copied().collect();
+                    let totals: Vec<f64> = run.totals[column..]
+                        .iter()
+                        .step_by(run.width)
+                        .copied()
+                        .collect();
                     add_copies(sums, &totals, member.copies);
                 }
             }
@@ -67,10 +86,19 @@ impl Fleet {
             name: name.clone(),
             budget: *budget,
             at_least: false,
-            over_budget: totals.iter().filter(|&&total| !within_budget(total, *budget, total.abs())).count() as f64 / episodes as f64,
+            over_budget: totals
+                .iter()
+                .filter(|&&total| !within_budget(total, *budget, total.abs()))
+                .count() as f64
+                / episodes as f64,
             sample: Sample::of(totals),
         };
-        Ok(FleetSimulation { episodes, steps, value, costs: self.budgets.iter().zip(sums).map(cost).collect() })
+        Ok(FleetSimulation {
+            episodes,
+            steps,
+            value,
+            costs: self.budgets.iter().zip(sums).map(cost).collect(),
+        })
     }
 }
 
@@ -78,7 +106,10 @@ impl Fleet {
 /// that share is smaller, its deviation from the mean is scaled to have the variance of them all.
 fn add_copies(sums: &mut [f64], totals: &[f64], copies: usize) {
     let simulated = totals.len() / sums.len();
-    let (mean, factor) = (totals.iter().sum::<f64>() / totals.len() as f64, copies as f64 / simulated as f64);
+    let (mean, factor) = (
+        totals.iter().sum::<f64>() / totals.len() as f64,
+        copies as f64 / simulated as f64,
+    );
     for (sum, own) in sums.iter_mut().zip(totals.chunks(simulated)) {
         let total: f64 = own.iter().sum();
         *sum += match simulated == copies {

@@ -1,1 +1,5 @@
-//! Fleets.
+//! Many independent models under shared budgets.
+
+mod command;
+mod optimum;
+mod options;
