@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::outline::{AgentOutline, Joins, Outline, OutlineChoice, OutlineEdge, Rulebook};
+use super::outline::{AgentOutline, Joins, Outline, OutlineChoice, OutlineEdge, Rule, Rulebook};
 use super::words::probability_text;
 
 /// Significant digits of a probability.
@@ -10,10 +10,57 @@ pub(super) const DIGITS: usize = 4;
 /// A rule's largest group of observations is "anything else" if it has more than so many.
 const MOST_NAMED: usize = 4;
 
+/// One agent's rules with their numbers. A rule that only runs to the end has none, and is spelled out
+/// wherever it is gone to.
+struct NumberedRules<'a> {
+    book: Rulebook<'a>,
+    /// `[rule]`
+    numbers: Vec<Option<usize>>,
+}
+
+impl<'a> NumberedRules<'a> {
+    fn new(agent: &'a AgentOutline) -> Self {
+        let (book, mut numbers) = (Rulebook::new(agent, Joins::Repeat), 1..);
+        let is_closing = |rule: &Rule| {
+            rule.earliest > 0
+                && rule.last.only_action().is_some()
+                && rule.last.edges().next().is_none()
+        };
+        let numbers = book
+            .rules
+            .iter()
+            .map(|rule| {
+                if is_closing(rule) {
+                    None
+                } else {
+                    numbers.next()
+                }
+            })
+            .collect();
+        Self { book, numbers }
+    }
+
+    /// The rules that have a number, with that number.
+    fn listed(&self) -> impl Iterator<Item = (usize, &Rule<'a>)> {
+        self.numbers
+            .iter()
+            .zip(&self.book.rules)
+            .filter_map(|(number, rule)| Some(((*number)?, rule)))
+    }
+
+    /// What going to `node` is called.
+    fn name(&self, node: usize) -> String {
+        let rule = self.book.rule_at(node);
+        match self.numbers[rule] {
+            Some(number) => number.to_string(),
+            None => self.book.rules[rule].phrases(escape).join(", ") + ", then stop",
+        }
+    }
+}
+
 /// The document. Steps are numbered from `first_step`.
 pub(super) fn rules_text(outline: &Outline, first_step: usize) -> String {
-    let book = |agent| Rulebook::new(agent, Joins::Repeat);
-    let books: Vec<Rulebook> = outline.agents.iter().map(book).collect();
+    let books: Vec<NumberedRules> = outline.agents.iter().map(NumberedRules::new).collect();
     let mut out = "# Policy\n\n".to_owned();
     match &outline.agents[..] {
         [alone] if alone.name.is_none() => write_start(&mut out, alone, &books[0]),
@@ -28,8 +75,8 @@ pub(super) fn rules_text(outline: &Outline, first_step: usize) -> String {
         );
         if books
             .iter()
-            .flat_map(|book| &book.rules)
-            .any(|rule| rule.recurs)
+            .flat_map(NumberedRules::listed)
+            .any(|(_, rule)| rule.recurs)
         {
             out += " A rule with a + can also begin at a later step.";
         }
@@ -51,7 +98,7 @@ pub(super) fn rules_text(outline: &Outline, first_step: usize) -> String {
     out
 }
 
-fn write_start(out: &mut String, agent: &AgentOutline, book: &Rulebook) {
+fn write_start(out: &mut String, agent: &AgentOutline, book: &NumberedRules) {
     match &agent.starts[..] {
         [only] if only.targets.len() == 1 => {
             _ = writeln!(out, "Start at rule {}.", destination(only, book))
@@ -83,11 +130,11 @@ fn write_start(out: &mut String, agent: &AgentOutline, book: &Rulebook) {
     }
 }
 
-fn write_team_start(out: &mut String, agents: &[AgentOutline], books: &[Rulebook]) {
+fn write_team_start(out: &mut String, agents: &[AgentOutline], books: &[NumberedRules]) {
     let starts = &agents[0].starts[0].targets;
     let rules = |start: usize| {
-        let rule = |(agent, book): (&AgentOutline, &Rulebook)| {
-            1 + book.rule_at(agent.starts[0].targets[start].0)
+        let rule = |(agent, book): (&AgentOutline, &NumberedRules)| {
+            book.name(agent.starts[0].targets[start].0)
         };
         agents
             .iter()
@@ -127,12 +174,12 @@ fn write_team_start(out: &mut String, agents: &[AgentOutline], books: &[Rulebook
 }
 
 /// The table. It has a column of steps if they have a `first_step`.
-fn write_rules(out: &mut String, book: &Rulebook, first_step: Option<usize>) {
+fn write_rules(out: &mut String, book: &NumberedRules, first_step: Option<usize>) {
     *out += match first_step {
         Some(_) => "\n| Rule | Step | Do | Then go to |\n|--:|--:|---|---|\n",
         None => "\n| Rule | Do | Then go to |\n|--:|---|---|\n",
     };
-    for (index, rule) in book.rules.iter().enumerate() {
+    for (number, rule) in book.listed() {
         let (phrases, choices) = (rule.phrases(escape), &rule.last.choices);
         for (position, choice) in choices.iter().enumerate() {
             let drawn = format!(
@@ -148,7 +195,7 @@ fn write_rules(out: &mut String, book: &Rulebook, first_step: Option<usize>) {
                         .chain((choices.len() > 1).then_some(drawn))
                         .collect();
                     (
-                        (index + 1).to_string(),
+                        number.to_string(),
                         first_step.map(|first| rule.step_text(first)),
                         parts.join(", then "),
                     )
@@ -170,9 +217,9 @@ fn write_rules(out: &mut String, book: &Rulebook, first_step: Option<usize>) {
 }
 
 /// Where each observation leads.
-fn continuation(choice: &OutlineChoice, book: &Rulebook) -> String {
+fn continuation(choice: &OutlineChoice, book: &NumberedRules) -> String {
     let edges = match &choice.edges[..] {
-        [] => return "the end".to_owned(),
+        [] => return "stop".to_owned(),
         [only] => return destination(only, book),
         edges => edges,
     };
@@ -189,15 +236,14 @@ fn continuation(choice: &OutlineChoice, book: &Rulebook) -> String {
 }
 
 /// The rule that `edge` leads to, or the lottery over several.
-fn destination(edge: &OutlineEdge, book: &Rulebook) -> String {
-    let target =
-        |&(node, probability): &(usize, f64)| match (1 + book.rule_at(node), edge.targets.len()) {
-            (rule, 1) => rule.to_string(),
-            (rule, _) => format!(
-                "{rule} (probability {})",
-                probability_text(probability, DIGITS)
-            ),
-        };
+fn destination(edge: &OutlineEdge, book: &NumberedRules) -> String {
+    let target = |&(node, probability): &(usize, f64)| match (book.name(node), edge.targets.len()) {
+        (rule, 1) => rule,
+        (rule, _) => format!(
+            "{rule} (probability {})",
+            probability_text(probability, DIGITS)
+        ),
+    };
     edge.targets
         .iter()
         .map(target)

@@ -5,7 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use pga_pomdp::format::{PolicyFile, SavedPolicy, check_folder, member_path, resolved_path, write_policies, write_text};
+use pga_pomdp::format::{
+    PolicyFile, SavedPolicy, check_folder, member_path, resolved_path, write_policies, write_text,
+};
 use pga_pomdp::model::LOW_REWARD;
 use pga_pomdp::render::convergence_svg;
 use pga_pomdp::task::fleet::{Fleet, FleetReport, FleetSimulation, FleetSolution, Member};
@@ -91,13 +93,20 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         show: 0,
     };
     let simulates = args.simulate || args.episodes.is_some() || args.steps.is_some();
-    let simulated = simulates.then(|| fleet.simulate(&solution.policies, &sampling, &watch)).transpose();
+    let simulated = simulates
+        .then(|| fleet.simulate(&solution.policies, &sampling, &watch))
+        .transpose();
     drop(watch);
-    let (report, simulation) = (&solution.report, simulated.as_ref().ok().and_then(Option::as_ref));
+    let (report, simulation) = (
+        &solution.report,
+        simulated.as_ref().ok().and_then(Option::as_ref),
+    );
     args.output.print(&FleetOutput { report, simulation }, || {
         summary(report, &options) + &members(report) + &simulation.map_or(String::new(), spread)
     })?;
-    saved.and(simulated).map(|_| exit_status(report.status == Status::Feasible))
+    saved
+        .and(simulated)
+        .map(|_| exit_status(report.status == Status::Feasible))
 }
 
 impl MemberArgs {
@@ -107,13 +116,16 @@ impl MemberArgs {
     }
 
     /// The options that read each member, whose own budgets the shared ones do not touch.
-    fn each(&self, first: &ModelArgs) -> impl Iterator<Item = ModelArgs> {
+    fn each<'a>(&'a self, first: &'a ModelArgs) -> impl Iterator<Item = ModelArgs> {
         let of = |path: &PathBuf| {
             let mut member = first.clone();
             member.path.clone_from(path);
             // The cost of --cost-below has no file to declare it.
             member.budget.retain(|(name, _)| name == LOW_REWARD);
-            member.budget.iter_mut().for_each(|(_, budget)| *budget = f64::INFINITY);
+            member
+                .budget
+                .iter_mut()
+                .for_each(|(_, budget)| *budget = f64::INFINITY);
             member
         };
         std::iter::once(&first.path).chain(&self.more).map(of)
@@ -133,7 +145,9 @@ impl MemberArgs {
     pub fn check_outputs(&self, first: &ModelArgs, outputs: &[PathBuf]) -> Result<()> {
         first.check_outputs(outputs)?;
         let taken: HashSet<PathBuf> = outputs.iter().map(resolved_path).collect();
-        let mut clashing = self.each(first).filter(|member| taken.contains(&resolved_path(&member.path)));
+        let mut clashing = self
+            .each(first)
+            .filter(|member| taken.contains(&resolved_path(&member.path)));
         clashing.try_for_each(|member| member.check_outputs(outputs))
     }
 
@@ -146,15 +160,29 @@ impl MemberArgs {
                 copies: self.copies.map_or(1, usize::from),
             })
         };
-        let fleet = Fleet::new(self.each(first).map(read).collect::<Result<_>>()?, &first.budget)?;
+        let fleet = Fleet::new(
+            self.each(first).map(read).collect::<Result<_>>()?,
+            &first.budget,
+        )?;
         let Some(init) = &search.init else {
             return Ok(fleet);
         };
         let start = |(index, member): (usize, &Member)| {
-            let path = if init.is_dir() { member_path(init, index) } else { init.clone() };
-            Ok(PolicyFile::read(path)?.policy(&member.model)?.with_horizon(None))
+            let path = if init.is_dir() {
+                member_path(init, index)
+            } else {
+                init.clone()
+            };
+            Ok(PolicyFile::read(path)?
+                .policy(&member.model)?
+                .with_horizon(None))
         };
-        let starts = fleet.members().iter().enumerate().map(start).collect::<Result<_>>()?;
+        let starts = fleet
+            .members()
+            .iter()
+            .enumerate()
+            .map(start)
+            .collect::<Result<_>>()?;
         fleet.starting_from(starts)
     }
 }
@@ -170,10 +198,16 @@ impl Args {
 
     fn save(&self, fleet: &Fleet, solution: &FleetSolution) -> Result<()> {
         if let Some(folder) = &self.folder {
-            write_policies(folder, &SavedPolicy::of_fleet(fleet, solution, self.model.delay)?)?;
+            write_policies(
+                folder,
+                &SavedPolicy::of_fleet(fleet, solution, self.model.delay)?,
+            )?;
         }
         if let Some(path) = &self.plot {
-            write_text(path, &convergence_svg(&solution.history, solution.report.seconds)?)?;
+            write_text(
+                path,
+                &convergence_svg(&solution.history, solution.report.seconds)?,
+            )?;
         }
         Ok(())
     }
@@ -182,16 +216,35 @@ impl Args {
 fn summary(report: &FleetReport, options: &Options) -> String {
     let feasible = report.status == Status::Feasible;
     let mut facts = Facts::default();
-    facts.add("status", status(report.status)).add("value", number(report.value));
+    facts
+        .add("status", status(report.status))
+        .add("value", number(report.value));
     for cost in &report.costs {
-        let price = if feasible && cost.price > 0.0 { format!("; price {}", rounded(cost.price, 4)) } else { String::new() };
-        facts.add(format!("cost {}", cost.name), against_limit(cost.value, cost.budget, feasible || cost.is_kept()) + &price);
+        let price = if feasible && cost.price > 0.0 {
+            format!("; price {}", rounded(cost.price, 4))
+        } else {
+            String::new()
+        };
+        facts.add(
+            format!("cost {}", cost.name),
+            against_limit(cost.value, cost.budget, feasible || cost.is_kept()) + &price,
+        );
     }
     if let Some(bound) = report.bound {
-        let gap = report.gap().filter(|_| feasible).map(|gap| format!(" (gap {}%)", rounded(100.0 * gap, 2)));
+        let gap = report
+            .gap()
+            .filter(|_| feasible)
+            .map(|gap| format!(" (gap {}%)", rounded(100.0 * gap, 2)));
         facts.add("bound", number(bound) + &gap.unwrap_or_default());
     }
-    facts.add("stopped", format!("after {} s: {}", rounded(report.seconds, 3), report.reason()));
+    facts.add(
+        "stopped",
+        format!(
+            "after {} s: {}",
+            rounded(report.seconds, 3),
+            report.reason()
+        ),
+    );
     advice(report, options).map(|advice| facts.add("note", advice));
     facts.text()
 }
@@ -202,30 +255,63 @@ fn members(report: &FleetReport) -> String {
     for cost in report.members.iter().flat_map(|member| &member.costs) {
         names.extend((!names.contains(&&*cost.name)).then_some(&*cost.name));
     }
-    let mut table = Table::new(["policy", "model", "copies", "value"].into_iter().chain(names.iter().copied()).chain(["nodes"]));
+    let mut table = Table::new(
+        ["policy", "model", "copies", "value"]
+            .into_iter()
+            .chain(names.iter().copied())
+            .chain(["nodes"]),
+    );
     for (index, member) in report.members.iter().enumerate() {
         let cell = |name: &&str| match member.costs.iter().find(|cost| cost.name == *name) {
             Some(cost) if cost.is_kept() => number(cost.value),
-            Some(cost) => format!("{} ({})", told_apart(cost.value, cost.budget)[0], if cost.at_least { "short" } else { "over" }),
+            Some(cost) => format!(
+                "{} ({})",
+                told_apart(cost.value, cost.budget)[0],
+                if cost.at_least { "short" } else { "over" }
+            ),
             None => String::new(),
         };
-        let cells = [index.to_string(), member.model.clone(), member.copies.to_string(), number(member.value)];
-        table.add(cells.into_iter().chain(names.iter().map(cell)).chain([member.nodes.to_string()]));
+        let cells = [
+            index.to_string(),
+            member.model.clone(),
+            member.copies.to_string(),
+            number(member.value),
+        ];
+        table.add(
+            cells
+                .into_iter()
+                .chain(names.iter().map(cell))
+                .chain([member.nodes.to_string()]),
+        );
     }
     format!("\nFor one copy of each member:\n\n{}", table.text())
 }
 
 fn spread(simulation: &FleetSimulation) -> String {
-    let mut table = Table::new("|mean|deviation|least|5%|median|95%|most|budget|episodes over it".split('|'));
+    let mut table =
+        Table::new("|mean|deviation|least|5%|median|95%|most|budget|episodes over it".split('|'));
     let cells = |label: String, sample: &Sample| {
         let moments = [label, rounded(sample.mean, 5), rounded(sample.deviation, 3)];
-        moments.into_iter().chain(sample.quantiles.map(|quantile| rounded(quantile, 5)))
+        moments
+            .into_iter()
+            .chain(sample.quantiles.map(|quantile| rounded(quantile, 5)))
     };
     table.add(cells("value".to_owned(), &simulation.value));
     for cost in &simulation.costs {
-        let budget = [number(cost.budget), format!("{}%", rounded(100.0 * cost.over_budget, 3))];
-        table.add(cells(format!("cost {}", cost.name), &cost.sample).chain(budget.into_iter().filter(|_| cost.budget.is_finite())));
+        let budget = [
+            number(cost.budget),
+            format!("{}%", rounded(100.0 * cost.over_budget, 3)),
+        ];
+        table.add(
+            cells(format!("cost {}", cost.name), &cost.sample)
+                .chain(budget.into_iter().filter(|_| cost.budget.is_finite())),
+        );
     }
-    let FleetSimulation { episodes, steps, .. } = simulation;
-    format!("\nThe whole fleet, in {episodes} episodes of at most {steps} steps:\n\n{}", table.text())
+    let FleetSimulation {
+        episodes, steps, ..
+    } = simulation;
+    format!(
+        "\nThe whole fleet, in {episodes} episodes of at most {steps} steps:\n\n{}",
+        table.text()
+    )
 }
