@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use pga_pomdp::controller::Runner;
 use pga_pomdp::format::{ModelOptions, PolicyFile, SavedPolicy, parse_model};
 use pga_pomdp::model::Model;
-use pga_pomdp::task::Policy;
-use pga_pomdp::{controller, team};
+use pga_pomdp::render::{ExportFormat, ExportOptions, export_with};
+use pga_pomdp::task::{Policy, Task};
+use pga_pomdp::team;
 
 /// The models of the sample policies. A `.pg` file cannot be read without one.
 static MODELS: LazyLock<[Model; 3]> = LazyLock::new(|| {
@@ -44,6 +45,19 @@ fn run(saved: &SavedPolicy) {
     }
 }
 
+fn export_all(model: &Model, policy: &Policy) {
+    use ExportFormat::{C, Dot, Drn, Svg, Table};
+    let model = model.with_horizon(policy.horizon().map(|steps| steps.clamp(1, 9)));
+    let model = model.expect("a short horizon");
+    for format in [C, Dot, Drn, Svg, Table] {
+        let options = ExportOptions {
+            agent: (format == C).then_some(0),
+            ..ExportOptions::default()
+        };
+        _ = export_with(&model, policy, format, &options);
+    }
+}
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(file) = PolicyFile::parse(bytes) else {
         return;
@@ -56,10 +70,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         if let Ok(automata) = file.automata(model) {
             _ = team::Program::new(&automata, &team::compression::Belief).solve(model);
         }
-        match file.policy(model) {
-            Ok(Policy::Single(policy)) => _ = controller::evaluate(model, &policy),
-            Ok(Policy::Team(policy)) => _ = team::evaluate(model, &policy),
-            Err(_) => {}
+        if let Ok(policy) = file.policy(model) {
+            _ = Task::new(model.clone()).evaluate(&policy);
+            export_all(model, &policy);
         }
     }
 });

@@ -151,22 +151,13 @@ impl<'a> Factored<'a> {
     fn flatten(&self, builder: &mut ModelBuilder) -> Result<()> {
         let assignment = &mut vec![0; self.variables.all.len()];
         let start = self.start(assignment)?;
-        let (mut transitions, mut observations) = (Vec::new(), Vec::new());
-        for action in 0..self.action.len() {
-            self.action.assign(action, assignment);
-            transitions.push(matrix(
-                &self.transitions,
-                &self.state,
-                &self.next,
-                assignment,
-            )?);
-            observations.push(matrix(
-                &self.observations,
-                &self.next,
-                &self.observation,
-                assignment,
-            )?);
-        }
+        let transitions = self.matrices(&self.transitions, &self.state, &self.next, assignment)?;
+        let observations = self.matrices(
+            &self.observations,
+            &self.next,
+            &self.observation,
+            assignment,
+        )?;
         if let Some(gap) =
             Table::gaps(&transitions, &observations).first_used(&transitions, &start, |_, _| false)
         {
@@ -191,6 +182,27 @@ impl<'a> Factored<'a> {
                 .check()?;
         }
         Ok(())
+    }
+
+    /// The [`matrix`] of each action. It is worked out once if `network` does not depend on the action.
+    fn matrices(
+        &self,
+        network: &Network,
+        rows: &Group,
+        columns: &Group,
+        assignment: &mut [usize],
+    ) -> Result<Vec<CsrMatrix<f64>>> {
+        let mut of_action = |action| {
+            self.action.assign(action, assignment);
+            matrix(network, rows, columns, assignment)
+        };
+        match network
+            .parents()
+            .any(|parent| self.action.members.contains(&parent))
+        {
+            true => (0..self.action.len()).map(of_action).collect(),
+            false => Ok(vec![of_action(0)?; self.action.len()]),
+        }
     }
 
     fn start(&self, assignment: &mut [usize]) -> Result<Vec<f64>> {
@@ -237,8 +249,8 @@ fn matrix(
     assignment: &mut [usize],
 ) -> Result<CsrMatrix<f64>> {
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    rows.assign(0, assignment);
     for row in 0..rows.len() {
-        rows.assign(row, assignment);
         let listed = network.for_each_outcome(assignment, &mut |drawn, probability| {
             indices.push(columns.index(drawn));
             values.push(probability);
@@ -251,6 +263,7 @@ fn matrix(
             other => other?,
         }
         offsets.push(indices.len());
+        rows.advance(assignment);
     }
     CsrMatrix::try_from_unsorted_csr_data(rows.len(), columns.len(), offsets, indices, values)
         .map_err(|error| Error::invalid(error.to_string()))

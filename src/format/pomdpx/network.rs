@@ -86,6 +86,13 @@ impl<'a> Network<'a> {
         })
     }
 
+    /// The variables that its distributions depend on, with repeats.
+    pub fn parents(&self) -> impl Iterator<Item = usize> {
+        self.conditionals
+            .iter()
+            .flat_map(|of| of.table.rows.members.iter().copied())
+    }
+
     /// Factors whose product is at most the number of outcomes, whatever the parents are.
     pub fn fewest_outcomes(&self) -> impl Iterator<Item = usize> {
         self.conditionals.iter().map(|conditional| {

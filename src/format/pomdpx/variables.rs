@@ -175,14 +175,14 @@ impl Variables {
         };
         let joined = |sign: char| -> Names {
             let assignment = &mut vec![0; self.all.len()];
-            let name = |index| {
-                group.assign(index, assignment);
+            let name = |_| {
                 let mut name = String::new();
                 for (set, &member) in sets().zip(&group.members) {
                     name.push_str(&set.name(assignment[member]));
                     name.push(sign);
                 }
                 name.pop();
+                group.advance(assignment);
                 name
             };
             (0..group.len()).map(name).collect()
@@ -286,6 +286,17 @@ impl Group {
         (self.members.iter().zip(&self.sizes)).fold(0, |index, (&member, size)| {
             index * size + assignment[member]
         })
+    }
+
+    /// Moves `assignment` on to the next joint value, which is much cheaper than assigning that anew.
+    pub fn advance(&self, assignment: &mut [usize]) {
+        for (&member, &size) in self.members.iter().zip(&self.sizes).rev() {
+            assignment[member] += 1;
+            if assignment[member] < size {
+                return;
+            }
+            assignment[member] = 0;
+        }
     }
 
     pub fn assign(&self, mut index: usize, assignment: &mut [usize]) {

@@ -26,9 +26,7 @@ pub struct Rule<'a> {
     pub last: &'a OutlineNode,
     /// Each action and how often it is taken in a row. A last node that draws its action is not among them.
     actions: Vec<(&'a str, usize)>,
-    length: usize,
-    /// The share of its nodes in all discounted steps.
-    pub visits: f64,
+    pub nodes: Vec<usize>,
     /// The first step, from 0, at which it can begin.
     pub earliest: usize,
     /// Whether it can also begin later.
@@ -89,7 +87,7 @@ impl<'a> Rulebook<'a> {
             let rule = rule(nodes, &run(nodes, node, may_pass), step);
             for target in targets(rule.last.edges()) {
                 found += 1;
-                waiting.push(Reverse((step + rule.length, found, target)));
+                waiting.push(Reverse((step + rule.nodes.len(), found, target)));
             }
             book.rule_at[node] = Some(book.rules.len());
             book.rules.push(rule);
@@ -153,8 +151,7 @@ fn rule<'a>(nodes: &'a [OutlineNode], run: &[usize], earliest: usize) -> Rule<'a
             .chunk_by(|a, b| a == b)
             .map(|same| (same[0], same.len()))
             .collect(),
-        length: run.len(),
-        visits: run.iter().map(|&node| nodes[node].visits).sum(),
+        nodes: run.to_vec(),
         earliest,
         recurs: false,
     }

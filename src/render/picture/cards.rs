@@ -1,6 +1,6 @@
 //! The most used rules of a policy as cards: each lists its actions, and under each where observations lead.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::render::outline::{AgentOutline, Joins, Outline, OutlineEdge, Rule, Rulebook};
 use crate::render::words::{percent, probability_text, shortened};
@@ -39,6 +39,7 @@ pub struct Card {
     pub title: String,
     /// Its share of all discounted steps, or its step.
     pub note: String,
+    /// The share of the discounted steps at which it begins.
     pub visits: f64,
     pub rows: Vec<CardRow>,
 }
@@ -79,7 +80,13 @@ impl Picture {
     /// Steps are numbered from `first_step`.
     pub fn new(outline: &Outline, first_step: usize, detail: Detail) -> Self {
         let panel = |agent| {
-            let book = Rulebook::new(agent, Joins::Stop);
+            // Without a horizon each card states its share, so no node may be on two.
+            let joins = if outline.horizon.is_some() {
+                Joins::Repeat
+            } else {
+                Joins::Stop
+            };
+            let book = Rulebook::new(agent, joins);
             let shown = most_used(agent, &book, detail.cards);
             let first_step = outline.horizon.map(|_| first_step);
             CardMaker {
@@ -116,8 +123,9 @@ fn most_used(agent: &AgentOutline, book: &Rulebook, most: usize) -> Vec<usize> {
     let (mut shown, mut frontier) = (Vec::new(), rules(&mut agent.starts.iter()));
     let by_visits = |a: &usize, b: &usize| {
         book.rules[*a]
+            .first
             .visits
-            .total_cmp(&book.rules[*b].visits)
+            .total_cmp(&book.rules[*b].first.visits)
             .then(b.cmp(a))
     };
     while let Some(best) = frontier
@@ -161,7 +169,7 @@ impl CardMaker<'_> {
                 self.shown.len(),
                 self.book.rules.len(),
                 if sampled { "about " } else { "" },
-                percent(rules().map(|rule| rule.visits).sum())
+                percent(self.share(rules()))
             )
         });
         CardPanel {
@@ -175,6 +183,19 @@ impl CardMaker<'_> {
                 .collect(),
             omission,
         }
+    }
+
+    /// The share of the nodes of some `rules` in all discounted steps.
+    fn share<'r>(&self, rules: impl IntoIterator<Item = &'r Rule<'r>>) -> f64 {
+        let nodes: BTreeSet<usize> = rules
+            .into_iter()
+            .flat_map(|rule| &rule.nodes)
+            .copied()
+            .collect();
+        nodes
+            .into_iter()
+            .map(|node| self.agent.nodes[node].visits)
+            .sum()
     }
 
     fn card(&self, rule: &Rule) -> Card {
@@ -205,10 +226,10 @@ impl CardMaker<'_> {
         Card {
             title: format!("{}: {}", rule.first.name, phrases[0]),
             note: self.first_step.map_or_else(
-                || percent(rule.visits),
+                || percent(self.share([rule])),
                 |first| format!("step {}", rule.step_text(first)),
             ),
-            visits: rule.visits,
+            visits: rule.first.visits,
             rows,
         }
     }

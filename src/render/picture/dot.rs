@@ -6,7 +6,7 @@ use super::cards::{Card, CardRow, Detail, Picture};
 
 /// Graphviz takes minutes to lay out several hundred nodes, and rejects a label of over 16,384 bytes.
 pub const DOT_DETAIL: Detail = Detail {
-    cards: 100,
+    cards: 60,
     rows: 12,
     letters: 60,
 };

@@ -10,7 +10,7 @@ use super::layout::{HEADER, Placed, place};
 
 /// About what one upright page holds.
 pub const SVG_DETAIL: Detail = Detail {
-    cards: 40,
+    cards: 36,
     rows: 6,
     letters: 22,
 };

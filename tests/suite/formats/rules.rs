@@ -179,7 +179,7 @@ fn a_huge_controller_is_drawn_in_part_and_listed_whole() {
         let svg = draw(ExportFormat::Svg);
         let width: f64 = svg.text.split('"').nth(3).unwrap().parse().unwrap();
         assert!(
-            width < 1050.0 && svg.warnings[0].contains("40 most used of 301"),
+            width < 1050.0 && svg.warnings[0].contains("36 most used of 301"),
             "{width} {:?}",
             svg.warnings
         );
