@@ -8,6 +8,7 @@ mod convert;
 mod dp;
 mod evaluate;
 mod export;
+mod fleet;
 mod generate;
 mod learn;
 mod model_args;
@@ -51,6 +52,7 @@ enum Command {
     Evaluate(evaluate::Args),
     Simulate(simulate::Args),
     Sweep(sweep::Args),
+    Fleet(fleet::Args),
     Export(export::Args),
     Check(check::Args),
     Convert(convert::Args),
@@ -68,6 +70,7 @@ impl Command {
             Self::Evaluate(args) => evaluate::run(&args),
             Self::Simulate(args) => simulate::run(&args),
             Self::Sweep(args) => sweep::run(&args),
+            Self::Fleet(args) => fleet::run(&args),
             Self::Export(args) => export::run(&args),
             Self::Check(args) => check::run(&args),
             Self::Convert(args) => convert::run(&args),

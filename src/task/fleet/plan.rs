@@ -186,7 +186,7 @@ pub(super) fn joined(lottery: &ColumnLottery) -> Option<Policy> {
 /// The nodes of a controller, or the most private states of an agent of a team.
 pub(super) fn nodes(policy: &Policy) -> usize {
     match policy {
-        Policy::Single(controller) => controller.nodes().len(),
+        Policy::Single(controller) => controller.node_count(),
         Policy::Team(team) => team.width(),
     }
 }
