@@ -1,13 +1,13 @@
 //! The controller that a search begins with.
 
 use super::blind::Blind;
-use super::certify::{Certified, certify};
+use super::certify::{Certified, Exact, certify};
 use super::optimizer::LocalOptimizer;
 use super::reactive;
-use super::tuning::FIRST_STREAM;
+use super::tuning::{FIRST_STREAM, STEPPED_PACKS};
 use crate::Result;
 use crate::controller::chain::PolicyGraph;
-use crate::run::Context;
+use crate::run::{Context, Rank};
 
 /// The best of the user's start, the reactive controller where that suits, and the best blind one. A start that
 /// is within the limits counts as it is, so that the result is never worse.
@@ -25,10 +25,7 @@ pub(super) fn first_controller(
         .into_iter()
         .chain(reactive)
     {
-        let found = optimizer
-            .admit(graph, &prices)
-            .map(|position| optimizer.certify(&position))
-            .transpose()?;
+        let found = admit(&mut optimizer, graph, &prices)?;
         best = best
             .into_iter()
             .chain(found)
@@ -51,4 +48,39 @@ pub(super) fn first_controller(
     };
     context.announce(best.exact.summary(), None);
     Ok(best)
+}
+
+/// Certifies a controller, after the steps that bring it within the limits. One that is too large for those
+/// counts as it is, and policy iteration mends its budgets.
+fn admit(
+    optimizer: &mut LocalOptimizer,
+    graph: PolicyGraph,
+    prices: &[f64],
+) -> Result<Option<Certified>> {
+    let context = optimizer.problem.workspace.context;
+    optimizer.set_prices(prices);
+    let mut point = optimizer.problem.workspace.evaluate(graph, None);
+    let limit = context.options.nodes.unwrap_or(usize::MAX);
+    if point.cells.packs <= STEPPED_PACKS
+        || optimizer.position(point.clone(), limit).rank == Rank::WORST
+    {
+        return optimizer
+            .admit(point)
+            .map(|position| optimizer.certify(&position))
+            .transpose();
+    }
+    let controller = point.graph.to_controller(context.compiled)?;
+    if !prices.is_empty() && prices.iter().all(|&price| price == 0.0) {
+        optimizer.problem.workspace.solver.solve_values(&mut point);
+        optimizer
+            .ascent
+            .polish(&mut optimizer.problem, point.clone());
+    }
+    let exact = Exact::new(
+        context,
+        &mut optimizer.problem.workspace.solver,
+        controller,
+        optimizer.ascent.prices().to_vec(),
+    )?;
+    Ok(Some(Certified { exact, point }))
 }

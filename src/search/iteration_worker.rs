@@ -10,7 +10,7 @@ use super::policy_iteration::PolicyIteration;
 use super::sampler::Waypoint;
 use super::tuning::*;
 use crate::Result;
-use crate::controller::chain::{Accuracy, ChainSolver};
+use crate::controller::chain::{Accuracy, ChainSolver, PolicyGraph};
 use crate::model::lowering::Criterion;
 use crate::pga::Values;
 use crate::run::{Context, Rank};
@@ -22,7 +22,7 @@ pub(super) struct IterationWorker<'a> {
     prices: Vec<f64>,
     /// Takes the gradient steps on the lottery.
     optimizer: LocalOptimizer<'a>,
-    /// Evaluates what is too large for those.
+    /// Evaluates the lottery and its controllers.
     solver: ChainSolver<'a>,
     pub certified: Certified,
     /// Whether the lottery has improved since it was last certified.
@@ -56,14 +56,7 @@ impl<'a> IterationWorker<'a> {
             pool,
             prices,
             optimizer,
-            solver: ChainSolver::new(
-                context.compiled,
-                match context.compiled.criterion {
-                    Criterion::Discounted => Accuracy::Rough(COLUMN_ACCURACY),
-                    // Only then are the totals the true ones, and not those under the working discount.
-                    _ => Accuracy::Tight,
-                },
-            ),
+            solver: ChainSolver::new(context.compiled, Accuracy::Tight),
             certified: best.clone(),
             is_pending: false,
             next_certificate: 0,
@@ -89,7 +82,7 @@ impl<'a> IterationWorker<'a> {
     }
 
     pub fn is_stalled(&self) -> bool {
-        self.iteration.is_stalled
+        self.iteration.idle_rounds >= STALLED_ROUNDS
     }
 
     pub fn is_spent(&self) -> bool {
@@ -135,7 +128,7 @@ impl<'a> IterationWorker<'a> {
     /// controller still improves, so a step is limited, as in stabilised column generation.
     fn move_prices(&mut self) {
         let (wanted, is_feasible) = self.pool.prices();
-        let pace = if self.iteration.is_stalled {
+        let pace = if self.iteration.idle_rounds > 0 {
             1.0
         } else {
             PRICE_PACE
@@ -173,46 +166,53 @@ impl<'a> IterationWorker<'a> {
             return Ok(());
         }
         let (before, began) = (self.work(), Instant::now());
-        let found = if self.is_small() {
-            self.step_and_certify()?
-        } else {
-            self.certify_lottery()?
-        };
-        self.next_certificate = before + ITERATION_CERTIFYING_PAUSE * (self.work() - before);
+        let (options, lottery) = (self.context.options, self.pool.lottery());
+        let fits = lottery.width() <= options.nodes.unwrap_or(usize::MAX);
+        if fits {
+            let found = self.certify_lottery()?;
+            self.keep(found);
+        }
         self.certificate_time = (began.elapsed(), self.iteration.packs().max(1));
+        // Steps take far longer than rounds, so they wait until those have stopped gaining.
+        let wants_steps = !fits || (self.is_stalled() && !self.prices.is_empty());
+        if wants_steps && self.is_small() && !self.context.must_stop(false) {
+            let found = self.step_and_certify(lottery)?;
+            self.keep(found);
+        }
+        self.next_certificate = before + ITERATION_CERTIFYING_PAUSE * (self.work() - before);
+        Ok(())
+    }
+
+    fn keep(&mut self, found: Option<Certified>) {
         if let Some(found) = found.filter(|found| found.exact.beats(&self.certified.exact, 0.0)) {
             self.context.announce(found.exact.summary(), None);
             self.certified = found;
         }
-        Ok(())
-    }
-
-    /// Projected gradient ascent from the lottery, which may also mix within nodes, and keeps the budgets.
-    fn step_and_certify(&mut self) -> Result<Option<Certified>> {
-        self.optimizer.peak = Rank {
-            violation: 0.0,
-            objective: f64::NEG_INFINITY,
-        };
-        let position = self.optimizer.admit(self.pool.lottery(), &self.prices);
-        let better =
-            position.filter(|position| position.rank.beats(self.certified.exact.rank, 0.0));
-        better
-            .map(|position| self.optimizer.certify(&position))
-            .transpose()
     }
 
     /// The lottery as it is. Its shares come from solved totals, so it keeps the budgets without a step.
     fn certify_lottery(&mut self) -> Result<Option<Certified>> {
-        let (context, solver) = (self.context, &mut self.solver);
+        let (context, is_small) = (self.context, self.is_small());
+        let solver = &mut self.solver;
+        // Under a working discount, only a tight solve gives the true totals.
+        let is_tight = is_small || context.compiled.criterion != Criterion::Discounted;
+        solver.accuracy = if is_tight {
+            Accuracy::Tight
+        } else {
+            Accuracy::Rough(COLUMN_ACCURACY)
+        };
         if !self.prices.is_empty() {
-            self.pool.aim_inside(10.0 * COLUMN_ACCURACY);
+            self.pool.aim_inside(if is_tight {
+                0.0
+            } else {
+                10.0 * COLUMN_ACCURACY
+            });
             self.pool
                 .verify(|graph| solver.evaluate(graph.clone(), [], None).totals);
         }
         let lottery = self.pool.lottery();
-        if lottery.width() > context.options.nodes.unwrap_or(usize::MAX)
-            || !self.pool.rank().beats(self.certified.exact.rank, 0.0)
-        {
+        let fits = lottery.width() <= context.options.nodes.unwrap_or(usize::MAX);
+        if !fits || !self.pool.rank().beats(self.certified.exact.rank, 0.0) {
             return Ok(None);
         }
         let exact = Exact::new(
@@ -221,14 +221,31 @@ impl<'a> IterationWorker<'a> {
             lottery.to_controller(context.compiled)?,
             self.prices.clone(),
         )?;
-        if self.prices.is_empty() {
+        if self.prices.is_empty() && exact.rank.objective.is_finite() {
             self.pool.verify(|_| Values {
                 objective: exact.rank.objective,
                 constraints: Vec::new(),
             });
         }
-        // Keeping this controller's chain would take as much memory as the search itself, so the last small one stands in for it.
-        let point = self.certified.point.clone();
+        // A large controller's chain would take as much memory as the search itself, so the last small one stands in for it.
+        let point = match is_small {
+            true => self.optimizer.problem.workspace.evaluate(lottery, None),
+            false => self.certified.point.clone(),
+        };
         Ok(Some(Certified { exact, point }))
+    }
+
+    /// Projected gradient ascent from the lottery, which can also mix within nodes, after pruning it to the node limit.
+    fn step_and_certify(&mut self, lottery: PolicyGraph) -> Result<Option<Certified>> {
+        let optimizer = &mut self.optimizer;
+        optimizer.peak = Rank {
+            violation: 0.0,
+            objective: f64::NEG_INFINITY,
+        };
+        optimizer.set_prices(&self.prices);
+        let point = optimizer.problem.workspace.evaluate(lottery, None);
+        let position = optimizer.settle(point, self.context.options.nodes.unwrap_or(usize::MAX));
+        let is_better = position.rank.beats(self.certified.exact.rank, 0.0);
+        is_better.then(|| optimizer.certify(&position)).transpose()
     }
 }

@@ -10,7 +10,7 @@ use super::tuning::*;
 use super::workspace::Workspace;
 use crate::Result;
 use crate::controller::chain::gradient::Metric;
-use crate::controller::chain::{Accuracy, EvaluatedGraph, PolicyGraph};
+use crate::controller::chain::{Accuracy, EvaluatedGraph};
 use crate::numeric::random::generator;
 use crate::pga::{Ascent, Problem, Settings, Values};
 use crate::run::Context;
@@ -157,8 +157,13 @@ impl<'a> LocalOptimizer<'a> {
         self.position(point, limit)
     }
 
+    pub fn set_prices(&mut self, prices: &[f64]) {
+        self.ascent.set_prices(prices);
+        self.prices = prices.to_vec();
+    }
+
     /// Brings a controller within the node limit and the budgets, if it is not yet, with as little change as will do.
-    pub fn admit(&mut self, graph: PolicyGraph, prices: &[f64]) -> Option<Position> {
+    pub fn admit(&mut self, point: EvaluatedGraph) -> Option<Position> {
         let limit = self
             .problem
             .workspace
@@ -166,9 +171,6 @@ impl<'a> LocalOptimizer<'a> {
             .options
             .nodes
             .unwrap_or(usize::MAX);
-        self.ascent.set_prices(prices);
-        self.prices = prices.to_vec();
-        let point = self.problem.workspace.evaluate(graph, None);
         let mut position = self.position(point, limit);
         if position.rank == Rank::WORST {
             position = self.settle(position.point, limit);

@@ -101,6 +101,7 @@ impl<'a> Portfolio<'a> {
                 }
             }
             Some(worker) if worker.is_spent() => TRAILING_SHARE,
+            Some(_) if iteration_opens && !is_small => 1.0,
             Some(worker)
                 if iteration_opens
                     && !worker.is_stalled()

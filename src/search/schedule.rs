@@ -83,10 +83,10 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
         };
         portfolio.advance(quota, bound, tighten)?;
     };
-    let best = portfolio.finish()?;
+    let (work, best) = (portfolio.work(), portfolio.finish()?);
     if bounder.prover.bound.is_infinite() && !bounder.prover.infeasible {
         bounder.improve(&best, 0);
     }
-    let best = simplify(context, best)?;
+    let best = simplify(context, best, work)?;
     Ok(Finish::new(best.exact, stop, &bounder.prover))
 }

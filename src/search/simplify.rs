@@ -10,7 +10,11 @@ use crate::pga::Problem;
 use crate::run::Context;
 
 /// Merges nodes that behave alike, removes those that are worth next to nothing, and then needless lotteries.
-pub(super) fn simplify(context: &Context, mut best: Certified) -> Result<Certified> {
+pub(super) fn simplify(
+    context: &Context,
+    mut best: Certified,
+    search_work: u64,
+) -> Result<Certified> {
     let mut optimizer = LocalOptimizer::new(context, SIMPLIFYING_STREAM);
     (optimizer.peak, optimizer.prices) = (best.exact.rank, best.exact.prices.clone());
     optimizer.problem.workspace.solver.accuracy = Accuracy::Rough(0.01 * NEGLIGIBLE_LOSS);
@@ -18,6 +22,7 @@ pub(super) fn simplify(context: &Context, mut best: Certified) -> Result<Certifi
     let packs =
         |best: &Certified| best.exact.controller.nodes().len() * context.compiled.span(0).len();
     if context.compiled.model.horizon().is_none()
+        && best.exact.controller.nodes().len() > context.compiled.actions.len()
         && packs(&best) <= FOLDED_PACKS
         && !context.is_hurried()
     {
@@ -30,7 +35,12 @@ pub(super) fn simplify(context: &Context, mut best: Certified) -> Result<Certifi
     if !has_chain || width > context.options.nodes.unwrap_or(0).max(SHRUNK_NODES) {
         return Ok(best);
     }
-    let smaller = shrink(&mut optimizer, best, allowed)?;
+    let smaller = shrink(
+        &mut optimizer,
+        best,
+        allowed,
+        search_work / SHRINKING_SHARE + SHRINKING_WORK,
+    )?;
     purify(&mut optimizer, smaller, allowed)
 }
 
@@ -59,11 +69,17 @@ fn folded(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Resu
     })
 }
 
-fn shrink(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Result<Certified> {
+fn shrink(
+    optimizer: &mut LocalOptimizer,
+    best: Certified,
+    allowed: f64,
+    work: u64,
+) -> Result<Certified> {
     let (mut point, mut failures) = (best.point.clone(), 0);
     let mut bite = point.graph.width().div_ceil(4);
     while (failures < 3 || (failures < 12 && optimizer.problem.workspace.work() < SHRINKING_WORK))
         && point.graph.width() > 1
+        && optimizer.problem.workspace.work() < work
         && !optimizer.problem.interrupted()
     {
         optimizer.ascent.set_prices(&best.exact.prices);

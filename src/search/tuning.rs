@@ -121,8 +121,9 @@ pub(super) const FIRST_PENALTY: f64 = 1e-3;
 pub(super) const LEAST_PENALTY: f64 = 1e-10;
 /// The penalty falls after a round that gains less than this share of what all nodes are charged.
 pub(super) const CONVERGED_GAIN: f64 = 0.1;
-/// A round that gains less than this share of it has stalled.
-pub(super) const STALLED_GAIN: f64 = 0.002;
+/// A round that changes less than this share of it is idle. After the next number of those in a row, the search has stalled.
+pub(super) const STALLED_GAIN: f64 = 0.01;
+pub(super) const STALLED_ROUNDS: usize = 3;
 /// The factor by which it falls. The controller then grows by about a tenth, which one round can fill.
 pub(super) const COOLING: f64 = 0.7;
 /// The factor by which it rises while the controller is too large.
@@ -308,6 +309,8 @@ pub(super) const FOLDED_PACKS: usize = 200_000;
 pub(super) const FOLDING_WORK: usize = 50_000_000;
 /// The most nodes that are pruned one by one. A larger controller has been kept lean by its penalty.
 pub(super) const SHRUNK_NODES: usize = 200;
+/// Pruning one by one may take the search's work divided by this, and the next amount more.
+pub(super) const SHRINKING_SHARE: u64 = 4;
 /// The work within which removals that failed are tried again and again.
 pub(super) const SHRINKING_WORK: u64 = 10_000_000;
 /// The probabilities below which entries are dropped, in the order in which that is tried.

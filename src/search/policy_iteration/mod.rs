@@ -42,8 +42,8 @@ pub(super) struct PolicyIteration<'a> {
     penalty: f64,
     /// The work of the latest round, outside expansion.
     upkeep: usize,
-    /// Whether the latest round gained next to nothing.
-    pub is_stalled: bool,
+    /// The rounds in a row that have changed next to nothing.
+    pub idle_rounds: usize,
 }
 
 impl<'a> PolicyIteration<'a> {
@@ -66,7 +66,7 @@ impl<'a> PolicyIteration<'a> {
             occupancy: ResidualPush::default(),
             rng: generator(context.options.seed, IMPROVEMENT_STREAM),
             upkeep: 0,
-            is_stalled: false,
+            idle_rounds: 0,
         }
     }
 
@@ -85,7 +85,7 @@ impl<'a> PolicyIteration<'a> {
 
     /// Whether it has stalled at the lowest penalty that the limits on its size allow.
     pub fn is_spent(&self) -> bool {
-        self.is_stalled && (self.penalty <= LEAST_PENALTY || self.is_too_large())
+        self.idle_rounds >= STALLED_ROUNDS && (self.penalty <= LEAST_PENALTY || self.is_too_large())
     }
 
     /// The totals from the start, as far as the values have converged.
@@ -178,10 +178,11 @@ impl<'a> PolicyIteration<'a> {
     /// Lowers the penalty once a round's `gain`, as a share of the value, is small beside what all nodes are charged.
     fn anneal(&mut self, gain: f64) {
         let charged = self.penalty * self.graph.order.len() as f64;
-        self.is_stalled = gain < STALLED_GAIN * charged.max(LEAST_PENALTY);
+        let is_idle = gain.abs() < STALLED_GAIN * charged.max(LEAST_PENALTY);
+        self.idle_rounds = if is_idle { self.idle_rounds + 1 } else { 0 };
         self.penalty *= match gain < CONVERGED_GAIN * charged {
             _ if self.is_too_large() => HEATING,
-            true if self.is_stalled => COOLING * COOLING,
+            true if is_idle => COOLING * COOLING,
             true => COOLING,
             false => 1.0,
         };
