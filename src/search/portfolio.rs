@@ -70,6 +70,14 @@ impl<'a> Portfolio<'a> {
         worker.map(|worker| &mut worker.guides)
     }
 
+    /// Whether policy iteration leads, and its rounds still change the controller.
+    pub fn is_iterating(&self) -> bool {
+        self.iteration
+            .as_ref()
+            .is_some_and(|worker| !worker.is_stalled())
+            && self.iteration_share() > 0.5
+    }
+
     /// Whether the local search has room for the best controller.
     fn best_fits(&self) -> bool {
         self.best.exact.controller.nodes().len()

@@ -71,10 +71,19 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
                     .map(|path| path.into_iter().map(waypoint).collect()),
             );
         }
-        let bound_work = if state.rounds == 0 {
-            0
-        } else {
-            bounder.grant(state.best, search_work, quota)
+        // The estimates of a search whose prices are moving may fall for a while, which is no stall.
+        let has_spare_thread =
+            context.options.time_limit.is_some() && rayon::current_num_threads() > 1;
+        let bound_work = match bounder.grant(state.best, search_work, quota) {
+            _ if state.rounds == 0 => 0,
+            _ if portfolio.is_iterating()
+                && has_spare_thread
+                && context.options.target.is_none() =>
+            {
+                quota
+            }
+            work if portfolio.is_iterating() => work.min((BOUND_SHARE * quota as f64) as u64),
+            work => work,
         };
         let tighten = || {
             if bound_work > 0 {

@@ -4,6 +4,7 @@
 //! states of one node. A *share of the value* is relative to [`Context::scale`](crate::run::Context::scale).
 
 use std::ops::Range;
+use std::time::Duration;
 
 // Epochs, and the share of each search.
 
@@ -26,6 +27,8 @@ pub(super) const WORKERS: usize = 4;
 pub(super) const SOLO_WORK: u64 = 50_000_000;
 /// The work that one round of all the local searches together should stay within.
 pub(super) const EXPENSIVE_ROUND: u64 = 160_000_000;
+/// The most work that the bound gets for each unit of a search that is still gaining.
+pub(super) const BOUND_SHARE: f64 = 0.5;
 /// The paths that a stalled policy iteration gets from the bound: enough to cover both sides of a clue.
 pub(super) const GUIDES: usize = 8;
 /// Sampling them may take an epoch's work divided by this.
@@ -178,7 +181,7 @@ pub(super) const CONFIRMATIONS: u32 = 8;
 
 // Policy iteration: evaluation.
 
-/// The occupancy, and then the values, may take this many times the work of improvement, and the next amount more.
+/// The occupancy, and then the values, may take this many times the work of expansion and improvement, and the next amount more.
 pub(super) const SWEEP_WORK: f64 = 2.0;
 pub(super) const LEAST_SWEEP_WORK: usize = 500_000;
 /// The residual of a node, as a share of its visits. Only the shape of a belief is used, so this is loose.
@@ -307,6 +310,8 @@ pub(super) const NEGLIGIBLE_LOSS: f64 = 1e-6;
 /// The most packs of a controller that is folded, which takes two more evaluations; and the most work on that.
 pub(super) const FOLDED_PACKS: usize = 200_000;
 pub(super) const FOLDING_WORK: usize = 50_000_000;
+/// Folding a larger controller than the next constant allows is begun only with this much time left.
+pub(super) const FOLDING_TIME: Duration = Duration::from_secs(3);
 /// The most nodes that are pruned one by one. A larger controller has been kept lean by its penalty.
 pub(super) const SHRUNK_NODES: usize = 200;
 /// Pruning one by one may take the search's work divided by this, and the next amount more.

@@ -13,6 +13,8 @@ mod graph;
 mod improvement;
 mod kernels;
 mod scores;
+#[cfg(test)]
+mod tests;
 
 use rand::rngs::ChaCha8Rng;
 
@@ -108,6 +110,7 @@ impl<'a> PolicyIteration<'a> {
         let penalty = self.penalty * scale;
 
         let (graph, backups) = (&mut self.graph, &mut self.backups);
+        let expanding = graph.work;
         self.expansion.follow(graph, backups, guides);
         self.expansion.explore(graph, backups, penalty, self.upkeep);
 
@@ -128,7 +131,7 @@ impl<'a> PolicyIteration<'a> {
             penalty,
             1 + (PRUNED_SHARE * size as f64) as usize,
         );
-        let allowed = ((graph.work - began) as f64 * SWEEP_WORK) as usize + LEAST_SWEEP_WORK;
+        let allowed = ((graph.work - expanding) as f64 * SWEEP_WORK) as usize + LEAST_SWEEP_WORK;
         let gained = self.confirm(changes, lost, allowed);
 
         let end = self.graph.work + allowed;
