@@ -9,11 +9,11 @@ use super::optimizer::LocalOptimizer;
 use super::policy_iteration::PolicyIteration;
 use super::sampler::Waypoint;
 use super::tuning::*;
-use crate::Result;
 use crate::controller::chain::{Accuracy, ChainSolver, PolicyGraph};
 use crate::model::lowering::Criterion;
 use crate::pga::Values;
 use crate::run::{Context, Rank};
+use crate::{Error, Result};
 
 pub(super) struct IterationWorker<'a> {
     context: &'a Context<'a>,
@@ -115,9 +115,9 @@ impl<'a> IterationWorker<'a> {
                 context.is_on_target(context.compiled.model_value(reached))
                     || bound - reached <= context.options.gap * context.scale(reached)
             };
-            if self.work() >= self.next_certificate
-                || self.pool.rank().reached().is_some_and(is_enough)
-            {
+            // Until the budgets are kept, an exact evaluation would only say that they are not.
+            let is_due = self.work() >= self.next_certificate && self.pool.rank().is_feasible();
+            if is_due || self.pool.rank().reached().is_some_and(is_enough) {
                 self.certify()?;
             }
         }
@@ -169,8 +169,11 @@ impl<'a> IterationWorker<'a> {
         let (options, lottery) = (self.context.options, self.pool.lottery());
         let fits = lottery.width() <= options.nodes.unwrap_or(usize::MAX);
         if fits {
-            let found = self.certify_lottery()?;
-            self.keep(found);
+            match self.certify_lottery() {
+                // A controller that cannot be evaluated exactly is passed over. Those before it could be.
+                Err(Error::NoConvergence(_) | Error::Interrupted) => {}
+                found => self.keep(found?),
+            }
         }
         self.certificate_time = (began.elapsed(), self.iteration.packs().max(1));
         // Steps take far longer than rounds, so they wait until those have stopped gaining.

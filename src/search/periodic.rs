@@ -27,7 +27,7 @@ use crate::run::Context;
 
 /// Whether the horizon is long, and `init` is not itself a controller in layers.
 pub(super) fn suits(compiled: &CompiledModel, init: Option<&Controller>) -> bool {
-    let nodes = init.map_or(0, |controller| controller.nodes().len());
+    let nodes = init.map_or(0, |controller| controller.node_count());
     let is_long = |steps| steps >= LONG_HORIZON && nodes < steps;
     compiled.model.horizon().is_some_and(is_long) && !reactive::suits(compiled)
 }
@@ -119,7 +119,7 @@ impl<'a> Run<'a> {
             best: None,
         };
         let allowed = |init: &&Controller| {
-            init.nodes().len() <= context.options.nodes.unwrap_or(usize::MAX)
+            init.node_count() <= context.options.nodes.unwrap_or(usize::MAX)
                 && (init.is_deterministic() || !context.options.deterministic)
         };
         if let Some(init) = init.filter(allowed) {

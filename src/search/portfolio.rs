@@ -80,7 +80,7 @@ impl<'a> Portfolio<'a> {
 
     /// Whether the local search has room for the best controller.
     fn best_fits(&self) -> bool {
-        self.best.exact.controller.nodes().len()
+        self.best.exact.controller.node_count()
             <= self.context.node_limit() * self.context.compiled.steps()
             && self.best.point.graph.width() <= self.context.node_limit()
     }

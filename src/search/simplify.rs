@@ -20,16 +20,16 @@ pub(super) fn simplify(
     optimizer.problem.workspace.solver.accuracy = Accuracy::Rough(0.01 * NEGLIGIBLE_LOSS);
     let allowed = -NEGLIGIBLE_LOSS * context.scale(best.exact.rank.objective);
     let packs =
-        |best: &Certified| best.exact.controller.nodes().len() * context.compiled.span(0).len();
+        |best: &Certified| best.exact.controller.node_count() * context.compiled.span(0).len();
     if context.compiled.model.horizon().is_none()
-        && best.exact.controller.nodes().len() > context.compiled.actions.len()
+        && best.exact.controller.node_count() > context.compiled.actions.len()
         && packs(&best) <= FOLDED_PACKS
         && !context.is_hurried()
     {
         best = folded(&mut optimizer, best, allowed)?;
     }
     let (has_chain, width) = (
-        best.point.graph.nodes.len() >= best.exact.controller.nodes().len(),
+        best.point.graph.nodes.len() >= best.exact.controller.node_count(),
         best.point.graph.width(),
     );
     if !has_chain || width > context.options.nodes.unwrap_or(0).max(SHRUNK_NODES) {

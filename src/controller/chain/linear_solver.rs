@@ -15,7 +15,7 @@ const LARGE_COMPONENT: usize = 20_000;
 /// The share of the occupancy that they may leave undistributed. Sums over so many states round by about as much.
 const LEAST_LEFT: f64 = 1e-14;
 /// Gauss–Southwell passes give way to GMRES once a digit has cost this many sweeps on average.
-const SWEEPS_PER_DIGIT: f64 = 40.0;
+const SWEEPS_PER_DIGIT: f64 = 25.0;
 
 /// The workspace of the linear solves.
 #[derive(Clone, Debug)]
