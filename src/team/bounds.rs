@@ -151,6 +151,7 @@ impl<'a> TeamBounds<'a> {
         let has_moved = |(new, old): (&f64, &f64)| (new - old).abs() > PRICE_DRIFT * old;
         if prices.iter().zip(&self.prices).any(has_moved) {
             (self.prover, self.prices, self.repriced_at) = (None, prices.to_vec(), work);
+            self.falls.clear();
         }
         let share = PROOF_SHARES[usize::from(stalled) + usize::from(self.is_promising(rank))];
         let new_work = work - std::mem::replace(&mut self.paid_to, work);
@@ -197,7 +198,12 @@ impl<'a> TeamBounds<'a> {
         let doublings = (MOST_PROOF_WORK as f64 / work as f64).log2();
         let is_in_reach =
             self.dynamics.horizon.is_some() && now - fall * doublings <= self.enough(rank);
-        !prover.is_finished() && work < MOST_PROOF_WORK && (work < LEAST_PROOF_WORK || is_in_reach)
+        // Rounding can leave the gap open though the prover has reached what it was asked for.
+        let is_idle = matches!(self.falls[..], [.., before, last] if before.0 == last.0);
+        !prover.is_finished()
+            && !is_idle
+            && work < MOST_PROOF_WORK
+            && (work < LEAST_PROOF_WORK || is_in_reach)
     }
 
     /// Gives the search over prescriptions so much `work`. Returns the best policy at its prices, if

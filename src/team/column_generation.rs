@@ -187,7 +187,9 @@ impl<'a> TeamSolve<'a> {
             stalled,
         ));
         incumbent.announce();
-        while stalled
+        // Under a time limit the local search goes on, and the two share the time.
+        let is_alone = stalled && self.context.options.time_limit.is_none();
+        while is_alone
             && found.is_empty()
             && incumbent.stop().is_none()
             && incumbent.bounds.is_promising(rank)

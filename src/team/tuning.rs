@@ -1,7 +1,7 @@
 //! The tuned constants of the searches and the proofs for teams.
 //!
 //! *Work* counts arithmetic, and stands in for time wherever results must repeat. A unit takes
-//! about half a nanosecond.
+//! about half a nanosecond in the local search, and about one in the proof.
 
 // When a solve ends, and how it shares its work
 
@@ -76,15 +76,15 @@ pub(super) const PROOF_HEAD_START: u64 = 2_000_000;
 
 /// The proof's work for each unit of the local search's, as none, one or both of these hold: the
 /// local search has stalled, and the proof may close the gap.
-pub(super) const PROOF_SHARES: [f64; 3] = [0.15, 1.0, 8.0];
+pub(super) const PROOF_SHARES: [f64; 3] = [0.1, 0.5, 3.0];
 
-/// The work that the proof gets before its progress is judged: about 0.1 s.
+/// The work that the proof gets before its progress is judged: about 0.2 s.
 pub(super) const LEAST_PROOF_WORK: u64 = 200_000_000;
 
-/// The most work for which a solve with no time limit waits for a proof: about 15 s.
-pub(super) const MOST_PROOF_WORK: u64 = 30_000_000_000;
+/// The most work for which a solve with no time limit waits for a proof: about 8 s.
+pub(super) const MOST_PROOF_WORK: u64 = 8_000_000_000;
 
-/// The proof's work between two looks at its progress, once it works alone: about 10 ms.
+/// The proof's work between two looks at its progress, once it works alone: about 20 ms.
 pub(super) const PROOF_SLICE: u64 = 20_000_000;
 
 /// Under fixed compressions, the work of the solve for each unit of the bound on all policies.
@@ -295,7 +295,7 @@ pub(super) const FIRST_PREFIX: usize = 12;
 // The search that proves bounds
 
 /// The joint observations that the heuristic reveals. More give tighter bounds from exponentially
-/// more subproblems, and three is best on the public models, as its authors found too.
+/// more subproblems, and three is the depth of recursive small-step A* as published.
 pub(super) const REVEALED_STEPS: usize = 3;
 
 /// Fewer steps are revealed if they already have so many outcomes, since every node sums them all.
@@ -311,14 +311,9 @@ pub(super) const FIRST_IMPORTANCE: f64 = 8.0;
 /// Their factor from round to round, so that the last round is most of the work.
 pub(super) const IMPORTANCE_GROWTH: f64 = 2.0;
 
-/// A subproblem of probability p deserves p to this power of its user's expansions.
-pub(super) const IMPORTANCE_POWER: f64 = 1.0;
-
-/// And this share of that, so that a chain of certain subproblems ends too.
+/// A subproblem of probability p in a heuristic deserves p times this share of its user's expansions.
+/// It is below 1 so that a chain of certain subproblems ends too.
 pub(super) const IMPORTANCE_DECAY: f64 = 0.7;
-
-/// The expansions of all single states at one step together, as a multiple of the problem's own.
-pub(super) const STATE_IMPORTANCE: f64 = 1.0;
 
 /// The terms of a heuristic are asked for this many times the fall that would prune its node, since
 /// some will not deliver.
@@ -343,15 +338,3 @@ pub(super) const LARGEST_SUBPROBLEM: usize = 4_000_000;
 
 /// The memory of the subproblems, in bytes. When it is full they are dropped, and the bounds kept.
 pub(super) const PROOF_BYTES: usize = 600 << 20;
-
-#[inline]
-pub(super) fn tune(name: &str, default: f64) -> f64 {
-    static T: std::sync::LazyLock<[f64; 26]> = std::sync::LazyLock::new(|| {
-        std::array::from_fn(|i| {
-            std::env::var(format!("T{}", (b'A' + i as u8) as char))
-                .map_or(f64::NAN, |v| v.parse().unwrap())
-        })
-    });
-    let v = T[(name.as_bytes()[0] - b'A') as usize];
-    if v.is_nan() { default } else { v }
-}

@@ -12,8 +12,7 @@ use super::successors::signal_outcomes;
 use crate::numeric::sparse::mass;
 use crate::team::occupancy::{OccupancyRow, expectation};
 use crate::team::tuning::{
-    DEEPEST_PROOF, HEURISTIC_EXPANSIONS, HEURISTIC_OVERSHOOT, IMPORTANCE_DECAY, IMPORTANCE_POWER,
-    SIBLING_SLACK, tune,
+    DEEPEST_PROOF, HEURISTIC_EXPANSIONS, HEURISTIC_OVERSHOOT, IMPORTANCE_DECAY, SIBLING_SLACK,
 };
 
 /// A place in a subproblem's tree.
@@ -242,8 +241,7 @@ fn refine_children(
         {
             return;
         }
-        let slack =
-            Some(tune("S", SIBLING_SLACK) * (second - threshold)).filter(|slack| slack.is_finite());
+        let slack = Some(SIBLING_SLACK * (second - threshold)).filter(|slack| slack.is_finite());
         let own = threshold.max(lowered(store, second, slack.unwrap_or(0.0)));
         path.push(store, best);
         store.charge(80);
@@ -284,7 +282,7 @@ fn refine_successors(
         let (drop, importance) = ((bound - threshold) / mass(&open), allowance.importance);
         for (next, weight) in open {
             let (root, mut path) = (store.problems[next].root, TreePath::new(store, next, &[]));
-            allowance.importance = importance * weight.powf(tune("P", IMPORTANCE_POWER));
+            allowance.importance = importance * weight;
             store.charge(250);
             refine(
                 store,
@@ -355,14 +353,12 @@ fn refine_heuristic(
     threshold: f64,
     importance: f64,
 ) {
-    let importance_of = |term: &HeuristicTerm| {
-        importance * tune("Y", IMPORTANCE_DECAY) * term.weight.powf(tune("P", IMPORTANCE_POWER))
-    };
+    let importance_of = |term: &HeuristicTerm| importance * IMPORTANCE_DECAY * term.weight;
     let left = |store: &Subproblems, term: &HeuristicTerm| {
         let PartialNode {
             spent, is_exact, ..
         } = store.nodes[term.node];
-        let most = tune("M", HEURISTIC_EXPANSIONS as f64) as usize;
+        let most = HEURISTIC_EXPANSIONS;
         match is_exact || usize::from(spent) >= most {
             true => 0,
             false => most
@@ -382,8 +378,7 @@ fn refine_heuristic(
         }
         terms.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         let mut excess = bound - threshold;
-        let drop = tune("O", HEURISTIC_OVERSHOOT) * excess
-            / terms.iter().map(|term| term.weight).sum::<f64>();
+        let drop = HEURISTIC_OVERSHOOT * excess / terms.iter().map(|term| term.weight).sum::<f64>();
         for term in &terms {
             let assigned = match path.parts.is_empty() {
                 true => store

@@ -15,7 +15,6 @@ use crate::team::policy::TeamPolicy;
 use crate::team::stopping::Stopped;
 use crate::team::tuning::{
     FIRST_IMPORTANCE, IMPORTANCE_GROWTH, LONGEST_PROOF, PROOF_BYTES, PROOF_TAIL_SHARE,
-    STATE_IMPORTANCE, tune,
 };
 
 /// Keeps the best bound so far on the total of one reward.
@@ -132,25 +131,13 @@ impl<'a> TeamProver<'a> {
             self.back_up_states(steps + 1);
             self.position = (steps + 1, first_state);
         } else if !self.is_exact {
-            if std::env::var("V").is_ok() {
-                eprintln!(
-                    "round {} I {} bound {} work {}M bytes {}M problems {} nodes {}",
-                    self.store.round,
-                    self.allowance.importance,
-                    self.bound,
-                    self.store.work / 1000000,
-                    self.store.bytes >> 20,
-                    self.store.problems.len(),
-                    self.store.nodes.len()
-                );
-            }
             self.position = (0, 0);
-            self.allowance.importance *= tune("G", IMPORTANCE_GROWTH);
+            self.allowance.importance *= IMPORTANCE_GROWTH;
             self.store.round += 1;
             self.store.nodes.iter_mut().for_each(|node| node.spent = 0);
             self.store.charge(1000 + 2 * self.store.nodes.len());
         }
-        self.allowance.expansions = (self.allowance.importance * tune("T", 1.0)) as usize;
+        self.allowance.expansions = self.allowance.importance as usize;
     }
 
     /// Lowers the bounds of the states at so many `steps` to go, from those of the step after.
@@ -188,8 +175,7 @@ impl<'a> TeamProver<'a> {
         } else {
             &dynamics.start
         };
-        let importance =
-            self.allowance.importance * tune("C", STATE_IMPORTANCE) / dynamics.states as f64;
+        let importance = self.allowance.importance / dynamics.states as f64;
         if importance < 1.0 {
             return;
         }

@@ -6,7 +6,7 @@ use super::clustering::cluster;
 use super::store::{Heuristic, RevealedPart, Subproblem, Subproblems};
 use crate::team::fingerprint::Fingerprint;
 use crate::team::occupancy::{Occupancy, OccupancyRow, WeightedStates};
-use crate::team::tuning::{LARGEST_SUBPROBLEM, REVEALED_ROWS, REVEALED_STEPS, tune};
+use crate::team::tuning::{LARGEST_SUBPROBLEM, REVEALED_ROWS, REVEALED_STEPS};
 
 /// `[agent][type][observation]`: the agent's next type, or `usize::MAX` where that cannot occur.
 pub(super) type TypeLinks = Vec<Vec<usize>>;
@@ -200,8 +200,8 @@ fn follow(
         .iter()
         .for_each(|names| firsts.push(firsts[firsts.len() - 1] + names.len()));
     let keeps_parts = matches!(from.heuristic, Heuristic::Parts(_))
-        || from.age >= tune("D", REVEALED_STEPS as f64) as usize
-        || from.occupancy.masses().len() >= tune("R", REVEALED_ROWS as f64) as usize;
+        || from.age >= REVEALED_STEPS
+        || from.occupancy.masses().len() >= REVEALED_ROWS;
     let parts = (keeps_parts && rows > 1)
         .then(|| follow_parts(store, advance, &names, &firsts, probability));
     // A part may be the whole, if what was revealed has ceased to matter.
