@@ -36,6 +36,15 @@ impl Shape {
         pairs.map(|(part, stride)| part * stride).sum()
     }
 
+    /// The joint indices in which the first agents have these parts. They are consecutive.
+    #[inline]
+    pub fn beginning_with(&self, parts: impl IntoIterator<Item = usize>) -> std::ops::Range<usize> {
+        let pairs = parts.into_iter().zip(&self.strides);
+        pairs.fold(0..self.total, |range, (part, stride)| {
+            range.start + part * stride..range.start + (part + 1) * stride
+        })
+    }
+
     /// One agent's part of a joint index.
     #[inline]
     pub fn part(&self, joint: usize, agent: usize) -> usize {

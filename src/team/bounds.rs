@@ -27,6 +27,7 @@ pub(super) struct TeamBounds<'a> {
     /// The search over prescriptions, for the prices that it was begun at.
     prover: Option<TeamProver<'a>>,
     prices: Vec<f64>,
+    was_feasible: bool,
     /// The work of the local search when the prices last moved, and when the bounds were last paid.
     repriced_at: u64,
     paid_to: u64,
@@ -35,7 +36,7 @@ pub(super) struct TeamBounds<'a> {
     proof_work: u64,
     /// Each fall of the prover's bound: its work until then, and the bound.
     falls: Vec<(u64, f64)>,
-    /// The best bound of any prover, signed so that more is better.
+    /// The best bound of any prover, signed so that more is better; −∞ if no policy keeps the budgets.
     decentralised: f64,
     /// The compressions, if they are held fixed. The prover then bounds only the policies that obey
     /// them, which tells when to stop and is not reported.
@@ -59,6 +60,7 @@ impl<'a> TeamBounds<'a> {
             centralised: Prover::new(context.compiled, context.options.gap),
             prover: None,
             prices: vec![0.0; budgets.list.len()],
+            was_feasible: budgets.is_empty(),
             repriced_at: 0,
             paid_to: 0,
             credit: 0.0,
@@ -74,15 +76,8 @@ impl<'a> TeamBounds<'a> {
         self.context.compiled.model.sense().sign()
     }
 
-    /// No policy is worth less than the largest penalty at every step.
-    fn lowest_value(&self) -> f64 {
-        let model = &self.context.compiled.model;
-        -model.reward().largest() * model.effective_horizon()
-    }
-
     pub fn is_infeasible(&self) -> bool {
-        self.centralised.infeasible
-            || (!self.budgets.is_empty() && self.decentralised < self.lowest_value())
+        self.centralised.infeasible || self.decentralised == f64::NEG_INFINITY
     }
 
     /// The best bound, signed so that more is better.
@@ -98,12 +93,13 @@ impl<'a> TeamBounds<'a> {
         (self.signed().is_finite() && !self.is_infeasible()).then(|| self.sign() * self.signed())
     }
 
-    /// The bound that would close the gap to a policy of this `rank`, or prove that none is feasible.
+    /// The bound that would close the gap to a policy of this `rank`. Until one is feasible the prover
+    /// leaves out the reward, and a bound below 0 shows that none is.
     fn enough(&self, rank: Rank) -> f64 {
         let closed = |value: f64| {
             value + self.context.options.gap * value.abs() + 1e-10 * self.budgets.reward_size
         };
-        rank.reached().map_or(self.lowest_value(), closed)
+        rank.reached().map_or(0.0, closed)
     }
 
     pub fn is_closed(&self, rank: Rank) -> bool {
@@ -112,7 +108,11 @@ impl<'a> TeamBounds<'a> {
 
     /// Whether no policy that obeys the compressions is better than one of this `rank`.
     pub fn is_best_allowed(&self, rank: Rank) -> bool {
-        self.is_closed(rank) || self.compressed <= self.enough(rank)
+        self.is_closed(rank)
+            || self.compressed
+                <= rank
+                    .reached()
+                    .map_or(f64::NEG_INFINITY, |_| self.enough(rank))
     }
 
     /// Under fixed compressions, gives a bound on all policies a share of the work done so far.
@@ -149,11 +149,13 @@ impl<'a> TeamBounds<'a> {
             self.tighten_centralised(prices, rank, owed);
         }
         let has_moved = |(new, old): (&f64, &f64)| (new - old).abs() > PRICE_DRIFT * old;
-        if prices.iter().zip(&self.prices).any(has_moved) {
+        let is_feasible = std::mem::replace(&mut self.was_feasible, rank.is_feasible());
+        if is_feasible != rank.is_feasible() || prices.iter().zip(&self.prices).any(has_moved) {
             (self.prover, self.prices, self.repriced_at) = (None, prices.to_vec(), work);
             self.falls.clear();
         }
-        let share = PROOF_SHARES[usize::from(stalled) + usize::from(self.is_promising(rank))];
+        let is_wanted = self.context.options.target.is_none() && self.is_promising(rank);
+        let share = PROOF_SHARES[usize::from(stalled) + usize::from(is_wanted)];
         let new_work = work - std::mem::replace(&mut self.paid_to, work);
         // A proof at prices that are still moving would be thrown away.
         if work < PROOF_HEAD_START.max(self.repriced_at + self.repriced_at / 4) {
@@ -213,7 +215,7 @@ impl<'a> TeamBounds<'a> {
             let prices = self.budgets.cost_prices(&self.prices);
             self.prover = TeamProver::new(
                 self.dynamics,
-                &prices,
+                (f64::from(self.was_feasible), &prices),
                 self.memory.map(|memory| &memory.automata),
                 self.stopped,
             );
@@ -221,10 +223,10 @@ impl<'a> TeamBounds<'a> {
         }
         let allowance = self.budgets.allowance(&self.prices);
         // Half of the gap is left for the prover's margin.
-        let enough = self.enough(rank).midpoint(
-            rank.reached()
-                .unwrap_or(1.01 * self.lowest_value() - self.budgets.reward_size),
-        );
+        let enough = match rank.reached() {
+            Some(value) => value.midpoint(self.enough(rank)),
+            None => -1e-9 * self.budgets.priced_size(&self.prices),
+        };
         let Some(prover) = self.prover.as_mut().filter(|prover| !prover.is_finished()) else {
             self.proof_work += work;
             return None;
@@ -238,7 +240,11 @@ impl<'a> TeamBounds<'a> {
         } else {
             &mut self.decentralised
         };
-        *bound = bound.min(prover.bound() + allowance);
+        match prover.bound() + allowance {
+            proven if self.was_feasible => *bound = bound.min(proven),
+            proven if proven < 0.0 => *bound = f64::NEG_INFINITY,
+            _ => {}
+        }
         let is_allowed = self
             .memory
             .is_none_or(|memory| memory.allows_any_common(self.dynamics));

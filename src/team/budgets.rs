@@ -109,6 +109,15 @@ impl Budgets {
         lottery.prices.iter().map(|price| factor * price).collect()
     }
 
+    /// The order of magnitude of λᵀc.
+    pub fn priced_size(&self, prices: &[f64]) -> f64 {
+        self.list
+            .iter()
+            .zip(prices)
+            .map(|(budget, price)| price * budget.size)
+            .sum()
+    }
+
     /// λᵀε: the most that the priced costs of a feasible policy can be, with their tolerances.
     pub fn allowance(&self, prices: &[f64]) -> f64 {
         let priced = self.list.iter().zip(prices);

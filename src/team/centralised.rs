@@ -5,7 +5,7 @@
 use super::dynamics::{JointObservation, Outcomes, TeamDynamics};
 use super::occupancy::likeliest;
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
-use super::tuning::{CENTRALISED_COPIES, CENTRALISED_EFFORT};
+use super::tuning::{CENTRALISED_COPIES, CENTRALISED_EFFORT, MOST_FOLLOWED_NODES};
 use crate::Result;
 use crate::controller::{Controller, Node};
 use crate::model::Model;
@@ -43,7 +43,8 @@ pub(super) fn imitations(context: &Context, dynamics: &TeamDynamics) -> Result<V
     Ok(policies)
 }
 
-/// Follows the controller breadth first. Each node is judged by the belief that first reaches it.
+/// Follows the controller breadth first. A node gets a copy for each likeliest state that it is
+/// reached in, and the copy is judged by the belief that first reaches it.
 fn followed_nodes(
     model: &Model,
     dynamics: &TeamDynamics,
@@ -51,8 +52,8 @@ fn followed_nodes(
 ) -> Vec<FollowedNode> {
     let (mut reached, mut beliefs) = (Numbering::default(), vec![dynamics.start.clone()]);
     let (mut outcomes, mut nodes) = (Outcomes::new(dynamics), Vec::new());
-    reached.number(likeliest(controller.starts()[0].iter().copied()));
-    while let Some(&node) = reached.keys.get(nodes.len()) {
+    reached.number((likeliest(controller.starts()[0].iter().copied()), 0));
+    while let Some(&(node, _)) = reached.keys.get(nodes.len()) {
         let choice = likeliest(
             controller.nodes()[node]
                 .choices
@@ -62,10 +63,13 @@ fn followed_nodes(
         let (belief, mut next) = (std::mem::take(&mut beliefs[nodes.len()]), Vec::new());
         for (seen, arrived) in outcomes.of(&dynamics.effects[choice.action], &belief) {
             let joint = model.joint_observation(&dynamics.joint_observations[seen].own);
-            let (target, total) = (
-                reached.number(likeliest(choice.next[joint].iter().copied())),
-                mass(arrived),
+            let state = (beliefs.len() < MOST_FOLLOWED_NODES)
+                .then(|| 1 + likeliest(arrived.iter().copied()));
+            let key = (
+                likeliest(choice.next[joint].iter().copied()),
+                state.unwrap_or(0),
             );
+            let (target, total) = (reached.number(key), mass(arrived));
             if target == beliefs.len() {
                 beliefs.push(
                     arrived

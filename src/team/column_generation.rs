@@ -8,6 +8,7 @@ use super::budgets::Budgets;
 use super::centralised::imitations;
 use super::columns::PlanColumns;
 use super::dynamics::TeamDynamics;
+use super::enumeration::enumerate_deterministic;
 use super::evaluate::Chain;
 use super::factored::random_policy;
 use super::fixed_memory::FixedMemory;
@@ -17,8 +18,8 @@ use super::policy::TeamPolicy;
 use super::search::{Portfolio, SearchEffort, TeamPlan, endless};
 use super::stopping::Stopped;
 use super::tuning::{
-    CYCLIC_START_HORIZON, EVALUATIONS_A_GRADIENT, IDLE_TRIALS, IDLE_WORK, PROOF_SLICE,
-    SEARCH_WORK_A_STEPPING_UNIT, STEPPING_INTERVAL, STEPS_BETWEEN_EVALUATIONS,
+    CYCLIC_START_HORIZON, ENUMERATION_HEAD_START, EVALUATIONS_A_GRADIENT, IDLE_TRIALS, IDLE_WORK,
+    PROOF_SLICE, SEARCH_WORK_A_STEPPING_UNIT, STEPPING_INTERVAL, STEPS_BETWEEN_EVALUATIONS,
     TEXTBOOK_COMMON_STATES, TEXTBOOK_NODES, TRIALS_A_ROUND, WORKERS,
 };
 use crate::Result;
@@ -45,6 +46,7 @@ struct SearchHistory {
     /// The work at the latest gradient steps.
     stepped: u64,
     has_imitated: bool,
+    has_enumerated: bool,
 }
 
 impl SearchHistory {
@@ -82,6 +84,7 @@ impl<'a> TeamSolve<'a> {
             }
             let stalled = history.has_stalled(effort);
             starts = self.bound_and_propose(effort, stalled, &mut history)?;
+            let has_tried_all = self.enumerate_once(effort, &mut history)?;
 
             if self
                 .incumbent
@@ -94,7 +97,7 @@ impl<'a> TeamSolve<'a> {
                 options.time_limit.is_none() && history.has_stalled(effort) && starts.is_empty();
             if let Some(stop) = self.incumbent.stop() {
                 return Ok(stop);
-            } else if is_over || options.is_impatient_after(idle_rounds) {
+            } else if is_over || has_tried_all || options.is_impatient_after(idle_rounds) {
                 return Ok(Stop::Converged);
             }
             plans = portfolio.round(&columns.plans());
@@ -212,6 +215,33 @@ impl<'a> TeamSolve<'a> {
             .iter()
             .for_each(|policy| _ = incumbent.consider(policy));
         Ok(found)
+    }
+
+    /// When its time has come, tries all deterministic policies within the budgets, if those are asked
+    /// for. Tells whether none is left to try.
+    fn enumerate_once(
+        &mut self,
+        effort: SearchEffort,
+        history: &mut SearchHistory,
+    ) -> Result<bool> {
+        let options = self.context.options;
+        let is_wanted = options.deterministic
+            && !self.budgets.is_empty()
+            && options.nodes.is_none()
+            && self.memory.is_none();
+        if !is_wanted
+            || effort.work < ENUMERATION_HEAD_START
+            || std::mem::replace(&mut history.has_enumerated, true)
+        {
+            return Ok(false);
+        }
+        let (prices, rank) = (&self.incumbent.prices, self.incumbent.rank());
+        let (found, is_complete) =
+            enumerate_deterministic(self.dynamics, self.budgets, prices, rank, self.stopped);
+        if let Some(policy) = found {
+            self.incumbent.consider(&policy)?;
+        }
+        Ok(is_complete)
     }
 
     /// Whether gradient steps can gain, and are a small share of the `work` so far. Without budgets

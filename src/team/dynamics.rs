@@ -120,6 +120,23 @@ impl TeamDynamics {
         &table[action * self.states..][..self.states]
     }
 
+    /// Adds `weight` times what `action` pays in `belief` to `totals`: each payoff, and then the
+    /// magnitude of each.
+    pub fn add_totals(
+        &self,
+        belief: &WeightedStates,
+        action: usize,
+        weight: f64,
+        totals: &mut [f64],
+    ) {
+        for (index, payoff) in self.payoffs.iter().enumerate() {
+            let payoff = self.of_action(payoff, action);
+            let sizes = belief.iter().map(|&(state, p)| p * payoff[state].abs());
+            totals[index] += weight * expectation(belief, payoff);
+            totals[self.payoffs.len() + index] += weight * sizes.sum::<f64>();
+        }
+    }
+
     /// The horizon, or 1/(1 − discount) if that is less.
     pub fn reach(&self) -> f64 {
         let steps = self.horizon.map_or(f64::INFINITY, |steps| steps as f64);
@@ -127,8 +144,8 @@ impl TeamDynamics {
     }
 
     /// The order of magnitude of the entries of [`lagrangian`](Self::lagrangian).
-    pub fn lagrangian_scale(&self, prices: &[f64]) -> f64 {
-        self.scales[0]
+    pub fn lagrangian_scale(&self, weight: f64, prices: &[f64]) -> f64 {
+        weight * self.scales[0]
             + self.scales[1..]
                 .iter()
                 .zip(prices)
@@ -136,9 +153,12 @@ impl TeamDynamics {
                 .sum::<f64>()
     }
 
-    /// r − λᵀc, with one price for each cost.
-    pub fn lagrangian(&self, prices: &[f64]) -> Vec<f64> {
-        let mut reward = self.payoffs[0].clone();
+    /// `weight`·r − λᵀc, with one price for each cost.
+    pub fn lagrangian(&self, weight: f64, prices: &[f64]) -> Vec<f64> {
+        let mut reward: Vec<f64> = self.payoffs[0]
+            .iter()
+            .map(|reward| weight * reward)
+            .collect();
         for (costs, price) in self.payoffs[1..].iter().zip(prices) {
             for (reward, cost) in reward.iter_mut().zip(costs) {
                 *reward -= price * cost;

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::dynamics::{Effect, Outcomes, TeamDynamics};
-use super::occupancy::{WeightedStates, expectation};
+use super::occupancy::WeightedStates;
 use super::policy::TeamPolicy;
 use crate::Result;
 use crate::controller::Evaluation;
@@ -101,16 +101,11 @@ impl<'a> Chain<'a> {
     /// Adds what the occupancy `table` of one common state earns to `totals`.
     pub fn add_payoffs(&self, common: usize, table: &[f64], totals: &mut [f64]) {
         let dynamics = self.dynamics;
-        let (totals, magnitudes) = totals.split_at_mut(dynamics.payoffs.len());
+
         for (private, belief) in self.beliefs(table) {
             let private = self.shapes[common].parts(private);
             for choice in (self.policy).joint_choices(common, private, &dynamics.actions, None) {
-                for (index, payoff) in dynamics.payoffs.iter().enumerate() {
-                    let payoff = dynamics.of_action(payoff, choice.action);
-                    totals[index] += choice.probability * expectation(&belief, payoff);
-                    let sizes = belief.iter().map(|&(state, p)| p * payoff[state].abs());
-                    magnitudes[index] += choice.probability * sizes.sum::<f64>();
-                }
+                dynamics.add_totals(&belief, choice.action, choice.probability, totals);
             }
         }
     }

@@ -35,6 +35,7 @@ mod coordinator;
 mod delay;
 mod dp;
 mod dynamics;
+mod enumeration;
 mod evaluate;
 mod factored;
 mod fingerprint;

@@ -75,8 +75,8 @@ pub(super) const LARGEST_PLANNED_PENALTY: f64 = 1e7;
 pub(super) const PROOF_HEAD_START: u64 = 2_000_000;
 
 /// The proof's work for each unit of the local search's, as none, one or both of these hold: the
-/// local search has stalled, and the proof may close the gap.
-pub(super) const PROOF_SHARES: [f64; 3] = [0.1, 0.5, 3.0];
+/// local search has stalled, and the proof may close the gap of a solve that has no target.
+pub(super) const PROOF_SHARES: [f64; 3] = [0.1, 0.3, 3.0];
 
 /// The work that the proof gets before its progress is judged: about 0.2 s.
 pub(super) const LEAST_PROOF_WORK: u64 = 200_000_000;
@@ -103,9 +103,27 @@ pub(super) const WIDE_GAP_SHARE: f64 = 0.1;
 /// reward is found in its first rounds.
 pub(super) const CENTRALISED_EFFORT: (usize, f64) = (3, 0.1);
 
+/// The most copies of its nodes that are made for different likeliest states. A plan that is made from
+/// them has as many in each of its steps.
+pub(super) const MOST_FOLLOWED_NODES: usize = 2_000;
+
 /// The most pairs of a state and a tuple of nodes for which each agent follows the centralised
 /// controller on its own. Evaluating that takes about 0.1 s.
 pub(super) const CENTRALISED_COPIES: usize = 1_000_000;
+
+/// Under `deterministic` and budgets, all policies are tried once the local search has done this much
+/// work, and so has prices and a policy to prune with.
+pub(super) const ENUMERATION_HEAD_START: u64 = 40_000_000;
+
+/// That search gives up after this work, about 0.3 s. Each further step squares its size, so more
+/// would seldom finish another problem.
+pub(super) const ENUMERATION_WORK: u64 = 400_000_000;
+
+/// It is not begun above this horizon, which only a team that hardly observes could finish.
+pub(super) const LONGEST_ENUMERATION: usize = 24;
+
+/// It gives up at so many histories, each of which is a nested call.
+pub(super) const MOST_ENUMERATED_HISTORIES: usize = 400;
 
 // The workers
 
@@ -163,6 +181,13 @@ pub(super) const MOST_COUNTED_STEPS: usize = 100;
 /// Trials without a gain before the search for a deterministic policy under budgets begins anew: a
 /// few for each step of a short plan.
 pub(super) const REPAIR_IDLE_TRIALS: usize = 60;
+
+/// That search's work for each unit of one worker's. It alone finds such policies, and the workers only
+/// supply it with prices and plans.
+pub(super) const REPAIR_WORK_SHARE: u64 = 8;
+
+/// So many of its trials count as one of a worker's when a stall is judged, since most break a budget.
+pub(super) const REPAIR_TRIALS_A_TRIAL: usize = 3;
 
 // Trials
 

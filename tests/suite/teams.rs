@@ -126,7 +126,7 @@ fn random_teams_reach_the_best_lottery_and_the_best_deterministic_policy() {
                 &model,
                 &Options {
                     deterministic: true,
-                    ..until(best - 1e-9)
+                    ..Options::default()
                 },
             );
             assert!(

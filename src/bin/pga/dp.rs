@@ -12,11 +12,11 @@ use pga_pomdp::team::{Errors, PaperGaps, Program, ProgramReport, ProgramSolution
 
 use crate::model_args::{ModelArgs, check_spared};
 use crate::output::{Facts, Output, against_budget, cost_label, number};
-use crate::solve::{exit_status, status};
+use crate::verdict::{exit_status, status};
 
 /// Run the coordinator's dynamic program, and measure what its compressions lose
 ///
-/// The defaults give the optimum. The program lists prescriptions, so it suits short horizons, and
+/// The defaults give the optimum. The program lists or searches prescriptions, so it suits short horizons, and
 /// `pga solve` the others. The exit status is 3 if the policy exceeds a budget.
 #[derive(clap::Args)]
 #[command(after_help = "\

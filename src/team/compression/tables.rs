@@ -229,7 +229,7 @@ pub(in crate::team) fn tabulate(
     horizon: Option<usize>,
     inputs: usize,
     limit: &Limit,
-    update: &dyn Fn(&[usize], usize) -> Result<Vec<Memory>>,
+    update: &impl Fn(&[usize], usize) -> Result<Vec<Memory>>,
 ) -> Result<Vec<Vec<usize>>> {
     let (last_step, mut is_timed) = (horizon.map_or(usize::MAX, |horizon| horizon - 1), false);
     'attempts: loop {

@@ -18,11 +18,12 @@ use crate::team::compression::{CommonCompression, History, Merging, PrivateCompr
 use crate::team::dynamics::{TeamDynamics, check_plannable};
 use crate::team::evaluate::{Chain, evaluation};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
+use crate::team::proof::TeamProver;
 use crate::team::solve::{ProvenSolution, solve_compressed};
 use crate::team::tuning::LONGEST_PROOF;
 use crate::{Error, Result};
 
-/// The work given to the centralised bound, roughly in nanoseconds.
+/// The work given to each bound on all policies, roughly in nanoseconds.
 const BOUND_EFFORT: u64 = 20_000_000;
 
 /// The share of the limits on listing that takes about 0.1 s.
@@ -238,10 +239,7 @@ impl<'a> Program<'a> {
         let exact = self.0.private.is_lossless() && self.0.common.merging() != Merging::Any;
         let bound = match exact {
             true => optimum.bound.map(|bound| sign * bound),
-            // No policy is worth less than the largest penalty at every step.
-            false => Some(upper_bound(model, &prices, BOUND_EFFORT)?).filter(|bound| {
-                sign * bound >= -model.reward().largest() * model.effective_horizon()
-            }),
+            false => uncompressed_bound(model, dynamics, budgets, &optimum.prices)?,
         };
         let status = Status::of(budgets.rank(&totals).is_feasible(), bound.is_none());
         let paper_gaps = graph.errors.map(|errors| self.paper_gaps(model, errors));
@@ -264,6 +262,23 @@ impl<'a> Program<'a> {
         };
         Ok(ProgramSolution { policy, report })
     }
+}
+
+/// The tighter of two quick bounds on all policies, in the model's sense; `None` if none keeps the budgets.
+fn uncompressed_bound(
+    model: &Model,
+    dynamics: &TeamDynamics,
+    budgets: &Budgets,
+    prices: &[f64],
+) -> Result<Option<f64>> {
+    let (sign, cost_prices) = (model.sense().sign(), budgets.cost_prices(prices));
+    let mut bound = sign * upper_bound(model, &cost_prices, BOUND_EFFORT)?;
+    if let Some(mut prover) = TeamProver::new(dynamics, (1.0, &cost_prices), None, &|| false) {
+        prover.improve(f64::NEG_INFINITY, BOUND_EFFORT);
+        bound = bound.min(prover.bound() + budgets.allowance(prices));
+    }
+    // No policy is worth less than the largest penalty at every step.
+    Ok((bound >= -model.reward().largest() * model.effective_horizon()).then_some(sign * bound))
 }
 
 /// The deterministic policy that makes the decision `best[state]` in each state that it reaches.

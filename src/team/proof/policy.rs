@@ -6,7 +6,7 @@ use super::successors::signal_outcomes;
 use crate::controller::Node;
 use crate::numeric::numbering::Numbering;
 use crate::team::fingerprint::Fingerprint;
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::{Occupancy, first_best};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use crate::team::prescription::Prescription;
 use crate::{Error, Result};
@@ -100,6 +100,12 @@ pub(crate) fn best_prescription(
     payoffs: Vec<f64>,
 ) -> Result<(Prescription, f64)> {
     store.clear();
+    let best_of_row = |row: &[f64]| first_best(row, 0.0).1.abs();
+    store.tie = 1e-14
+        * payoffs
+            .chunks(store.dynamics.actions.total)
+            .map(best_of_row)
+            .sum::<f64>();
     let mut firsts = vec![0];
     sizes
         .iter()

@@ -141,7 +141,10 @@ fn add_children(store: &mut Subproblems, path: &mut TreePath, node: usize) {
 
 /// A threshold that asks `bound` to fall by `drop`, and by more than rounding.
 fn lowered(store: &Subproblems, bound: f64, drop: f64) -> f64 {
-    bound - drop.max(store.tie).max(1e-13 * bound.abs())
+    bound
+        - drop
+            .max(store.tie)
+            .max(1e-13 * bound.abs() + f64::MIN_POSITIVE)
 }
 
 /// Searches below `node`, the end of `path`, until its bound is at most `threshold` or exact, the

@@ -36,11 +36,11 @@ pub(crate) struct TeamProver<'a> {
 }
 
 impl<'a> TeamProver<'a> {
-    /// A prover for r − λᵀc, with one price for each cost, unless its tables would be too large. With
+    /// A prover for w·r − λᵀc, with one price for each cost, unless its tables would be too large. With
     /// `automata` it bounds only the policies that remember by them.
     pub fn new(
         dynamics: &'a TeamDynamics,
-        prices: &[f64],
+        (weight, prices): (f64, &[f64]),
         automata: Option<&'a Automata>,
         stopped: Stopped<'a>,
     ) -> Option<Self> {
@@ -48,13 +48,13 @@ impl<'a> TeamProver<'a> {
             .ceil()
             .max(1.0) as usize;
         let steps = dynamics.horizon.unwrap_or(fading.min(LONGEST_PROOF));
-        let reward = dynamics.lagrangian(prices);
+        let reward = dynamics.lagrangian(weight, prices);
         (steps <= LONGEST_PROOF && 8 * steps * reward.len() <= PROOF_BYTES / 4).then_some(())?;
         let tail = match dynamics.horizon {
             Some(_) => 0.0,
             None => first_best(&reward, 0.0).1 / (1.0 - dynamics.discount),
         };
-        let size = dynamics.lagrangian_scale(prices) * dynamics.reach();
+        let size = dynamics.lagrangian_scale(weight, prices) * dynamics.reach();
         let mut store = Subproblems::new(dynamics, stopped);
         store.state_bounds = vec![vec![f64::INFINITY; reward.len()]; steps];
         (store.automata, store.reward, store.tie) = (automata, reward, 1e-13 * size);

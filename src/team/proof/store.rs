@@ -345,15 +345,8 @@ fn game_bound_of<'t, T: 't>(
     let (count, first) = (actions.sizes[last], problem.firsts[last]);
     // Slots are assigned agent by agent, so the open joint actions of a row are consecutive.
     let open = |types: &[usize]| {
-        let mut range = 0..actions.total;
-        for (agent, own) in types[..last].iter().enumerate() {
-            let Some(action) = assigned.get(problem.firsts[agent] + own) else {
-                break;
-            };
-            range.start += action * actions.strides[agent];
-            range.end = range.start + actions.strides[agent];
-        }
-        range
+        let slots = types[..last].iter().zip(&problem.firsts);
+        actions.beginning_with(slots.map_while(|(own, first)| assigned.get(first + own).copied()))
     };
     let mut sums = vec![0.0; (problem.slots() - first + 1) * count];
     let (best, sums) = sums.split_at_mut(count);

@@ -50,8 +50,8 @@ impl GuidedReward {
 
     fn priced(dynamics: &TeamDynamics, prices: &[f64], guide: Arc<Vec<Vec<f64>>>) -> Self {
         let (mut reward, scale) = (
-            dynamics.lagrangian(prices),
-            dynamics.lagrangian_scale(prices),
+            dynamics.lagrangian(1.0, prices),
+            dynamics.lagrangian_scale(1.0, prices),
         );
         if dynamics.horizon.is_none() {
             reward

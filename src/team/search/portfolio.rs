@@ -21,7 +21,9 @@ use crate::team::dynamics::TeamDynamics;
 use crate::team::fixed_memory::FixedMemory;
 use crate::team::policy::TeamPolicy;
 use crate::team::stopping::Stopped;
-use crate::team::tuning::{LONGEST_ROUND, SHORTEST_ROUND};
+use crate::team::tuning::{
+    LONGEST_ROUND, REPAIR_TRIALS_A_TRIAL, REPAIR_WORK_SHARE, SHORTEST_ROUND,
+};
 
 /// Workers that work side by side, in rounds. What they find depends on how many they are, and
 /// not on the threads that run them.
@@ -160,7 +162,7 @@ impl<'a> Portfolio<'a> {
             || {
                 self.repair
                     .as_mut()?
-                    .advance(2 * work, &self.prices, &donors)
+                    .advance(REPAIR_WORK_SHARE * work, &self.prices, &donors)
             },
         );
         let mut found = Vec::new();
@@ -181,13 +183,20 @@ impl<'a> Portfolio<'a> {
 
     /// What has been done so far.
     pub fn effort(&self) -> SearchEffort {
-        SearchEffort {
-            work: self
-                .workers
-                .iter()
-                .map(|worker| worker.workspace.work)
-                .sum(),
-            trials: self.workers.iter().map(|worker| worker.trials).sum(),
+        let work: u64 = self
+            .workers
+            .iter()
+            .map(|worker| worker.workspace.work)
+            .sum();
+        match &self.repair {
+            Some(repair) => SearchEffort {
+                work: work + repair.workspace.work,
+                trials: repair.trials / REPAIR_TRIALS_A_TRIAL,
+            },
+            None => SearchEffort {
+                work,
+                trials: self.workers.iter().map(|worker| worker.trials).sum(),
+            },
         }
     }
 }

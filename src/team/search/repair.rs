@@ -33,6 +33,7 @@ pub(super) struct Repair<'a> {
     /// The price of passing a budget, in multiples of its own.
     strictness: f64,
     idle: usize,
+    pub trials: usize,
     best: Option<(TeamPlan, Rank)>,
     /// The best plan, if it is new since the last report.
     pub found: Option<TeamPlan>,
@@ -54,6 +55,7 @@ impl<'a> Repair<'a> {
             held: None,
             strictness: 1.0,
             idle: 0,
+            trials: 0,
             best: None,
             found: None,
         }
@@ -70,6 +72,7 @@ impl<'a> Repair<'a> {
             };
             let candidate = self.neighbour(&mut plan, donor)?;
             let reached = self.judge(&candidate)?;
+            self.trials += 1;
             let gain = self.merit(&reached) - self.merit(&totals);
             let fits = self.workspace.memory.is_some()
                 || candidate.width() <= self.workspace.room.with_spares;

@@ -154,18 +154,21 @@ fn theorem_6_is_claimed_only_where_it_holds() {
 
 #[test]
 fn the_best_deterministic_policy_is_found_among_few_feasible_ones() {
-    let options = Options {
-        deterministic: true,
-        ..Options::default()
-    };
-    let solution = solve(
-        &parse(include_str!("models/deterministic.dpomdp")),
-        &options,
-    );
-    assert!(solution.policy.is_deterministic());
-    assert_eq!(
-        (solution.report.status, solution.report.stop),
-        (Status::Feasible, Stop::Converged)
-    );
-    assert_abs_diff_eq!(solution.report.value, -0.9949, epsilon = 1e-4);
+    for seed in 0..4 {
+        let options = Options {
+            deterministic: true,
+            seed,
+            ..Options::default()
+        };
+        let solution = solve(
+            &parse(include_str!("models/deterministic.dpomdp")),
+            &options,
+        );
+        assert!(solution.policy.is_deterministic());
+        assert_eq!(
+            (solution.report.status, solution.report.stop),
+            (Status::Feasible, Stop::Converged)
+        );
+        assert_abs_diff_eq!(solution.report.value, -0.9949, epsilon = 1e-4);
+    }
 }

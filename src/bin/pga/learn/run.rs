@@ -4,16 +4,17 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-use pga_pomdp::format::{SavedPolicy, learning_svg, write_text};
+use pga_pomdp::format::{SavedPolicy, write_text};
 use pga_pomdp::learn::{
     CompressionErrors, CurvePoint, Estimate, ExactReport, Observer, Options, Stage, learn_model,
 };
+use pga_pomdp::render::learning_svg;
 use pga_pomdp::search::{self, Status, Stop};
 use pga_pomdp::task::Task;
 
 use super::Args;
 use crate::output::{Facts, against_budget, number, rounded};
-use crate::solve::{exit_status, status};
+use crate::verdict::{exit_status, status};
 use crate::watch::Watch;
 
 pub fn run(args: &Args) -> Result<ExitCode> {
