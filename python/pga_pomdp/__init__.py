@@ -8,6 +8,7 @@
 """
 
 from ._arrays import Agent, Arrays
+from ._fleet import Fleet, FleetSolution, Member, fleet
 from ._function import Outcome
 from ._inspect import Linearization, NodeValues, linearize, node_values
 from ._learn import CostEstimate, Estimate, Learned, ParallelSimulator, learn
@@ -41,9 +42,12 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "ExportWarning",
+    "Fleet",
+    "FleetSolution",
     "Interrupted",
     "Learned",
     "Linearization",
+    "Member",
     "Model",
     "NodeValues",
     "Options",
@@ -61,6 +65,7 @@ __all__ = [
     "__version__",
     "dp",
     "evaluate",
+    "fleet",
     "learn",
     "linearize",
     "node_values",

@@ -4,47 +4,59 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, Executor, Future, wait
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from . import _native
 
 
-def spreader(executor: Executor | None) -> Callable[[list[_native.Job]], list[Any]] | None:
-    """The function through which the library runs a batch of jobs on `executor`."""
-    if executor is not None and not hasattr(executor, "submit"):
-        raise TypeError("executor must be a concurrent.futures executor")
-    return None if executor is None else partial(_spread, executor)
+def spreader(executor: Executor | None) -> Callable[[list[_native.Job]], Batch] | None:
+    """The function through which the library starts a batch of jobs on `executor`."""
+    if executor is None:
+        return None
+    if hasattr(executor, "get_executor"):
+        return partial(Batch, executor.get_executor())
+    if not hasattr(executor, "submit"):
+        raise TypeError("executor must be a concurrent.futures executor, or a Dask client")
+    return partial(Batch, executor)
 
 
 def _run(job: _native.Job) -> Any:
-    solution, interrupted = job.run(None)
-    if interrupted:
-        raise KeyboardInterrupt
+    solution, _ = job.run(None)
     return solution
 
 
-def _spread(executor: Executor, jobs: list[_native.Job]) -> list[Any]:
-    """Dask runs a dead worker's job again by itself. A process pool breaks, and its jobs run here."""
-    futures: list[Future[Any]] = []
-    results = []
-    try:
-        try:
-            futures.extend(executor.submit(_run, job) for job in jobs)
-        except BrokenExecutor:
-            pass
-        for index, job in enumerate(jobs):
-            try:
-                results.append(futures[index].result() if index < len(futures) else _rerun(job))
-            except BrokenExecutor:
-                results.append(_rerun(job))
-        return results
-    finally:
-        for future in futures:
+class Batch:
+    """Jobs on an executor. Dask runs a dead worker's job again, but a process pool breaks."""
+
+    def __init__(self, executor: Executor, jobs: list[_native.Job]) -> None:
+        self._count = len(jobs)
+        self._futures: list[Future[Any]] = []
+        with suppress(BrokenExecutor):
+            for job in jobs:
+                self._futures.append(executor.submit(_run, job))
+
+    def wait(self, seconds: float) -> bool:
+        """Whether all jobs have ended, or one has failed, within that time."""
+        done, pending = wait(self._futures, seconds, FIRST_EXCEPTION)
+        return not pending or any(future.cancelled() or future.exception() for future in done)
+
+    def finish(self) -> list[Any]:
+        """Each job's solution, or None for the library to run it itself. Cancels what is left."""
+        solutions: list[Any] = [None] * self._count
+        done = [future.done() and not future.cancelled() for future in self._futures]
+        is_broken = len(done) < self._count
+        for future in self._futures:
             future.cancel()
-
-
-def _rerun(job: _native.Job) -> Any:
-    warnings.warn("a worker died and broke the executor, so its jobs run here", stacklevel=1)
-    return _run(job)
+        for index, future in enumerate(self._futures):
+            try:
+                solutions[index] = future.result() if done[index] else None
+            except BrokenExecutor:
+                is_broken = True
+        if is_broken:
+            warnings.warn(
+                "a worker died and broke the executor, so its jobs run here", stacklevel=1
+            )
+        return solutions

@@ -7,6 +7,7 @@ from typing_extensions import Self
 __all__ = [
     "Coordinator",
     "Error",
+    "Fleet",
     "Job",
     "Linearization",
     "Model",
@@ -29,6 +30,7 @@ __all__ = [
     "with_cost",
     "with_rewards",
     "with_start",
+    "write_folder",
     "write_text",
 ]
 
@@ -38,7 +40,8 @@ _Payoff: TypeAlias = list[bytes] | list[tuple[bytes, bytes, bytes]]
 _Solution: TypeAlias = tuple[Policy, _Record, list[_Record], str | None]
 _Learned: TypeAlias = tuple[Policy, _Record, list[_Record], str]
 _Callback: TypeAlias = Callable[[float, float | None, float | None, int], object]
-_Spread: TypeAlias = Callable[[list[Job]], list[_Solution]]
+_Spread: TypeAlias = Callable[[list[Job]], object]
+_Plan: TypeAlias = tuple[list[Policy], _Record, list[_Record], str | None]
 
 __version__: str
 
@@ -101,10 +104,26 @@ class Job:
     def __new__(cls, model: Model, options: str, init: Policy | None) -> Self: ...
     def __getnewargs__(self) -> tuple[Model, str, Policy | None]: ...
     def run(self, progress: _Callback | None) -> tuple[_Solution, bool]: ...
-    def run_spread(self, spread: _Spread) -> _Solution: ...
+    def run_spread(self, spread: _Spread) -> tuple[_Solution, bool]: ...
     def sweep(
         self, over: str, budgets: Sequence[float], spread: _Spread | None
     ) -> tuple[int, list[_Solution], bool]: ...
+
+@final
+class Fleet:
+    def __new__(
+        cls, members: list[tuple[str, Model, int]], budgets: list[tuple[str, float]]
+    ) -> Self: ...
+    def starting_from(self, policies: list[Policy]) -> Fleet: ...
+    def solve(
+        self, options: str, progress: _Callback | None, spread: _Spread | None
+    ) -> tuple[_Plan, bool]: ...
+    def sweep(
+        self, over: str, budgets: Sequence[float], options: str, spread: _Spread | None
+    ) -> tuple[int, list[_Plan], bool]: ...
+    def simulate(
+        self, policies: list[Policy], episodes: int | None, steps: int | None, seed: int
+    ) -> _Record: ...
 
 @final
 class Linearization:
@@ -144,4 +163,5 @@ def sweep_svg(over: int, reports: list[_Record]) -> str: ...
 def sweep_csv(over: int, reports: list[_Record]) -> str: ...
 def learn_from_model(model: Model, options: _Record) -> tuple[_Learned, bool]: ...
 def learn_from_simulator(simulator: object, options: _Record) -> tuple[_Learned, bool]: ...
+def write_folder(folder: _Path, policies: list[Policy]) -> None: ...
 def write_text(path: _Path, text: str) -> None: ...

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from . import _native
 from ._arguments import real, real_or_none, whole, whole_or_none
@@ -14,6 +14,8 @@ from ._model import Model, ModelLike, as_model
 from ._policy import Policy, PolicyLike, as_policy
 from ._results import Cost, Progress, costs_of, record, unless_interrupted
 from ._team import Private, packed
+
+Point = TypeVar("Point")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,11 +76,11 @@ class Solution:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(Generic[Point]):
     """A solution for each budget of the cost `over`. It draws itself in a notebook."""
 
     over: str
-    points: list[Solution]
+    points: list[Point]
     _index: int = field(repr=False)
     _reports: list[Any] = field(compare=False, repr=False)
 
@@ -134,9 +136,7 @@ def solve(
         solution = replace(solution_of(model, parts), errors=errors, paper_gaps=gaps)
         return unless_interrupted(solution, interrupted)
     job = _job(model, options, init, changes)
-    if spread is not None:
-        return solution_of(model, job.run_spread(spread))
-    parts, interrupted = job.run(callback_of(progress))
+    parts, interrupted = job.run_spread(spread) if spread else job.run(callback_of(progress))
     return unless_interrupted(solution_of(model, parts), interrupted)
 
 
@@ -149,7 +149,7 @@ def sweep(
     init: PolicyLike | None = None,
     executor: Executor | None = None,
     **changes: Any,
-) -> Sweep:
+) -> Sweep[Solution]:
     """Solves for each of `budgets` of the cost `over`, starting points from their neighbours.
 
     A time limit is for each point. Without one, the result is the same on any `executor`.

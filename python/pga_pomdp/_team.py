@@ -31,11 +31,11 @@ Private: TypeAlias = str | Sequence[Automaton]
 def packed(private: Private) -> Any:
     if isinstance(private, str):
         return private
-    if not isinstance(private, Sequence) or not all(isinstance(a, Automaton) for a in private):
+    automata: Any = private
+    if not isinstance(automata, Sequence) or not all(isinstance(a, Automaton) for a in automata):
         raise TypeError("private must be a name such as 'window:1', or an Automaton for each agent")
     return [
-        {"start": whole("start", own.start), "next": np.asarray(own.next).tolist()}
-        for own in private
+        {"start": whole("start", a.start), "next": np.asarray(a.next).tolist()} for a in automata
     ]
 
 

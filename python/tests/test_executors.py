@@ -17,6 +17,9 @@ ROOT = Path(__file__).parents[2]
 MODEL = pga.Model.read(ROOT / "problems/tiger.cpomdp", horizon=8)
 TEAM = pga.Model.read(ROOT / "tests/data/team.dpomdp", horizon=3)
 BUDGETS = [0, 1, 2, 3, 4, 5, 6]
+FLEET = pga.Fleet(
+    [MODEL.with_budget("listens", 8), MODEL.with_budget("listens", 2)], {"listens": 9}, copies=2
+)
 dask: Any = distributed
 
 
@@ -31,6 +34,7 @@ def client() -> Iterator[Any]:
 
 
 def check_equal_to_local(executor: Executor) -> None:
+    assert FLEET.solve(executor=executor) == FLEET.solve()
     for model, over in ((MODEL, "listens"), (TEAM, "noise")):
         assert pga.sweep(model, over, BUDGETS, executor=executor) == pga.sweep(model, over, BUDGETS)
         assert pga.solve(model, restarts=3, executor=executor) == pga.solve(model, restarts=3)
@@ -83,6 +87,11 @@ def test_dask_survives_the_loss_of_a_worker(client: Any, tmp_path: Path) -> None
     curve = pga.sweep(MODEL, "listens", BUDGETS, executor=executor)
     assert len(before - set(client.run(os.getpid).values())) == 1
     assert curve == pga.sweep(MODEL, "listens", BUDGETS)
+
+
+def test_a_fleet_on_dask_survives_it_too(client: Any, tmp_path: Path) -> None:
+    plan = FLEET.solve(executor=Unlucky(client.get_executor(), tmp_path / "killed"))
+    assert (tmp_path / "killed").exists() and plan == FLEET.solve()
 
 
 def test_a_broken_process_pool_loses_nothing(tmp_path: Path) -> None:

@@ -7,10 +7,10 @@ use pyo3::prelude::*;
 use super::convert::{PackageError, from_python, to_python, variant};
 use super::model::PyModel;
 use super::policy::PyPolicy;
-use super::watch::{own_threads, watched};
+use super::watch::{TICK, own_threads, watched};
 use crate::format::SavedPolicy;
 use crate::render;
-use crate::run::{Options, Progress, Report, Solution};
+use crate::run::{Observer, Options, Progress, Report, Solution};
 use crate::task::{Job, Policy};
 
 /// A solution that pickles: the policy, the report, the history and any advice.
@@ -82,10 +82,13 @@ pub(super) fn solution_parts<P: Clone + Into<Policy>>(
         to_python(py, &solution.report)?,
         to_python(py, &solution.history)?,
     );
-    let advice = solution
-        .report
-        .advice(options, |option| format!("`{option}`"));
+    let advice = advice(&solution.report, options);
     Ok((PyPolicy { saved }, report, history, advice))
+}
+
+/// What to try after a wide gap or nothing feasible, in Python's words.
+pub(super) fn advice(report: &Report, options: &Options) -> Option<String> {
+    report.advice(options, |option| format!("`{option}`"))
 }
 
 /// One solve, which pickles.
@@ -124,11 +127,12 @@ impl PyJob {
     }
 
     /// The same, with each restart handed to `spread`.
-    fn run_spread(&self, py: Python<'_>, spread: Py<PyAny>) -> PyResult<SolutionParts> {
-        let mut jobs = self.job.restarts(self.job.options.restarts)?;
-        jobs.iter_mut().for_each(|job| job.options.restarts = 1);
-        let solutions = Batches::new(None, self.delay, Some(spread)).run(py, jobs)?;
-        self.parts(py, &self.job.best_of(solutions)?)
+    fn run_spread(&self, py: Python<'_>, spread: Py<PyAny>) -> PyResult<(SolutionParts, bool)> {
+        let jobs = self.job.restarts(self.job.options.restarts)?;
+        let batches = Batches::new(&self.job.options, Some(spread));
+        let (solutions, interrupted) =
+            watched(py, None, |observer| Ok(batches.run(jobs, observer)))?;
+        Ok((self.parts(py, &self.job.best_of(solutions?)?)?, interrupted))
     }
 
     /// The position of the cost, the solutions, and whether Ctrl-C cut them short.
@@ -144,15 +148,14 @@ impl PyJob {
             options,
             init,
         } = &self.job;
-        let mut batches = Batches::new(options.threads, self.delay, spread);
-        let run = |jobs| Python::attach(|py| batches.run(py, jobs));
-        let sweep = py.detach(|| task.sweep(over, &budgets, options, init.as_ref(), run))?;
+        let batches = Batches::new(options, spread);
+        let (sweep, interrupted) = watched(py, None, |observer| {
+            let run = |jobs| batches.run(jobs, observer);
+            Ok(task.sweep(over, &budgets, options, init.as_ref(), run))
+        })?;
+        let sweep = sweep?;
         let points = sweep.points.iter().map(|point| self.parts(py, point));
-        Ok((
-            sweep.over,
-            points.collect::<PyResult<_>>()?,
-            batches.interrupted,
-        ))
+        Ok((sweep.over, points.collect::<PyResult<_>>()?, interrupted))
     }
 }
 
@@ -169,53 +172,75 @@ impl PyJob {
     }
 }
 
-/// Runs batches of jobs on threads, or hands them to `spread`, which returns their solutions.
+/// Runs batches of jobs on threads, or hands them to `spread`, which starts the package's `Batch`.
 pub(super) struct Batches {
     threads: Option<usize>,
-    delay: Option<usize>,
     spread: Option<Py<PyAny>>,
-    pub interrupted: bool,
+}
+
+/// Passes on Ctrl-C, but not the progress of single jobs.
+struct Quiet<'a>(&'a dyn Observer);
+
+impl Observer for Quiet<'_> {
+    fn interrupted(&self) -> bool {
+        self.0.interrupted()
+    }
 }
 
 impl Batches {
-    pub fn new(threads: Option<usize>, delay: Option<usize>, spread: Option<Py<PyAny>>) -> Self {
-        Self {
-            threads,
-            delay,
-            spread,
-            interrupted: false,
-        }
+    pub fn new(options: &Options, spread: Option<Py<PyAny>>) -> Self {
+        let threads = options.threads;
+        Self { threads, spread }
     }
 
-    pub fn run(&mut self, py: Python<'_>, mut jobs: Vec<Job>) -> PyResult<Vec<Solution<Policy>>> {
-        if let Some(spread) = &self.spread {
-            let delay = self.delay;
-            let sent: Vec<PyJob> = jobs
-                .iter()
-                .map(|job| PyJob {
-                    job: job.clone(),
-                    delay,
-                })
-                .collect();
-            let answers: Vec<SolutionParts> = spread.call1(py, (sent,))?.extract(py)?;
-            let solution = |(job, (policy, report, history, _)): (&Job, SolutionParts)| {
-                Ok(Solution {
-                    policy: policy.saved.for_model(job.task.model())?,
-                    report: from_python(report.bind(py))?,
-                    history: from_python(history.bind(py))?,
-                })
-            };
-            return jobs.iter().zip(answers).map(solution).collect();
-        }
-        if self.interrupted {
-            (jobs.iter_mut()).for_each(|job| job.options.time_limit = Some(Duration::ZERO));
-        }
-        let (solutions, interrupted) = watched(py, None, |observer| {
-            Job::run_all(&jobs, self.threads, observer)
-        })?;
-        self.interrupted |= interrupted;
-        Ok(solutions)
+    /// What an executor leaves undone runs here. After Ctrl-C that gives each job's first policy.
+    pub fn run(&self, jobs: Vec<Job>, observer: &dyn Observer) -> PyResult<Vec<Solution<Policy>>> {
+        let solutions = match self.spread.as_ref().filter(|_| !observer.interrupted()) {
+            Some(spread) => Python::attach(|py| run_elsewhere(spread.bind(py), &jobs, observer))?,
+            None => vec![None; jobs.len()],
+        };
+        let undone = jobs
+            .into_iter()
+            .zip(&solutions)
+            .filter(|(_, solution)| solution.is_none());
+        let undone: Vec<Job> = undone.map(|(job, _)| job).collect();
+        let mut here = Job::run_all(&undone, self.threads, &Quiet(observer))?.into_iter();
+        Ok(solutions
+            .into_iter()
+            .filter_map(|solution| solution.or_else(|| here.next()))
+            .collect())
     }
+}
+
+fn run_elsewhere(
+    spread: &Bound<'_, PyAny>,
+    jobs: &[Job],
+    observer: &dyn Observer,
+) -> PyResult<Vec<Option<Solution<Policy>>>> {
+    // Only the policy itself is kept of an answer, so the delay that its file would record is of no use.
+    let sent = jobs.iter().map(|job| PyJob {
+        job: job.clone(),
+        delay: None,
+    });
+    let batch = spread.call1((sent.collect::<Vec<_>>(),))?;
+    let has_ended = || {
+        batch
+            .call_method1("wait", (TICK.as_secs_f64(),))?
+            .is_truthy()
+    };
+    while !observer.interrupted() && !has_ended()? {}
+    let answers: Vec<Option<SolutionParts>> = batch.call_method0("finish")?.extract()?;
+    let solution = |job: &Job, (policy, report, history, _): SolutionParts| {
+        Ok(Solution {
+            policy: policy.saved.for_model(job.task.model())?,
+            report: from_python(report.bind(spread.py()))?,
+            history: from_python(history.bind(spread.py()))?,
+        })
+    };
+    let pairs = jobs.iter().zip(answers);
+    pairs
+        .map(|(job, answer)| answer.map(|parts| solution(job, parts)).transpose())
+        .collect()
 }
 
 #[pyfunction]

@@ -3,6 +3,7 @@
 
 mod arrays;
 mod convert;
+mod fleet;
 mod function;
 mod job;
 mod learn;
@@ -25,6 +26,8 @@ mod _native {
     };
     #[pymodule_export]
     use super::convert::{PackageError, name_of};
+    #[pymodule_export]
+    use super::fleet::{PyFleet, write_folder};
     #[pymodule_export]
     use super::function::model_from_function;
     #[pymodule_export]

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use crate::run::{Observer, Progress, on_threads};
 
 /// How often Python's signal handlers get their turn.
-const TICK: Duration = Duration::from_millis(50);
+pub(super) const TICK: Duration = Duration::from_millis(50);
 
 /// The process that loaded this module.
 static HOME: LazyLock<u32> = LazyLock::new(std::process::id);

@@ -13,11 +13,6 @@ pub const POLICY: &str = include_str!("../data/controller-v1.json");
 pub const TEAM_POLICY: &str = include_str!("../data/team-lottery.json");
 pub const TIGER_GRAPH: &str = include_str!("../data/tiger.pg");
 
-/// The folder of public models and reference values, if `PGA_SHARED` names one.
-pub fn shared() -> Option<PathBuf> {
-    std::env::var_os("PGA_SHARED").map(PathBuf::from)
-}
-
 /// The folder of public models and reference values. A test that calls this is marked
 /// `#[ignore = "needs PGA_SHARED"]`.
 pub fn shared_folder() -> PathBuf {
