@@ -17,3 +17,4 @@ pub(crate) use node::{are_certain, validate_distribution};
 pub use policy::Controller;
 pub(crate) use policy::{OTHER_MODEL, check_steps};
 pub use runner::Runner;
+pub(crate) use sparse_choice::SparseChoice;

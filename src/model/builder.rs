@@ -255,6 +255,7 @@ impl ModelBuilder {
             discount: self.discount,
             horizon: self.horizon,
             sense: self.sense,
+            gaps: None,
             dynamics,
         };
         let model = self
@@ -268,7 +269,8 @@ impl ModelBuilder {
             model.start(),
             forbidden,
         )?;
-        Ok(model)
+        let gaps = Some(Arc::new(gaps));
+        Ok(Model { gaps, ..model })
     }
 
     /// Requires that the model will be within the limits with so many more `costs`.

@@ -10,6 +10,7 @@ use super::names::{Names, unknown_name};
 use super::payoff::{Payoff, Rules, Steps};
 use super::sense::Sense;
 use super::spaces::{Agent, Spaces};
+use super::table::Gaps;
 use super::targets::{ChanceConstraint, Objective, Targets};
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -43,6 +44,8 @@ pub struct Model {
     pub(super) discount: Option<f64>,
     pub(super) horizon: Option<usize>,
     pub(super) targets: Targets,
+    /// The rows that were left out because the start never leads to them, and that hold made-up entries.
+    pub(super) gaps: Option<Arc<Gaps>>,
 }
 
 /// A cost before its expectations are known.

@@ -49,7 +49,7 @@ pub fn evenly_spaced(from: f64, to: f64, points: usize) -> Result<Vec<f64>> {
 }
 
 /// A sweep under way, from the tightest budget to the loosest.
-struct Curve {
+struct SweepProgress {
     over: usize,
     tasks: Vec<Task>,
     points: Vec<Option<Solution<Policy>>>,
@@ -72,7 +72,7 @@ impl Task {
         let mut order: Vec<usize> = (0..budgets.len()).collect();
         let loosening = self.loosening(self.index(over)?);
         order.sort_by(|&a, &b| (loosening * budgets[a]).total_cmp(&(loosening * budgets[b])));
-        let mut curve = Curve::new(self, over, order.iter().map(|&index| budgets[index]))?;
+        let mut curve = SweepProgress::new(self, over, order.iter().map(|&index| budgets[index]))?;
         let last = budgets.len() - 1;
         let mut batch = vec![0, last / 2, last];
         batch.dedup();
@@ -95,7 +95,7 @@ impl Task {
     }
 }
 
-impl Curve {
+impl SweepProgress {
     fn new(task: &Task, over: &str, budgets: impl ExactSizeIterator<Item = f64>) -> Result<Self> {
         ensure!(
             JOBS.check(budgets.len())? > 0,

@@ -91,3 +91,35 @@ pub(super) fn partition(model: &Model, live: &[bool], arrivals: &[Vec<bool>]) ->
     classes.extend((!pool.is_empty()).then_some(pool));
     classes
 }
+
+/// The reward that is taken as 0, so that adding a constant to all rewards changes nothing: that of
+/// a terminal state, which then need not be followed, or else the median.
+pub(super) fn typical_reward(model: &Model, reached: &[bool]) -> f64 {
+    let states = || (0..model.states()).filter(|&state| reached[state]);
+    let reward = |action: usize, state: usize| model.reward().expected(action)[state];
+    let is_terminal = |&state: &usize| {
+        (0..model.actions()).all(|action| {
+            row(model.transition(action), state).all(|(next, _)| next == state)
+                && reward(action, state) == reward(0, state)
+        })
+    };
+    // The median of each state's best reward, which a huge penalty on some action leaves alone.
+    let best = |state| {
+        (0..model.actions())
+            .map(|a| model.sense().sign() * reward(a, state))
+            .fold(f64::MIN, f64::max)
+    };
+    let mut rewards: Vec<f64> = states().map(best).collect();
+    let middle = (rewards.len() - 1) / 2;
+    let median = model.sense().sign() * *rewards.select_nth_unstable_by(middle, f64::total_cmp).1;
+    // A terminal state with a huge penalty would swamp the other rewards in rounding.
+    let usual = model.reward().typical(model.sense());
+    let terminal = states()
+        .rev()
+        .filter(is_terminal)
+        .map(|state| reward(0, state));
+    terminal
+        .into_iter()
+        .find(|reward| reward.abs() <= usual)
+        .unwrap_or(median)
+}

@@ -5,27 +5,14 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::blocks::Blocks;
-use super::classes;
+pub(super) use super::class_transition::ClassTransition;
+use super::classes::{self, typical_reward};
 use super::order::{ActionDynamics, ClassAtStep, NONE, Order, StartBelief};
 
 use crate::Result;
-use crate::model::lowering::{Criterion, ExactPart, Tally, Working};
-use crate::model::{Model, limits, row};
+use crate::model::lowering::{Criterion, ExactPart, PartTally, Working};
+use crate::model::{Accrual, Model, limits, row};
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
-
-/// What one action does from one class.
-#[derive(Debug)]
-pub(crate) struct ClassTransition {
-    /// T, from all states to those of the class.
-    pub(super) forward: Blocks,
-    /// Tᵀ, from the states of the class to all.
-    pub(super) backward: Blocks,
-    /// The observations that can follow, in order.
-    pub observations: Vec<u32>,
-    /// The classes that can follow.
-    pub classes: Vec<u32>,
-}
 
 /// A model on its live states, renumbered so that each class is a run of whole packs.
 ///
@@ -58,8 +45,6 @@ pub(crate) struct CompiledModel {
     pub starts: Vec<StartBelief>,
     /// `[state]`: false for the padding between classes.
     pub is_state: Vec<bool>,
-    /// Whether probability can leave the live states.
-    pub leaks: bool,
     /// What payoff 0 leaves out of the objective's total.
     pub(super) baseline: f64,
     /// `[state]`: its index in `model`.
@@ -71,11 +56,11 @@ pub(crate) struct CompiledModel {
     parts: OnceLock<Vec<CompiledPart>>,
 }
 
-/// An [`ExactPart`], compiled. Tally k is payoff 1 + k.
+/// An [`ExactPart`], compiled. PartTally k is payoff 1 + k.
 #[derive(Debug)]
 pub(crate) struct CompiledPart {
     pub compiled: CompiledModel,
-    pub tallies: Vec<Tally>,
+    pub tallies: Vec<PartTally>,
 }
 
 impl CompiledModel {
@@ -89,7 +74,7 @@ impl CompiledModel {
         // A constant can be taken off the objective only if every step of every layer pays it.
         let may_shift = working.model.states() == model.states() + 1
             && (working.criterion == Criterion::Discounted
-                || model.objective_accrual() == crate::model::Accrual::Average);
+                || model.objective_accrual() == Accrual::Average);
         Ok(Self {
             source: model.clone(),
             criterion: working.criterion,
@@ -173,10 +158,6 @@ impl CompiledModel {
             (arrivals.par_iter().enumerate().with_min_len(threads_pay))
                 .map(|(action, arrives)| order.action(model, action, arrives))
                 .collect();
-        let leaves = |state: usize| {
-            (0..model.actions())
-                .any(|a| row(model.transition(a), state).any(|(next, _)| !live[next]))
-        };
         let starts = order.starts(model);
         let steps = model
             .horizon()
@@ -192,8 +173,6 @@ impl CompiledModel {
                 .map(|_| OnceLock::new())
                 .collect(),
             is_state: order.origin.iter().map(|&state| state != NONE).collect(),
-            leaks: live.contains(&false)
-                && (0..live.len()).any(|state| live[state] && leaves(state)),
             classes: order.classes,
             class_of_pack: order.class_of_pack,
             actions,
@@ -344,83 +323,12 @@ impl CompiledModel {
 
     pub fn exit(&self, class: u32, action: u32) -> &ClassTransition {
         self.exits[class as usize * self.actions.len() + action as usize].get_or_init(|| {
-            let ActionDynamics {
-                transitions: moves,
-                observations,
-                ..
-            } = &self.actions[action as usize];
-            let (first, end) = (
-                self.first_state(class) as u32,
-                (self.span(class).end * LANES) as u32,
-            );
-            let entries: Vec<_> = (first..end)
-                .flat_map(|state| {
-                    moves
-                        .row(state as usize)
-                        .iter()
-                        .map(move |&(next, p)| (state - first, next, p))
-                })
-                .collect();
-            let arrivals = distinct(entries.iter().map(|entry| entry.1));
-            ClassTransition {
-                observations: distinct(
-                    arrivals
-                        .iter()
-                        .flat_map(|&next| observations.row(next as usize))
-                        .map(|sight| sight.0),
-                ),
-                classes: distinct(arrivals.iter().map(|&next| self.class_of(next))),
-                backward: Blocks::new(
-                    entries
-                        .iter()
-                        .map(|&(state, next, p)| (next, state, p))
-                        .collect(),
-                ),
-                forward: Blocks::new(entries),
-            }
+            let states = self.first_state(class) as u32..(self.span(class).end * LANES) as u32;
+            ClassTransition::new(&self.actions[action as usize], states, |state| {
+                self.class_of(state)
+            })
         })
     }
-}
-
-fn distinct(items: impl Iterator<Item = u32>) -> Vec<u32> {
-    let mut items: Vec<u32> = items
-        .collect::<rustc_hash::FxHashSet<_>>()
-        .into_iter()
-        .collect();
-    items.sort_unstable();
-    items
-}
-
-/// The reward that is taken as 0, so that adding a constant to all rewards changes nothing: that of
-/// a terminal state, which then need not be followed, or else the median.
-fn typical_reward(model: &Model, reached: &[bool]) -> f64 {
-    let states = || (0..model.states()).filter(|&state| reached[state]);
-    let reward = |action: usize, state: usize| model.reward().expected(action)[state];
-    let is_terminal = |&state: &usize| {
-        (0..model.actions()).all(|action| {
-            row(model.transition(action), state).all(|(next, _)| next == state)
-                && reward(action, state) == reward(0, state)
-        })
-    };
-    // The median of each state's best reward, which a huge penalty on some action leaves alone.
-    let best = |state| {
-        (0..model.actions())
-            .map(|a| model.sense().sign() * reward(a, state))
-            .fold(f64::MIN, f64::max)
-    };
-    let mut rewards: Vec<f64> = states().map(best).collect();
-    let middle = (rewards.len() - 1) / 2;
-    let median = model.sense().sign() * *rewards.select_nth_unstable_by(middle, f64::total_cmp).1;
-    // A terminal state with a huge penalty would swamp the other rewards in rounding.
-    let usual = model.reward().typical(model.sense());
-    let terminal = states()
-        .rev()
-        .filter(is_terminal)
-        .map(|state| reward(0, state));
-    terminal
-        .into_iter()
-        .find(|reward| reward.abs() <= usual)
-        .unwrap_or(median)
 }
 
 /// Σₜ γᵗ over so many `steps`.

@@ -4,8 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::compiled::CompiledModel;
 use super::graph::{ActionEntry, Edge, GraphNode, PolicyGraph};
-use crate::controller::policy::Controller;
-use crate::controller::sparse_choice::SparseChoice;
+use crate::controller::{Controller, SparseChoice};
 use crate::model::limits;
 
 /// With more observations than this, edges by which a node stays are left out of a graph. They mean the same,

@@ -12,8 +12,8 @@ use super::structure::{PairGraph, Structure, cell_of_pack};
 use super::totals::{occupy, start, total_and_magnitude};
 use crate::Result;
 use crate::controller::evaluation::{Evaluation, Fault};
-use crate::model::Model;
-use crate::model::lowering::Tally;
+use crate::model::lowering::PartTally;
+use crate::model::{Model, Objective};
 use crate::numeric::linear::{
     AbsorbingChain, FEW_STEPS, MOST_ENTRIES, MOST_STEPS, check_converged, stationary,
 };
@@ -45,25 +45,25 @@ pub(crate) fn evaluate_on_parts(
         for (&tally, sum) in part.tallies.iter().zip(sums) {
             match tally {
                 // A total that neither settles nor drifts one way counts as the worst.
-                Tally::Total(figure) if sum.0.is_nan() => {
+                PartTally::Total(figure) if sum.0.is_nan() => {
                     figures[figure] = (worst(figure), f64::INFINITY)
                 }
-                Tally::Total(figure) | Tally::Average(figure) => figures[figure] = sum,
-                Tally::Infinite(figure) => infinite.extend((sum.0 > 0.0).then_some(figure)),
-                Tally::Steps => never_ends = sum.0.is_infinite(),
+                PartTally::Total(figure) | PartTally::Average(figure) => figures[figure] = sum,
+                PartTally::Infinite(figure) => infinite.extend((sum.0 > 0.0).then_some(figure)),
+                PartTally::Steps => never_ends = sum.0.is_infinite(),
             }
         }
     }
     for &figure in &infinite {
         figures[figure].0 = worst(figure);
-        if figure > 0 && *model.objective() == crate::model::Objective::Cost(figure - 1) {
+        if figure > 0 && *model.objective() == Objective::Cost(figure - 1) {
             figures[0].0 = worst(0);
         }
     }
     if never_ends && figures[0].0.is_finite() {
         figures[0].0 = worst(0);
     }
-    let is_reach = matches!(model.objective(), crate::model::Objective::Reach(_));
+    let is_reach = matches!(model.objective(), Objective::Reach(_));
     for (index, figure) in figures.iter_mut().enumerate() {
         if figure.0.is_finite() && (index > model.costs().len() || (index == 0 && is_reach)) {
             figure.0 = figure.0.clamp(0.0, 1.0);
@@ -112,7 +112,7 @@ fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<
     let wants_average = part
         .tallies
         .iter()
-        .any(|tally| matches!(tally, Tally::Average(_)));
+        .any(|tally| matches!(tally, PartTally::Average(_)));
     let is_shared = wants_average && averages.len() > 1;
 
     // With several closed classes an average needs the flow into each, which only the written chain has.
@@ -120,7 +120,7 @@ fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<
     let wants_total = part
         .tallies
         .iter()
-        .any(|tally| matches!(tally, Tally::Total(_)));
+        .any(|tally| matches!(tally, PartTally::Total(_)));
     if is_shared {
         let chain = Transient::new(pairs, &structure, &begun)?;
         let visits = chain.chain.visits(&chain.start)?;
@@ -138,11 +138,11 @@ fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<
     }
     *work += linear.take_work();
 
-    let sum = |(index, tally): (usize, &Tally)| {
+    let sum = |(index, tally): (usize, &PartTally)| {
         let of_classes = || averages.iter().map(|averages| averages[index]);
         let (total, magnitude) = match tally {
-            Tally::Infinite(_) => return (f64::from(is_paid[index]), 0.0),
-            Tally::Average(_) => of_classes()
+            PartTally::Infinite(_) => return (f64::from(is_paid[index]), 0.0),
+            PartTally::Average(_) => of_classes()
                 .zip(&class_shares)
                 .fold((0.0, 0.0), |sum, (own, share)| {
                     (sum.0 + share * own.0, sum.1 + share * own.1)
@@ -154,7 +154,7 @@ fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<
         };
         // A solve may stop before it gets to a pair that is very seldom reached.
         let is_positive = is_paid[index]
-            && matches!(tally, Tally::Total(_))
+            && matches!(tally, PartTally::Total(_))
             && compiled.model.costs()[index].payoff.range()[0] >= 0.0;
         (
             if is_positive {
@@ -189,7 +189,9 @@ fn class_averages(
         .tallies
         .iter()
         .zip(compiled.model.costs())
-        .any(|(tally, cost)| matches!(tally, Tally::Average(_)) || cost.payoff.has_both_signs());
+        .any(|(tally, cost)| {
+            matches!(tally, PartTally::Average(_)) || cost.payoff.has_both_signs()
+        });
     let of_class = |class: &Vec<u32>| {
         let shares = match needs_weights {
             true => stationary(&written_out(pairs, class, |_, _, _| ())?)?,
@@ -239,7 +241,7 @@ fn written_out(
     Ok(moves)
 }
 
-/// Turns β into the occupancy of the transient pairs. The sweeps over cells come first; a chain that
+/// Turns β into the occupancy of the transient pairs. The passes over cells come first; a chain that
 /// takes so long to end that they lose digits is written out and reduced.
 fn occupy_transient(
     compiled: &CompiledModel,

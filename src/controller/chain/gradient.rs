@@ -13,7 +13,7 @@
 use super::belief::{Belief, BeliefUpdate};
 use super::compiled::CompiledModel;
 use super::graph::{ActionEntry, Edge};
-pub(crate) use super::layout::{Block, assign, layout};
+pub(crate) use super::layout::{ThetaBlock, assign, layout};
 use super::order::ClassAtStep;
 use super::point::EvaluatedGraph;
 use crate::numeric::simd::flat;
@@ -53,10 +53,10 @@ impl Gradient {
         let mut split_for = None;
         for block in point.layout.iter() {
             match *block {
-                Block::Start { ref edges } => {
+                ThetaBlock::Start { ref edges } => {
                     let edges = &point.graph.starts[edges.clone()];
                     let start = &compiled.starts[edges[0].observation as usize];
-                    let mut entries = Entries::begin(set, metric, 1.0, mass(&start.belief));
+                    let mut entries = BlockEntries::begin(set, metric, 1.0, mass(&start.belief));
                     for edge in edges {
                         self.reset(compiled);
                         add_values(
@@ -71,15 +71,15 @@ impl Gradient {
                         entries.push(edge.probability, &mut self.sums);
                     }
                 }
-                Block::Action { node } => {
+                ThetaBlock::Action { node } => {
                     self.split(compiled, point, node, beliefs, &mut split_for);
-                    let mut entries = Entries::begin(set, metric, 1.0, mass(&beliefs[node]));
+                    let mut entries = BlockEntries::begin(set, metric, 1.0, mass(&beliefs[node]));
                     for (index, branch) in point.graph.nodes[node].branches.iter().enumerate() {
                         self.value_branch(compiled, point, node, index, branch, &beliefs[node]);
                         entries.push(branch.probability, &mut self.sums);
                     }
                 }
-                Block::Next {
+                ThetaBlock::Next {
                     node,
                     branch,
                     ref edges,
@@ -92,7 +92,7 @@ impl Gradient {
                     );
                     let edges = &taken.edges[edges.clone()];
                     let arriving = mass(self.splits[branch].after(edges[0].observation));
-                    let mut entries = Entries::begin(
+                    let mut entries = BlockEntries::begin(
                         set,
                         metric,
                         compiled.discount * taken.probability,
@@ -226,12 +226,12 @@ fn add_values(
 }
 
 /// Turns sums over a block's belief into its entries.
-struct Entries<'a> {
+struct BlockEntries<'a> {
     set: &'a mut WorkingSet,
     scale: f64,
 }
 
-impl<'a> Entries<'a> {
+impl<'a> BlockEntries<'a> {
     /// The gradient is `factor` times the sums, over a belief of this `mass`.
     fn begin(set: &'a mut WorkingSet, metric: Metric, factor: f64, mass: f64) -> Self {
         let (weight, scale) = match metric {

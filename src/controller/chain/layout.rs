@@ -6,7 +6,7 @@ use super::graph::{Edge, PolicyGraph};
 
 /// A block of θ that has more than one entry.
 #[derive(Clone, Debug)]
-pub(crate) enum Block {
+pub(crate) enum ThetaBlock {
     Start {
         edges: Range<usize>,
     },
@@ -22,9 +22,9 @@ pub(crate) enum Block {
 
 /// The blocks that can move, of the start and the nodes that are `wanted`. Those of one node are
 /// adjacent, and its Ψ block comes first.
-pub(crate) fn layout(graph: &PolicyGraph, wanted: impl Fn(usize) -> bool) -> Vec<Block> {
-    let mut blocks: Vec<Block> = mixed(&graph.starts)
-        .map(|edges| Block::Start { edges })
+pub(crate) fn layout(graph: &PolicyGraph, wanted: impl Fn(usize) -> bool) -> Vec<ThetaBlock> {
+    let mut blocks: Vec<ThetaBlock> = mixed(&graph.starts)
+        .map(|edges| ThetaBlock::Start { edges })
         .collect();
     for (node, vertex) in graph
         .nodes
@@ -33,10 +33,10 @@ pub(crate) fn layout(graph: &PolicyGraph, wanted: impl Fn(usize) -> bool) -> Vec
         .filter(|(node, _)| wanted(*node))
     {
         if vertex.branches.len() > 1 {
-            blocks.push(Block::Action { node });
+            blocks.push(ThetaBlock::Action { node });
         }
         for (branch, taken) in vertex.branches.iter().enumerate() {
-            blocks.extend(mixed(&taken.edges).map(|edges| Block::Next {
+            blocks.extend(mixed(&taken.edges).map(|edges| ThetaBlock::Next {
                 node,
                 branch,
                 edges,
@@ -55,18 +55,18 @@ fn mixed(edges: &[Edge]) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Writes `theta`, in the order of `layout`, into the graph.
-pub(crate) fn assign(graph: &mut PolicyGraph, layout: &[Block], theta: &[f64]) {
+pub(crate) fn assign(graph: &mut PolicyGraph, layout: &[ThetaBlock], theta: &[f64]) {
     let mut theta = theta.iter();
     let mut set = |probability: &mut f64| *probability = theta.next().copied().unwrap_or_default();
     for block in layout {
         let edges = match block {
-            Block::Start { edges } => &mut graph.starts[edges.clone()],
-            Block::Next {
+            ThetaBlock::Start { edges } => &mut graph.starts[edges.clone()],
+            ThetaBlock::Next {
                 node,
                 branch,
                 edges,
             } => &mut graph.nodes[*node].branches[*branch].edges[edges.clone()],
-            Block::Action { node } => {
+            ThetaBlock::Action { node } => {
                 graph.nodes[*node]
                     .branches
                     .iter_mut()

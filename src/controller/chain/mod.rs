@@ -8,6 +8,7 @@
 mod belief;
 mod blocks;
 mod cells;
+mod class_transition;
 mod classes;
 mod compiled;
 mod conversion;

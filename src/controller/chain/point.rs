@@ -9,7 +9,7 @@ use super::cells::{Cell, Cells, Seed};
 use super::compiled::CompiledModel;
 use super::exact::evaluate_on_parts;
 use super::graph::PolicyGraph;
-use super::layout::Block;
+use super::layout::ThetaBlock;
 use super::linear_solver::LinearSolver;
 use super::order::ClassAtStep;
 use super::totals::{occupy, start, total, total_and_magnitude};
@@ -49,7 +49,7 @@ impl Accuracy {
 
 /// The values of the objective and of each cost with a budget.
 #[derive(Debug)]
-struct Solved {
+struct ValueVectors {
     cells: Arc<Cells>,
     /// `[payoff]`, over `cells`.
     vectors: Vec<Vec<Pack>>,
@@ -62,11 +62,11 @@ pub(crate) struct EvaluatedGraph {
     pub cells: Arc<Cells>,
     occupancy: Arc<Vec<Pack>>,
     /// Of this point once [`ChainSolver::solve_values`] has run; until then of an earlier one.
-    values: Option<Arc<Solved>>,
+    values: Option<Arc<ValueVectors>>,
     /// The totals of the objective and of each cost with a budget.
     pub totals: Values,
     /// The blocks of the latest working set.
-    pub layout: Arc<Vec<Block>>,
+    pub layout: Arc<Vec<ThetaBlock>>,
 }
 
 impl EvaluatedGraph {
@@ -270,7 +270,7 @@ impl<'a> ChainSolver<'a> {
                 .unzip()
         };
         self.work += work.iter().sum::<u64>();
-        point.values = Some(Arc::new(Solved {
+        point.values = Some(Arc::new(ValueVectors {
             cells: Arc::clone(cells),
             vectors,
         }));

@@ -207,6 +207,7 @@ impl<'a> Layers<'a> {
             discount: Some(discount),
             horizon: model.horizon(),
             targets: Targets::default(),
+            gaps: None,
         })
     }
 

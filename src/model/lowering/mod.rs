@@ -16,6 +16,6 @@ mod supports;
 mod time_scales;
 mod working;
 
-pub(crate) use parts::{ExactPart, Tally};
+pub(crate) use parts::{ExactPart, PartTally};
 pub(crate) use shield::{Shield, Shielding};
 pub(crate) use working::{Criterion, Working};

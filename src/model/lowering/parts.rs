@@ -8,7 +8,7 @@ use crate::model::payoff::Payoff;
 
 /// What one cost of an [`ExactPart`] adds up. Figures are numbered as in a result, with the objective first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Tally {
+pub(crate) enum PartTally {
     /// The total of a figure.
     Total(usize),
     /// Its long-run average.
@@ -24,7 +24,7 @@ pub(crate) enum Tally {
 pub(crate) struct ExactPart {
     pub model: Model,
     /// `[cost of the part]`
-    pub tallies: Vec<Tally>,
+    pub tallies: Vec<PartTally>,
 }
 
 impl ExactPart {
@@ -32,11 +32,11 @@ impl ExactPart {
     pub fn all(model: &Model) -> Result<Vec<Self>> {
         let (ended, figures) = (model.ended_states(), Figure::all(model));
         let mut layers = Layers::new(model, &ended);
-        let mut tallies: Vec<(usize, Tally)> = Vec::new();
+        let mut tallies: Vec<(usize, PartTally)> = Vec::new();
         for (index, &figure) in figures.iter().enumerate() {
             let tally = match figure.accrual() {
-                Accrual::Total(_) => Tally::Total(index),
-                Accrual::Average => Tally::Average(index),
+                Accrual::Total(_) => PartTally::Total(index),
+                Accrual::Average => PartTally::Average(index),
             };
             tallies.push((layers.place(figure), tally));
         }
@@ -46,10 +46,10 @@ impl ExactPart {
             Some(cost) => &model.costs()[cost].payoff,
         };
         for index in (0..=model.costs().len()).filter(|&index| forbidding(index).has_infinite()) {
-            tallies.push((layers.whole(), Tally::Infinite(index)));
+            tallies.push((layers.whole(), PartTally::Infinite(index)));
         }
         if model.must_end() {
-            tallies.push((layers.whole(), Tally::Steps));
+            tallies.push((layers.whole(), PartTally::Steps));
         }
         let part = |(index, &layer)| {
             let alone = Layers {
@@ -57,16 +57,16 @@ impl ExactPart {
                 ..Layers::new(model, &ended)
             };
             let own = tallies.iter().filter(|tally| tally.0 == index);
-            let tallies: Vec<Tally> = own.map(|tally| tally.1).collect();
-            let payoff = |tally: Tally| {
+            let tallies: Vec<PartTally> = own.map(|tally| tally.1).collect();
+            let payoff = |tally: PartTally| {
                 alone.payoff(|_, action, state| match tally {
-                    Tally::Total(figure) | Tally::Average(figure) => {
+                    PartTally::Total(figure) | PartTally::Average(figure) => {
                         alone.amount(figures[figure], 0, action, state)
                     }
-                    Tally::Infinite(figure) => {
+                    PartTally::Infinite(figure) => {
                         f64::from(!ended[state] && forbidding(figure).is_infinite(action, state))
                     }
-                    Tally::Steps => f64::from(!ended[state]),
+                    PartTally::Steps => f64::from(!ended[state]),
                 })
             };
             let costs = tallies

@@ -339,6 +339,7 @@ impl<'a> Product<'a> {
             reward: payoff(source.own_reward()),
             costs: source.costs().iter().map(cost).collect(),
             targets,
+            gaps: None,
             ..source.clone()
         })
     }

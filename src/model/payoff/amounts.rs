@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::expectation::{Exceptions, Expectation};
-use super::rules::{Lookup, NEXT, OBSERVATION, Rules, Steps};
+use super::rules::{NEXT, OBSERVATION, RuleIndex, Rules, Steps};
 use crate::Result;
 use crate::error::ensure;
 use crate::model::dynamics::Dynamics;
@@ -18,7 +18,7 @@ pub struct Payoff {
     /// The least and the most of `expected`.
     range: [f64; 2],
     /// Kept only if some rule names a next state or an observation.
-    outcomes: Option<Arc<Lookup>>,
+    outcomes: Option<Arc<RuleIndex>>,
     /// Kept only if some pair is forbidden.
     infinite: Option<Arc<Infinite>>,
 }
@@ -57,7 +57,7 @@ impl Payoff {
     }
 
     fn finite(rules: Rules, dynamics: &Dynamics) -> Self {
-        let rules = Lookup::new(rules);
+        let rules = RuleIndex::new(rules);
         let exceptions = Exceptions::new(&rules);
         let expect = |action| match rules.table.get(&action) {
             Some(values) if rules.rules.is_empty() => Arc::clone(values),

@@ -12,7 +12,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::rules::{ACTION, Lookup, NEXT, OBSERVATION, STATE, Steps, Written};
+use super::rules::{ACTION, NEXT, OBSERVATION, RuleIndex, STATE, Steps, Written};
 use crate::model::dynamics::{Dynamics, row};
 use crate::model::spaces::ALL;
 
@@ -20,7 +20,7 @@ use crate::model::spaces::ALL;
 pub(super) struct Exceptions(FxHashMap<Steps, Vec<usize>>);
 
 impl Exceptions {
-    pub fn new(rules: &Lookup) -> Self {
+    pub fn new(rules: &RuleIndex) -> Self {
         let mut lists: FxHashMap<Steps, Vec<usize>> = FxHashMap::default();
         for steps in rules.rules.keys().filter(|steps| steps.state != ALL) {
             if let Some(observation) = steps.observation.index() {
@@ -87,7 +87,7 @@ struct Prefix {
 
 /// The expected payoffs of one action.
 pub(super) struct Expectation<'a> {
-    rules: &'a Lookup,
+    rules: &'a RuleIndex,
     dynamics: &'a Dynamics,
     action: usize,
     exceptions: &'a Exceptions,
@@ -97,7 +97,7 @@ pub(super) struct Expectation<'a> {
 
 impl<'a> Expectation<'a> {
     pub fn new(
-        rules: &'a Lookup,
+        rules: &'a RuleIndex,
         dynamics: &'a Dynamics,
         action: usize,
         exceptions: &'a Exceptions,

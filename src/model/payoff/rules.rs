@@ -93,7 +93,7 @@ pub(crate) struct Rules {
 
 /// The same, for looking up a step.
 #[derive(Debug)]
-pub(super) struct Lookup {
+pub(super) struct RuleIndex {
     pub table: FxHashMap<usize, Arc<[f64]>>,
     pub rules: FxHashMap<Steps, Written>,
     /// The shapes that occur among `rules`.
@@ -160,7 +160,7 @@ impl Rules {
     }
 }
 
-impl Lookup {
+impl RuleIndex {
     pub fn new(Rules { table, rules }: Rules) -> Self {
         let occurring = rules
             .iter()

@@ -14,8 +14,8 @@ use super::tolerances::check_converged;
 use crate::Result;
 use crate::numeric::sparse::Rows;
 
-/// Up to so many expected steps an ordinary solve keeps ten digits, and nothing else is tried.
-pub(crate) const FEW_STEPS: f64 = 1e5;
+/// Up to so many expected steps an ordinary solve keeps nine digits, and nothing else is tried.
+pub(crate) const FEW_STEPS: f64 = 1e6;
 /// Up to so many it keeps seven, which is accepted where state reduction would take too long.
 pub(crate) const MOST_STEPS: f64 = 1e9;
 /// The updates of single entries that state reduction may take: about a second's worth.

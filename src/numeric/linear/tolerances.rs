@@ -4,7 +4,7 @@ use crate::{Error, Result};
 
 /// The relative residual of a solve that goes on until rounding stops it.
 pub(crate) const EXACT: f64 = 1e-15;
-/// The sweeps that GMRES may take to gain a digit, where elimination could take over.
+/// The passes that GMRES may take to gain a digit, where elimination could take over.
 pub(crate) const PATIENCE: usize = 150;
 /// The most entries of a chain that is written out to be eliminated.
 pub(crate) const MOST_ENTRIES: usize = 30_000_000;
