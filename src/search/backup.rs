@@ -5,10 +5,9 @@
 //! Q(b, a)      = b·r(·,a) + γ Σₒ maxₓ′ score(o, x′)
 //! ```
 
-use super::scatter::{gather, spread};
 use super::table::{Sheet, Table};
 use crate::controller::chain::{ClassAtStep, CompiledModel, Prediction};
-use crate::numeric::simd::{STRIP, Strip, top_score};
+use crate::numeric::simd::{STRIP, Strip, top_score, vectorised};
 
 /// The workspace of backups, which holds the scores of the latest.
 #[derive(Clone, Debug, Default)]
@@ -142,5 +141,202 @@ impl Backup {
         let scores = self.scores(0, table.sheet(place));
         let allowed_columns = (0..scores.len()).rev().filter(|&column| allowed(column));
         allowed_columns.max_by(|&a, &b| scores[a].total_cmp(&scores[b]))
+    }
+}
+
+/// sums += Σ share · row, over `W` strips that stay in registers.
+#[inline(always)]
+fn scatter<const W: usize>(
+    simd: impl pulp::Simd,
+    row: &[Strip],
+    share: f32,
+    observations: &[(u32, f64)],
+    sums: &mut [Strip],
+    stride: usize,
+) {
+    let row: [Strip; W] = std::array::from_fn(|k| row[k]);
+    for &(observation, probability) in observations {
+        let weight = share * probability as f32;
+        for (sum, strip) in sums[observation as usize * stride..][..W]
+            .iter_mut()
+            .zip(&row)
+        {
+            *sum = sum.plus_scaled(simd, weight, strip);
+        }
+    }
+}
+
+/// Adds up the scores of the arrival, skipping places with no columns. Returns the base value, and
+/// whether nothing was skipped.
+#[inline(always)]
+fn accumulate(
+    simd: impl pulp::Simd,
+    backup: &mut Backup,
+    compiled: &CompiledModel,
+    table: &Table,
+    step: u32,
+    action: u32,
+) -> (f64, bool) {
+    let (observations, stride) = (
+        &compiled.actions[action as usize].observations,
+        backup.stride,
+    );
+    let (mut base, mut complete) = (0.0, true);
+    for &(state, share) in &backup.arrival.belief {
+        let sheet = table.sheet(ClassAtStep {
+            step,
+            class: compiled.class_of(state),
+        });
+        let (local, strips, observations) = (
+            state as usize - sheet.first_state,
+            sheet.strips(),
+            observations.row(state as usize),
+        );
+        if strips == 0 {
+            complete = false;
+            continue;
+        }
+        base += share * sheet.base[local];
+        let share = share as f32;
+        for &(observation, probability) in observations {
+            let chance = &mut backup.chances[observation as usize];
+            if *chance == 0.0 {
+                backup.seen.push(observation);
+            }
+            *chance += share * probability as f32 + f32::MIN_POSITIVE;
+        }
+        let row = &sheet.scores[local * sheet.stride..][..strips];
+        for first in (0..strips).step_by(4) {
+            let (row, sums) = (&row[first..], &mut backup.sums[first..]);
+            match row.len() {
+                1 => scatter::<1>(simd, row, share, observations, sums, stride),
+                2 => scatter::<2>(simd, row, share, observations, sums, stride),
+                3 => scatter::<3>(simd, row, share, observations, sums, stride),
+                _ => scatter::<4>(simd, row, share, observations, sums, stride),
+            }
+        }
+        backup.work += 4 + observations.len() * (2 + strips) / 3;
+    }
+    (base, complete)
+}
+
+/// Observations in one tile of the dense product.
+const TILE: usize = 4;
+
+/// The scores of `TILE` observations on `W` strips, summed in registers over the whole arrival.
+#[inline(always)]
+fn tile<const W: usize>(
+    simd: impl pulp::Simd,
+    backup: &mut Backup,
+    sheet: &Sheet,
+    first_observation: usize,
+    first_strip: usize,
+) {
+    let mut sums = [[Strip::default(); W]; TILE];
+    let weights =
+        bytemuck::cast_slice::<Strip, f32>(&backup.weights).chunks_exact(backup.chances.len());
+    for (&(state, _), weights) in backup.arrival.belief.iter().zip(weights) {
+        let row = &sheet.scores[state as usize * sheet.stride + first_strip..][..W];
+        let weights = &weights[first_observation..][..TILE];
+        for o in 0..TILE {
+            for k in 0..W {
+                sums[o][k] = sums[o][k].plus_scaled(simd, weights[o], &row[k]);
+            }
+        }
+    }
+    for (o, sums) in sums.iter().enumerate() {
+        backup.sums[(first_observation + o) * backup.stride + first_strip..][..W]
+            .copy_from_slice(sums);
+    }
+}
+
+/// [`accumulate`] as a dense matrix product, for one class whose states give most observations.
+#[inline(always)]
+fn accumulate_dense(
+    simd: impl pulp::Simd,
+    backup: &mut Backup,
+    sheet: &Sheet,
+    observations: &[Strip],
+) -> (f64, bool) {
+    let (width, strips) = (backup.chances.len() / STRIP, sheet.strips());
+    if strips == 0 {
+        return (0.0, backup.arrival.belief.is_empty());
+    }
+    let mut base = 0.0;
+    backup.weights.resize(
+        backup
+            .weights
+            .len()
+            .max(width * backup.arrival.belief.len()),
+        Strip::default(),
+    );
+    for (&(state, share), weights) in backup
+        .arrival
+        .belief
+        .iter()
+        .zip(backup.weights.chunks_exact_mut(width))
+    {
+        base += share * sheet.base[state as usize];
+        let chances = backup.chances.as_chunks_mut::<STRIP>().0;
+        for ((weight, sight), chance) in weights
+            .iter_mut()
+            .zip(&observations[state as usize * width..])
+            .zip(chances)
+        {
+            *weight = Strip::default().plus_scaled(simd, share as f32, sight);
+            *chance = Strip(*chance).plus_scaled(simd, 1.0, weight).0;
+        }
+    }
+    for first in (0..backup.chances.len()).step_by(TILE) {
+        let seen = backup.seen.len();
+        backup.seen.extend(
+            (first..first + TILE)
+                .filter(|&o| backup.chances[o] > 0.0)
+                .map(|o| o as u32),
+        );
+        for strip in (0..if backup.seen.len() > seen { strips } else { 0 }).step_by(4) {
+            match strips - strip {
+                1 => tile::<1>(simd, backup, sheet, first, strip),
+                2 => tile::<2>(simd, backup, sheet, first, strip),
+                3 => tile::<3>(simd, backup, sheet, first, strip),
+                _ => tile::<4>(simd, backup, sheet, first, strip),
+            }
+        }
+    }
+    backup.work += backup.arrival.belief.len()
+        * (3 + backup.seen.len().next_multiple_of(TILE) * (1 + strips) / 7);
+    (base, true)
+}
+
+vectorised! {
+    /// Σₒ maxₓ′ score(o, x′)
+    fn spread(simd, backup: &mut Backup, compiled: &CompiledModel, table: &Table, step: u32, belief: &[(u32, f64)], action: u32) -> Option<f64> {
+        backup.work += backup.arrival.advance(compiled, belief, action);
+        let (base, complete) = match &compiled.actions[action as usize].dense_observations {
+            Some(observations) => accumulate_dense(simd, backup, table.sheet(ClassAtStep { step, class: 0 }), observations),
+            None => accumulate(simd, backup, compiled, table, step, action),
+        };
+        let mut regret = 0.0;
+        for &observation in &backup.seen {
+            let class = compiled.class_after(action, observation).unwrap_or_default();
+            regret += f64::from(Strip::top(simd, backup.strips(observation, table.sheet(ClassAtStep { step, class }))));
+        }
+        backup.work += 10 * backup.seen.len();
+        complete.then_some(base + table.unit * regret)
+    }
+}
+
+vectorised! {
+    /// sums += Σₛ b(s) · scores(s), and returns the base value.
+    fn gather(simd, sheet: &Sheet, belief: &[(u32, f64)], sums: &mut [Strip]) -> f64 {
+        let mut base = 0.0;
+        for &(state, share) in belief {
+            let local = state as usize - sheet.first_state;
+            base += share * sheet.base[local];
+            for (sum, strip) in sums.iter_mut().zip(&sheet.scores[local * sheet.stride..]) {
+                *sum = sum.plus_scaled(simd, share as f32, strip);
+            }
+        }
+        base
     }
 }

@@ -8,7 +8,6 @@ use std::time::Instant;
 use rand::RngExt;
 use serde::Serialize;
 
-use super::Options;
 use super::problem::ControllerProblem;
 use super::textbook::{dense_length, random_graph};
 use super::workspace::Workspace;
@@ -20,7 +19,8 @@ use crate::numeric::random::generator;
 use crate::pga::qp::{Qp, aim};
 use crate::pga::{Ascent, Problem, Projection, Settings, nonlinear};
 use crate::run::Context;
-use crate::search::on_threads;
+use crate::run::Options;
+use crate::run::on_threads;
 use crate::{Error, Result};
 
 /// The most steps taken before measuring, to reach the budgets and a settled step length.
@@ -73,7 +73,7 @@ pub struct Step {
     pub seconds: f64,
 }
 
-struct Sample {
+struct Measurement {
     theta: Vec<f64>,
     seconds: f64,
     error: f64,
@@ -177,7 +177,7 @@ fn measure(
     ascent: &mut Ascent,
     problem: &mut ControllerProblem,
     point: &mut EvaluatedGraph,
-) -> Result<(Vec<Sample>, Vec<f64>)> {
+) -> Result<(Vec<Measurement>, Vec<f64>)> {
     let stepper = &mut ascent.stepper;
     stepper.linearise(problem, point);
     // The first length that a step tries is a guess; measure the one that it takes.
@@ -219,7 +219,7 @@ fn measure(
             .enumerate()
             .map(error)
             .fold(0.0, f64::max);
-        samples.push(Sample {
+        samples.push(Measurement {
             theta: answer.theta,
             seconds,
             error,
@@ -228,13 +228,13 @@ fn measure(
     Ok((samples, target))
 }
 
-fn timing(samples: &[Vec<Sample>], index: usize) -> Timing {
-    let median = |of: &dyn Fn(&[Sample]) -> f64| {
+fn timing(samples: &[Vec<Measurement>], index: usize) -> Timing {
+    let median = |of: &dyn Fn(&[Measurement]) -> f64| {
         let mut values: Vec<f64> = samples.iter().map(|step| of(step)).collect();
         values.sort_by(f64::total_cmp);
         values[values.len() / 2]
     };
-    let distance = |step: &[Sample]| {
+    let distance = |step: &[Measurement]| {
         step[0]
             .theta
             .iter()

@@ -3,7 +3,7 @@
 //! Near 1, a controller that gets stuck spends nearly all its discounted time stuck, and an early gain
 //! is lost in that. Under the milder discount the way to the rewards shows.
 
-use super::solve_centralised;
+use super::nested::NestedSolve;
 use crate::Result;
 use crate::controller::Controller;
 use crate::controller::chain::{Accuracy, ChainSolver, CompiledModel, PolicyGraph};
@@ -24,7 +24,7 @@ const MILD_TIME_SHARE: f64 = 0.25;
 const EXPLORATION: f64 = 0.05;
 
 /// A controller to start from, if the model calls for one.
-pub(super) fn start(context: &Context) -> Result<Option<Controller>> {
+pub(super) fn start(context: &Context, solve: NestedSolve) -> Result<Option<Controller>> {
     let (compiled, steps) = (context.compiled, context.compiled.model.effective_horizon());
     if compiled.model.horizon().is_some() || steps <= LONG_HORIZON || !compiled.can_stall() {
         return Ok(None);
@@ -49,7 +49,7 @@ pub(super) fn start(context: &Context) -> Result<Option<Controller>> {
         }
     }
     let options = context.inner_options(Some(MILD_PATIENCE), MILD_TIME_SHARE);
-    let found = solve_centralised(&model, &options, None, context)?.policy;
+    let found = solve(&model, &options, None, context)?.policy;
     if context.options.deterministic || !may_never_end(compiled, &found) {
         return Ok(Some(found));
     }

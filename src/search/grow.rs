@@ -43,7 +43,7 @@ struct CandidateNodes<'a, 'b> {
 
 /// How much one round of growth may do.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Allowance {
+pub(super) struct GrowthAllowance {
     pub work: u64,
     /// New nodes for each step, beyond those of the single best plan.
     pub nodes: usize,
@@ -93,7 +93,7 @@ pub(super) fn grow(
     weights: Vec<f64>,
     blind: &Blind,
     growth: &mut Growth,
-    allowance: Allowance,
+    allowance: GrowthAllowance,
 ) -> Option<EvaluatedGraph> {
     let compiled = workspace.context.compiled;
     workspace.solver.work += growth.sampler.aim(workspace.context, &weights);

@@ -6,7 +6,7 @@ use super::blind::Blind;
 use super::certify::{Certified, Exact};
 use super::lottery::LotteryPool;
 use super::optimizer::LocalOptimizer;
-use super::policy_iteration::PolicyIteration;
+use super::policy_iteration::PointBasedIteration;
 use super::sampler::Waypoint;
 use super::tuning::*;
 use crate::controller::chain::{Accuracy, ChainSolver, PolicyGraph};
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 
 pub(super) struct IterationWorker<'a> {
     context: &'a Context<'a>,
-    iteration: PolicyIteration<'a>,
+    iteration: PointBasedIteration<'a>,
     pool: LotteryPool<'a>,
     prices: Vec<f64>,
     /// Takes the gradient steps on the lottery.
@@ -52,7 +52,7 @@ impl<'a> IterationWorker<'a> {
         });
         Self {
             context,
-            iteration: PolicyIteration::new(context, blind, &point, &prices),
+            iteration: PointBasedIteration::new(context, blind, &point, &prices),
             pool,
             prices,
             optimizer,

@@ -1,8 +1,9 @@
-//! Finding a good controller: projected gradient ascent inside a loop that grows and prunes it.
+//! Finding a good controller for one agent.
 //!
-//! Gradient steps alone end in poor local optima. Each round of the default search therefore backs
-//! up along sampled paths of beliefs to propose new nodes, steps, prunes to the node limit and steps
-//! again. The multipliers of the steps price the costs in the backups.
+//! Gradient steps alone end in poor local optima, so new nodes come from point-based backups along paths of
+//! beliefs. Two searches use them: point-based policy iteration, whose controller takes as many nodes as pay,
+//! and an iterated local search that grows, steps and prunes a controller of limited size. Projected gradient
+//! ascent and a lottery between the results keep the budgets.
 
 mod backup;
 pub mod bench;
@@ -17,6 +18,7 @@ mod folding;
 mod grow;
 mod iteration_worker;
 mod lottery;
+mod nested;
 mod optimizer;
 mod path_kinds;
 mod periodic;
@@ -28,7 +30,6 @@ mod reactive;
 mod roots;
 mod rounding;
 mod sampler;
-mod scatter;
 mod schedule;
 mod shielded;
 mod simplify;
@@ -117,12 +118,14 @@ fn search(
             PolicyGraph::from_controller(&compiled, controller).unrolled(&compiled)
         };
         let finish = match options.method {
-            Method::Search if periodic::suits(&compiled, init) => periodic::search(&context, init)?,
+            Method::Search if periodic::suits(&compiled, init) => {
+                periodic::search(&context, init, solve_centralised)?
+            }
             Method::Search => {
                 let beginning = match init {
                     Some(init) => Beginning::Warm(graph(init)?),
                     None if reactive::suits(&compiled) => Beginning::Cold,
-                    None => match discount_continuation::start(&context)? {
+                    None => match discount_continuation::start(&context, solve_centralised)? {
                         Some(start) => Beginning::Continued(graph(&start)?),
                         None => Beginning::Cold,
                     },

@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::certify::{Certified, certify};
 use super::problem::ControllerProblem;
-use super::prune::{Cut, prune};
+use super::prune::{PruningGoal, prune};
 use super::rounding::make_deterministic;
 use super::tuning::*;
 use super::workspace::Workspace;
@@ -215,7 +215,7 @@ impl<'a> LocalOptimizer<'a> {
         pace: f64,
     ) -> Option<EvaluatedGraph> {
         let trifle = self.trifle(point.totals.objective);
-        let mut cut = Cut {
+        let mut cut = PruningGoal {
             prices: &self.prices,
             limit,
             pace,

@@ -10,12 +10,11 @@ use std::time::Instant;
 
 use super::bounder::Finish;
 use super::certify::Exact;
+use super::nested::NestedSolve;
 use super::reactive;
+use super::schedule;
 use super::schedule::Beginning;
 use super::tuning::*;
-use super::{
-    Observer, Options, Progress, Report, Solution, Status, Stop, schedule, solve_centralised,
-};
 use crate::Result;
 use crate::bound::{Prover, Request};
 use crate::controller::Controller;
@@ -24,6 +23,7 @@ use crate::controller::chain::{
 };
 use crate::model::Model;
 use crate::run::Context;
+use crate::run::{Observer, Options, Progress, Report, Solution, Status, Stop};
 
 /// Whether the horizon is long, and `init` is not itself a controller in layers.
 pub(super) fn suits(compiled: &CompiledModel, init: Option<&Controller>) -> bool {
@@ -32,10 +32,14 @@ pub(super) fn suits(compiled: &CompiledModel, init: Option<&Controller>) -> bool
     compiled.model.horizon().is_some_and(is_long) && !reactive::suits(compiled)
 }
 
-pub(super) fn search<'a>(context: &'a Context<'a>, init: Option<&Controller>) -> Result<Finish> {
+pub(super) fn search<'a>(
+    context: &'a Context<'a>,
+    init: Option<&Controller>,
+    solve: NestedSolve,
+) -> Result<Finish> {
     let compiled = context.compiled;
     let tail = compiled.discount.powi(compiled.steps() as i32);
-    let mut run = Run::new(context, tail <= NO_TAIL, init)?;
+    let mut run = EndlessSearch::new(context, tail <= NO_TAIL, init, solve)?;
     if tail <= NO_TAIL {
         return run.without_tail(tail);
     }
@@ -87,8 +91,9 @@ fn prove<'a>(context: &'a Context<'a>, best: &Exact) -> Prover<'a> {
     prover
 }
 
-struct Run<'a> {
+struct EndlessSearch<'a> {
     context: &'a Context<'a>,
+    solve: NestedSolve,
     solver: ChainSolver<'a>,
     /// The endless problem, with its budgets as they have been moved.
     endless: Model,
@@ -98,11 +103,12 @@ struct Run<'a> {
     best: Option<Exact>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> EndlessSearch<'a> {
     fn new(
         context: &'a Context<'a>,
         same_discount: bool,
         init: Option<&Controller>,
+        solve: NestedSolve,
     ) -> Result<Self> {
         let compiled = context.compiled;
         let mut endless = compiled.model.with_horizon(None)?;
@@ -113,6 +119,7 @@ impl<'a> Run<'a> {
         let latest = init.map(|controller| controller.clone().with_horizon(None));
         let mut run = Self {
             context,
+            solve,
             solver: ChainSolver::new(compiled, Accuracy::Tight),
             endless,
             latest,
@@ -137,9 +144,9 @@ impl<'a> Run<'a> {
             target: context.options.target,
             ..context.inner_options(None, LAST_TIME)
         };
-        let relay = Relay { context, margin };
+        let relay = EndlessObserver { context, margin };
         let Solution { policy, report, .. } =
-            solve_centralised(model, &options, self.latest.as_ref(), &relay)?;
+            (self.solve)(model, &options, self.latest.as_ref(), &relay)?;
         Ok(Finish {
             best: self.evaluate(policy, prices(context, &report))?,
             stop: report.stop,
@@ -179,7 +186,7 @@ impl<'a> Run<'a> {
         let context = self.context;
         let options = context.inner_options(patience, share);
         let Solution { policy, report, .. } =
-            solve_centralised(&self.endless, &options, self.latest.as_ref(), observer)?;
+            (self.solve)(&self.endless, &options, self.latest.as_ref(), observer)?;
         self.latest = Some(policy.clone());
         Ok((self.evaluate(policy, prices(context, &report))?, report))
     }
@@ -219,13 +226,13 @@ fn prices(context: &Context, report: &Report) -> Vec<f64> {
 }
 
 /// Lets the real solve's observer watch a search of the endless problem.
-struct Relay<'a> {
+struct EndlessObserver<'a> {
     context: &'a Context<'a>,
     /// What makes its bounds hold for the real problem.
     margin: f64,
 }
 
-impl Observer for Relay<'_> {
+impl Observer for EndlessObserver<'_> {
     fn progress(&self, progress: &Progress) {
         let policy = progress.value.map(|value| (value, progress.nodes));
         self.context

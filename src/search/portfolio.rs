@@ -14,7 +14,7 @@ use super::worker::SearchWorker;
 use crate::Result;
 use crate::run::{Context, Rank};
 
-pub(super) struct Portfolio<'a> {
+pub(super) struct SearchPortfolio<'a> {
     context: &'a Context<'a>,
     blind: &'a Blind,
     local: Vec<SearchWorker<'a>>,
@@ -25,7 +25,7 @@ pub(super) struct Portfolio<'a> {
     pub best: Certified,
 }
 
-impl<'a> Portfolio<'a> {
+impl<'a> SearchPortfolio<'a> {
     pub fn new(context: &'a Context<'a>, blind: &'a Blind, first: Certified) -> Self {
         Self {
             context,

@@ -79,7 +79,7 @@ impl BeliefSampler {
             detour.min(1.0)
         };
         let mut state = draw_weighted(root.belief.iter().copied(), rng);
-        let (mut path, mut episode) = (vec![root], Episode::default());
+        let (mut path, mut episode) = (vec![root], EpisodeEnd::default());
         while let Some((here, hidden)) = path.last().zip(state).filter(|_| path.len() <= most) {
             let Some(step) = compiled
                 .next_step(here.place.step)
@@ -205,7 +205,7 @@ impl BeliefSampler {
 
 /// Tells when a process that never ends has nothing more to show.
 #[derive(Default)]
-struct Episode {
+struct EpisodeEnd {
     visited: FxHashSet<u32>,
     steps: i32,
     /// The step at which the latest new state was visited.
@@ -214,7 +214,7 @@ struct Episode {
     stake: f64,
 }
 
-impl Episode {
+impl EpisodeEnd {
     /// Whether the path has long been going in circles, or what is left is discounted away. `value`
     /// is the fully observable value of `state`.
     fn is_over(&mut self, discount: f64, state: u32, value: f64) -> bool {

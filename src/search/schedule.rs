@@ -6,7 +6,7 @@
 use super::blind::Blind;
 use super::bounder::{Bounder, Finish};
 use super::first::first_controller;
-use super::portfolio::Portfolio;
+use super::portfolio::SearchPortfolio;
 use super::sampler::Waypoint;
 use super::simplify::simplify;
 use super::stall::{SearchState, StallDetector};
@@ -42,7 +42,7 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
             < TRUSTED_GAP * context.scale(first.exact.rank.objective);
     let mut stall =
         StallDetector::new(context, (is_warm && is_trusted).then_some(first.exact.rank));
-    let mut portfolio = Portfolio::new(context, &blind, first);
+    let mut portfolio = SearchPortfolio::new(context, &blind, first);
     let stop = loop {
         let (search_work, bound) = (portfolio.work(), bounder.prover.bound);
         let state = SearchState {

@@ -19,13 +19,13 @@ pub(super) fn simplify(
     (optimizer.peak, optimizer.prices) = (best.exact.rank, best.exact.prices.clone());
     optimizer.problem.workspace.solver.accuracy = Accuracy::Rough(0.01 * NEGLIGIBLE_LOSS);
     let allowed = -NEGLIGIBLE_LOSS * context.scale(best.exact.rank.objective);
-    let packs =
-        |best: &Certified| best.exact.controller.node_count() * context.compiled.span(0).len();
-    if context.compiled.model.horizon().is_none()
-        && best.exact.controller.node_count() > context.compiled.actions.len()
-        && packs(&best) <= FOLDED_PACKS
-        && !context.is_hurried()
-    {
+    let (compiled, nodes) = (context.compiled, best.exact.controller.node_count());
+    let has_time =
+        !context.is_hurried() && (nodes <= SHRUNK_NODES || context.time_to_finish() > FOLDING_TIME);
+    let is_foldable = compiled.model.horizon().is_none()
+        && nodes > compiled.actions.len()
+        && nodes * compiled.span(0).len() <= FOLDED_PACKS;
+    if is_foldable && has_time {
         best = folded(&mut optimizer, best, allowed)?;
     }
     let (has_chain, width) = (

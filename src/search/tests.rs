@@ -4,13 +4,12 @@ use std::time::Instant;
 
 use rand::RngExt;
 
-use super::Options;
 use super::blind::Blind;
 use super::folding::fold;
-use super::grow::{Allowance, Growth, grow};
+use super::grow::{Growth, GrowthAllowance, grow};
 use super::path_kinds::Depth;
 use super::problem::ControllerProblem;
-use super::prune::{Cut, prune};
+use super::prune::{PruningGoal, prune};
 use super::textbook::random_graph;
 use super::workspace::Workspace;
 use crate::controller::chain::gradient::Metric;
@@ -20,6 +19,7 @@ use crate::numeric::random::generator;
 use crate::numeric::simd::flat;
 use crate::pga::{Problem, WorkingSet};
 use crate::run::Context;
+use crate::run::Options;
 
 #[test]
 fn gradients_match_finite_differences() {
@@ -183,7 +183,7 @@ fn growth_gains_at_least_what_a_plain_backup_does() {
         let backups = (0..compiled.actions.len() as u32)
             .map(|action| plain_backup(compiled, &point, belief, action));
         let plain = backups.fold(f64::MIN, f64::max);
-        let allowance = Allowance {
+        let allowance = GrowthAllowance {
             work: 3_000_000,
             nodes: 500,
             depth: Depth::Steps(3),
@@ -232,7 +232,7 @@ fn doubled(graph: &PolicyGraph) -> PolicyGraph {
 fn pruning_a_copy_loses_nothing() {
     on_random_controllers(4, |workspace, _, point| {
         let mut both = workspace.evaluate(doubled(&point.graph), None);
-        let cut = Cut {
+        let cut = PruningGoal {
             prices: &[],
             limit: both.graph.nodes.len() - 1,
             pace: 1.0,

@@ -2,7 +2,6 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use super::Stop;
 use super::bounder::{Bounder, Finish};
 use super::certify::certify;
 use super::problem::ControllerProblem;
@@ -15,6 +14,7 @@ use crate::model::limits;
 use crate::numeric::random::{generator, simplex_point};
 use crate::pga::{Ascent, LineSearch, Settings};
 use crate::run::Context;
+use crate::run::Stop;
 
 /// The length of the dense θ with `nodes` nodes for each step.
 pub(super) fn dense_length(compiled: &CompiledModel, nodes: usize) -> Result<usize> {

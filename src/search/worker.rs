@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use super::blind::Blind;
 use super::certify::Certified;
-use super::grow::{Allowance, Growth, grow};
+use super::grow::{Growth, GrowthAllowance, grow};
 use super::optimizer::{LocalOptimizer, Position};
 use super::path_kinds::Depth;
 use super::rounding::mutated;
@@ -176,7 +176,7 @@ impl<'a> SearchWorker<'a> {
             .random_range(GROWTH.start.ln()..GROWTH.end.ln())
             .exp();
         let room = limit.saturating_sub(width).min(4 + width);
-        let allowance = Allowance {
+        let allowance = GrowthAllowance {
             depth: match self.life.rounds - 1 + self.life.idle as usize {
                 doublings @ ..DEPTH_DOUBLINGS => Depth::Steps(FIRST_DEPTH << doublings),
                 _ => Depth::Episode,

@@ -4,7 +4,7 @@
 //! Q(b, a) = b·r(·,a) + γ Σₒ maxₓ′ Σₛ′ P(s′, o | b, a) V(x′,s′)
 //! ```
 
-use super::graph::{Successor, ValuedGraph};
+use super::graph::{NextNode, ValuedGraph};
 use super::scores::Ranking;
 use crate::controller::chain::{BeliefUpdate, ClassAtStep};
 use crate::numeric::simd::{Strip, flat};
@@ -13,7 +13,7 @@ use crate::search::tuning::UNSCORED_STATE;
 
 /// The best next nodes after one observation. Scores are weighted by its probability.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Outlook {
+pub(super) struct ObservationOutlook {
     pub observation: u32,
     pub chance: f64,
     pub ranking: Ranking,
@@ -26,7 +26,7 @@ pub(super) struct ActionBackup {
     /// Q(b, a)
     pub value: f64,
     /// For the observations that can follow the belief, in order.
-    pub outlooks: Vec<Outlook>,
+    pub outlooks: Vec<ObservationOutlook>,
 }
 
 /// The buffers of backups.
@@ -77,7 +77,7 @@ impl Backups {
         place: ClassAtStep,
         belief: &[(u32, f64)],
         action: u32,
-        edges: &[Successor],
+        edges: &[NextNode],
     ) -> ActionBackup {
         let (compiled, rewards) = (graph.compiled, flat(graph.reward(action)));
         let reward = belief
@@ -110,7 +110,7 @@ impl Backups {
                 .map_or(best, |node| graph.value_under(node, next));
             backup.value += compiled.discount * best.max(present);
             graph.work += 2 * next.len();
-            backup.outlooks.push(Outlook {
+            backup.outlooks.push(ObservationOutlook {
                 observation,
                 chance: mass(next),
                 ranking,
@@ -145,7 +145,7 @@ impl Backups {
         graph: &mut ValuedGraph,
         from: ClassAtStep,
         backup: &ActionBackup,
-    ) -> Vec<Successor> {
+    ) -> Vec<NextNode> {
         let likeliest = backup
             .outlooks
             .iter()
@@ -181,7 +181,7 @@ impl Backups {
                     )
                 }
             };
-            Successor {
+            NextNode {
                 observation,
                 node,
                 chance: chance as f32,

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use super::graph::{Successor, ValuedGraph};
+use super::graph::{NextNode, ValuedGraph};
 use crate::controller::chain::BeliefUpdate;
 use crate::numeric::simd::flat;
 
@@ -44,13 +44,13 @@ struct MovedEdge {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Changes {
+pub(super) struct RoundChanges {
     edges: BTreeMap<EdgeId, MovedEdge>,
     /// The nodes that have a new action, each with its old action and edges.
-    actions: BTreeMap<u32, (u32, Vec<Successor>)>,
+    actions: BTreeMap<u32, (u32, Vec<NextNode>)>,
 }
 
-impl Changes {
+impl RoundChanges {
     /// The nodes that have a new action.
     pub fn rebuilt(&self) -> impl Iterator<Item = u32> {
         self.actions.keys().copied()
@@ -77,7 +77,7 @@ impl Changes {
         graph: &mut ValuedGraph,
         index: u32,
         action: u32,
-        edges: Vec<Successor>,
+        edges: Vec<NextNode>,
     ) {
         let node = &mut graph.nodes[index as usize];
         let old = (

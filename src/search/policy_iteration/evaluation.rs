@@ -1,6 +1,6 @@
 //! Partial policy evaluation: a few Gauss–Seidel sweeps from the previous occupancy and values.
 
-use super::graph::{Role, ValuedGraph};
+use super::graph::{NodeRole, ValuedGraph};
 use super::kernels::{SparsePacks, scatter};
 use crate::controller::chain::Belief;
 use crate::numeric::simd::LANES;
@@ -13,7 +13,7 @@ pub(super) fn sort_nodes(graph: &mut ValuedGraph) -> Vec<u32> {
     let mut seen: Vec<bool> = graph
         .nodes
         .iter()
-        .map(|node| node.role != Role::Active)
+        .map(|node| node.role != NodeRole::Active)
         .collect();
     let roots = graph
         .reserve

@@ -18,7 +18,7 @@ use crate::search::table::{blend, score_unit};
 
 /// Where a node goes after one observation.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Successor {
+pub(super) struct NextNode {
     pub observation: u32,
     pub node: u32,
     /// The probability of the observation, when it was last looked at.
@@ -27,7 +27,7 @@ pub(super) struct Successor {
 
 /// What a node is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum NodeRole {
     /// It acts and moves on by its successors.
     Active,
     /// It repeats its action for ever. Its values are known, and it is never changed or removed.
@@ -39,10 +39,10 @@ pub(super) enum Role {
 /// One node, on one class of states at one step.
 #[derive(Clone, Debug)]
 pub(super) struct ValuedNode {
-    pub role: Role,
+    pub role: NodeRole,
     pub place: ClassAtStep,
     pub action: u32,
-    pub next: Vec<Successor>,
+    pub next: Vec<NextNode>,
     /// Its part of a vector over all nodes.
     pub packs: Range<usize>,
     /// Its column in the score matrix of its place.
@@ -134,7 +134,7 @@ impl<'a> ValuedGraph<'a> {
             });
             let next = graph
                 .exits(cell.place, entry.action)
-                .map(|(observation, place)| Successor {
+                .map(|(observation, place)| NextNode {
                     observation,
                     node: index[&(
                         likeliest(&entry.edges, observation).unwrap_or(cell.node),
@@ -146,7 +146,7 @@ impl<'a> ValuedGraph<'a> {
                 .zip(point.occupancy(cell).iter().copied());
             let belief: Belief = states.filter(|entry| entry.1 > 0.0).collect();
             let node = graph.allocate(
-                Role::Active,
+                NodeRole::Active,
                 cell.place,
                 entry.action,
                 next.collect(),
@@ -261,10 +261,10 @@ impl<'a> ValuedGraph<'a> {
 
     fn allocate(
         &mut self,
-        role: Role,
+        role: NodeRole,
         place: ClassAtStep,
         action: u32,
-        next: Vec<Successor>,
+        next: Vec<NextNode>,
         belief: Belief,
     ) -> u32 {
         let mut node = ValuedNode {
@@ -296,10 +296,10 @@ impl<'a> ValuedGraph<'a> {
         &mut self,
         place: ClassAtStep,
         action: u32,
-        next: Vec<Successor>,
+        next: Vec<NextNode>,
         belief: Belief,
     ) -> u32 {
-        let node = self.allocate(Role::Active, place, action, next, belief);
+        let node = self.allocate(NodeRole::Active, place, action, next, belief);
         self.update_values(node);
         self.score(&[node]);
         self.order.push(node);
@@ -310,7 +310,7 @@ impl<'a> ValuedGraph<'a> {
     pub fn stock(&mut self, place: ClassAtStep) {
         if self.matrix(place).is_empty() {
             for action in self.blind.best_actions(place, &self.weights) {
-                let node = self.allocate(Role::Blind, place, action, Vec::new(), Belief::new());
+                let node = self.allocate(NodeRole::Blind, place, action, Vec::new(), Belief::new());
                 self.update_values(node);
                 self.score(&[node]);
             }
@@ -326,7 +326,7 @@ impl<'a> ValuedGraph<'a> {
     /// Removes a node that no edge leads to.
     pub fn remove(&mut self, index: u32) {
         let node = &mut self.nodes[index as usize];
-        node.role = Role::Vacant;
+        node.role = NodeRole::Vacant;
         self.vacant[node.place.class as usize].push(index);
     }
 
@@ -363,7 +363,7 @@ impl<'a> ValuedGraph<'a> {
             packs.clone(),
             self.compiled.span(place.class),
         );
-        if role == Role::Blind {
+        if role == NodeRole::Blind {
             self.values[packs.clone()].fill(Pack::ZERO);
             self.blind.add_values(
                 action,
@@ -419,7 +419,7 @@ impl<'a> ValuedGraph<'a> {
 
     pub fn blind_nodes(&self) -> Vec<u32> {
         (0..self.nodes.len() as u32)
-            .filter(|&node| self.node(node).role == Role::Blind)
+            .filter(|&node| self.node(node).role == NodeRole::Blind)
             .collect()
     }
 
@@ -466,7 +466,7 @@ impl<'a> ValuedGraph<'a> {
                 ..
             } = *self.node(to);
             let node = match role {
-                Role::Blind => planter.plant(self.compiled, graph, place.step, action),
+                NodeRole::Blind => planter.plant(self.compiled, graph, place.step, action),
                 _ => renamed[to as usize],
             };
             Edge::new(observation, node, 1.0)

@@ -4,8 +4,8 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::backup::Backups;
-use super::changes::{Changes, EdgeId};
-use super::graph::{Role, ValuedGraph};
+use super::changes::{EdgeId, RoundChanges};
+use super::graph::{NodeRole, ValuedGraph};
 use super::scores::Ranking;
 use crate::numeric::sparse::mass;
 use crate::search::tuning::*;
@@ -48,7 +48,7 @@ impl UsedEdge {
 pub(super) fn improve(
     graph: &mut ValuedGraph,
     backups: &mut Backups,
-    changes: &mut Changes,
+    changes: &mut RoundChanges,
     least: f64,
     rng: &mut ChaCha8Rng,
     stop: impl Fn() -> bool,
@@ -123,7 +123,7 @@ pub(super) fn improve(
 pub(super) fn prune(
     graph: &mut ValuedGraph,
     backups: &mut Backups,
-    changes: &mut Changes,
+    changes: &mut RoundChanges,
     mut edges: Vec<UsedEdge>,
     penalty: f64,
     many: usize,
@@ -141,7 +141,7 @@ pub(super) fn prune(
     let mut stays: Vec<bool> = graph
         .nodes
         .iter()
-        .map(|node| node.role != Role::Active)
+        .map(|node| node.role != NodeRole::Active)
         .collect();
     graph
         .reserve
@@ -212,7 +212,7 @@ pub(super) fn prune(
 fn redirect(
     graph: &mut ValuedGraph,
     backups: &mut Backups,
-    changes: &mut Changes,
+    changes: &mut RoundChanges,
     goes: &[bool],
     penalty: f64,
 ) {

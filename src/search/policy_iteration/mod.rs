@@ -27,13 +27,13 @@ use crate::numeric::random::generator;
 use crate::pga::Values;
 use crate::run::Context;
 use backup::Backups;
-use changes::Changes;
+use changes::RoundChanges;
 use evaluation::{ResidualPush, sort_nodes, sweep_values};
 use expansion::Expansion;
 use graph::ValuedGraph;
 use improvement::{improve, prune};
 
-pub(super) struct PolicyIteration<'a> {
+pub(super) struct PointBasedIteration<'a> {
     context: &'a Context<'a>,
     graph: ValuedGraph<'a>,
     expansion: Expansion<'a>,
@@ -48,7 +48,7 @@ pub(super) struct PolicyIteration<'a> {
     pub idle_rounds: usize,
 }
 
-impl<'a> PolicyIteration<'a> {
+impl<'a> PointBasedIteration<'a> {
     /// Goes on from the likeliest choices of `from`, whose values must be solved.
     pub fn new(
         context: &'a Context<'a>,
@@ -114,7 +114,7 @@ impl<'a> PolicyIteration<'a> {
         self.expansion.follow(graph, backups, guides);
         self.expansion.explore(graph, backups, penalty, self.upkeep);
 
-        let (began, mut changes) = (graph.work, Changes::default());
+        let (began, mut changes) = (graph.work, RoundChanges::default());
         let edges = improve(
             graph,
             backups,
@@ -148,7 +148,7 @@ impl<'a> PolicyIteration<'a> {
 
     /// Finds the new occupancy, undoes the `changes` that lose under it, and repeats until few do. Then it
     /// removes the nodes that nothing leads to. Returns the gain, given that pruning was to have `lost` so much.
-    fn confirm(&mut self, mut changes: Changes, lost: f64, allowed: usize) -> f64 {
+    fn confirm(&mut self, mut changes: RoundChanges, lost: f64, allowed: usize) -> f64 {
         let (context, graph, mut gained) = (self.context, &mut self.graph, 0.0);
         for attempt in 1.. {
             sort_nodes(graph);

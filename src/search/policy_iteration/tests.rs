@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::backup::Backups;
 use super::scores::ScoreMatrix;
-use super::{PolicyIteration, Waypoint};
+use super::{PointBasedIteration, Waypoint};
 use crate::controller::chain::{Accuracy, ChainSolver, CompiledModel};
 use crate::model::generate::RandomModel;
 use crate::numeric::random::generator;
@@ -16,7 +16,7 @@ use crate::run::{Context, Options};
 use crate::search::blind::Blind;
 
 /// Runs `check` on policy iteration after a few rounds, on models with one class, several, and a horizon.
-fn after_some_rounds(check: impl Fn(&mut PolicyIteration)) {
+fn after_some_rounds(check: impl Fn(&mut PointBasedIteration)) {
     for seed in 0..6 {
         let (states, rooms) = if seed % 3 == 2 { (400, 5) } else { (20, 1) };
         let shape = RandomModel {
@@ -36,7 +36,7 @@ fn after_some_rounds(check: impl Fn(&mut PolicyIteration)) {
         let mut solver = ChainSolver::new(&compiled, Accuracy::Tight);
         let mut point = solver.evaluate(blind.best_graph(&context), [], None);
         solver.solve_values(&mut point);
-        let mut iteration = PolicyIteration::new(&context, &blind, &point, &[0.0]);
+        let mut iteration = PointBasedIteration::new(&context, &blind, &point, &[0.0]);
         for price in [0.1, 0.3, 0.2] {
             iteration.round(&[price], Vec::new());
         }

@@ -1,10 +1,10 @@
 //! Merging two nodes that take the same action.
 
-use super::network::{Fate, Network};
+use super::network::{Fate, PruningNetwork};
 use crate::numeric::simd::{Strip, vectorised};
 use crate::search::tuning::*;
 
-pub(super) struct Merge {
+pub(super) struct NodeMerge {
     pub host: usize,
     pub guest: usize,
     pub loss: f32,
@@ -12,9 +12,9 @@ pub(super) struct Merge {
     shared: Vec<(usize, usize)>,
 }
 
-impl Network<'_> {
+impl PruningNetwork<'_> {
     /// The merges among the `eligible` nodes that lose less than `limit`, the best last.
-    pub fn merges(&mut self, eligible: impl Fn(usize) -> bool, limit: f32) -> Vec<Merge> {
+    pub fn merges(&mut self, eligible: impl Fn(usize) -> bool, limit: f32) -> Vec<NodeMerge> {
         let nodes = &self.graph.nodes;
         let kind = |&node: &usize| (nodes[node].step, nodes[node].branches[0].action);
         let mut plain: Vec<usize> = self
@@ -48,7 +48,7 @@ impl Network<'_> {
                 work += 30 + 30 * shared.len();
                 if let Some(loss) = loss {
                     let loss = loss + self.penalty(self.merged_cost_change(&shared));
-                    merges.push(Merge {
+                    merges.push(NodeMerge {
                         host: group[host],
                         guest: group[guest],
                         loss,
@@ -114,12 +114,12 @@ impl Network<'_> {
     /// Makes a merge, and returns the nodes whose loss that may change.
     pub fn merge(
         &mut self,
-        Merge {
+        NodeMerge {
             host,
             guest,
             shared,
             ..
-        }: Merge,
+        }: NodeMerge,
     ) -> Vec<usize> {
         let mut touched = Vec::new();
         for pair in shared {

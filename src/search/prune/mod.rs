@@ -16,11 +16,11 @@ use super::table::lagrangian;
 use super::tuning::*;
 use super::workspace::Workspace;
 use crate::controller::chain::{Cell, EvaluatedGraph};
-use network::{Fate, Network};
+use network::{Fate, PruningNetwork};
 
 /// What one pruning is to do.
 #[derive(Clone, Debug)]
-pub(super) struct Cut<'a> {
+pub(super) struct PruningGoal<'a> {
     pub prices: &'a [f64],
     /// The most nodes for each step.
     pub limit: usize,
@@ -45,7 +45,7 @@ pub(super) struct Pruned {
 pub(super) fn prune(
     workspace: &mut Workspace,
     point: &mut EvaluatedGraph,
-    cut: &Cut,
+    cut: &PruningGoal,
 ) -> Option<Pruned> {
     point.graph.drop_candidates();
     let usage = workspace.usage(point);
@@ -58,7 +58,7 @@ pub(super) fn prune(
     let is_live = |cell: &Cell| offsets.contains(&cell.packs.start);
 
     let table = workspace.table(point, lagrangian(cut.prices.iter().copied()), is_live);
-    let mut network = Network::new(workspace, point, &usage, &table, &live);
+    let mut network = PruningNetwork::new(workspace, point, &usage, &table, &live);
     if cut.prices.iter().any(|&price| price > 0.0) {
         let costs = workspace.table(point, [&[0.0], cut.prices].concat(), is_live);
         network.add_costs(workspace, point, &usage, &costs);
@@ -76,7 +76,11 @@ pub(super) fn prune(
 }
 
 /// Makes the cheapest drops and merges, one at a time. Returns the nodes removed and the loss.
-fn remove(network: &mut Network, workspace: &mut Workspace, cut: &Cut) -> (Vec<usize>, f64) {
+fn remove(
+    network: &mut PruningNetwork,
+    workspace: &mut Workspace,
+    cut: &PruningGoal,
+) -> (Vec<usize>, f64) {
     let steps: Vec<usize> = network
         .graph
         .nodes
@@ -93,8 +97,9 @@ fn remove(network: &mut Network, workspace: &mut Workspace, cut: &Cut) -> (Vec<u
         .map(|_| workspace.rng.random_range(0.0..LOSS_NOISE).exp())
         .collect();
     let handicap = |node: usize| if cut.spared.contains(&node) { 1e3 } else { 0.0 };
-    let loss_of =
-        |network: &Network, node: usize| network.drop_loss(node) * noise[node] + handicap(node);
+    let loss_of = |network: &PruningNetwork, node: usize| {
+        network.drop_loss(node) * noise[node] + handicap(node)
+    };
     let mut losses: Vec<f32> = (0..steps.len())
         .map(|node| loss_of(network, node))
         .collect();

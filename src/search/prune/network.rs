@@ -49,7 +49,7 @@ pub(super) enum Fate {
 }
 
 /// Losses are in the units of the table.
-pub(super) struct Network<'a> {
+pub(super) struct PruningNetwork<'a> {
     pub graph: PolicyGraph,
     pub table: &'a Table,
     pub flows: Vec<Flow>,
@@ -71,7 +71,7 @@ pub(super) struct Network<'a> {
     pub work: usize,
 }
 
-impl<'a> Network<'a> {
+impl<'a> PruningNetwork<'a> {
     pub fn new(
         workspace: &mut Workspace,
         point: &EvaluatedGraph,

@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::network::{Fate, Network};
+use super::network::{Fate, PruningNetwork};
 use crate::controller::chain::{Cell, ClassAtStep, Edge, PolicyGraph};
 use crate::search::blind::Planter;
 use crate::search::edge_scores::Site;
 use crate::search::workspace::Workspace;
 
-impl Network<'_> {
+impl PruningNetwork<'_> {
     /// Edges in use go where their strands lead. The others that a `live` cell could take keep
     /// their next node if it is still used at their place, and otherwise get the best that is.
     pub fn rewire(&self, workspace: &mut Workspace, live: &[Cell]) -> PolicyGraph {
