@@ -35,11 +35,8 @@ pub use solved_for::SolvedFor;
 #[cfg(feature = "plot")]
 pub(crate) use text::written;
 
-#[cfg(all(feature = "learn", feature = "plot"))]
-pub use crate::render::learning_svg;
-pub use crate::render::{Export, ExportFormat, export, rounded};
 #[cfg(feature = "plot")]
-pub use crate::render::{convergence_svg, projections_svg, sweep_csv, sweep_svg};
+pub use crate::render::projections_svg;
 
 use crate::Result;
 use crate::model::Model;

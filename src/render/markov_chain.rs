@@ -242,7 +242,7 @@ impl<'a> ChainWriter<'a> {
             return 0.0;
         };
         let pair = self.pairs.list[pair];
-        let choices = self.controller.nodes()[pair.node as usize].choices.iter();
+        let choices = self.controller.sparse_nodes()[pair.node as usize].iter();
         choices
             .map(|choice| choice.probability * payoff.expected(choice.action)[pair.state as usize])
             .sum()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::nodes::{NextReader, NextWriter, NodeBody, unnamed_action};
+use super::nodes::{NodeBody, controller, unnamed_action, version_for};
 use super::saved::{AgentNames, SavedPolicy};
 use crate::controller::{Controller, Distribution};
 use crate::error::ensure;
@@ -14,9 +14,9 @@ use crate::{Error, Result};
 pub(super) const FORMAT: &str = "pga-controller";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct ControllerBody<'a> {
+pub(super) struct ControllerBody {
     #[serde(skip_deserializing)]
-    format: &'a str,
+    format: &'static str,
     #[serde(skip_deserializing)]
     version: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -29,28 +29,32 @@ pub(super) struct ControllerBody<'a> {
     start: Option<Distribution>,
     #[serde(skip_serializing_if = "Option::is_none")]
     starts: Option<BTreeMap<String, Distribution>>,
-    nodes: Vec<NodeBody<'a>>,
+    nodes: Vec<NodeBody>,
 }
 
-impl<'a> ControllerBody<'a> {
-    pub fn new(saved: &SavedPolicy, controller: &'a Controller) -> Result<Self> {
-        let writer = NextWriter::new(controller.nodes(), [])?;
+impl ControllerBody {
+    pub fn new(saved: &SavedPolicy, controller: &Controller) -> Self {
+        let (nodes, count) = (controller.sparse_nodes(), controller.observations());
+        let version = version_for(count.saturating_mul(nodes.iter().map(Vec::len).sum()));
         let (firsts, starts) = (&saved.first_observations, controller.starts());
-        Ok(Self {
+        Self {
             format: FORMAT,
-            version: writer.version(),
+            version,
             solved_for: saved.solved_for.clone(),
             actions: saved.names[0].actions.clone(),
             observations: saved.names[0].observations.clone(),
             start: firsts.is_empty().then(|| starts[0].clone()),
             starts: (!firsts.is_empty())
                 .then(|| firsts.iter().cloned().zip(starts.iter().cloned()).collect()),
-            nodes: writer.nodes(controller.nodes()),
-        })
+            nodes: nodes
+                .iter()
+                .map(|choices| NodeBody::new(choices.iter().cloned(), count, version))
+                .collect(),
+        }
     }
 
     /// `of_model` is the number of observations, for a file that does not show it.
-    pub fn saved(self, mut reader: NextReader, of_model: Option<usize>) -> Result<SavedPolicy> {
+    pub fn saved(self, version: u32, of_model: Option<usize>) -> Result<SavedPolicy> {
         let Self {
             solved_for,
             actions,
@@ -62,11 +66,19 @@ impl<'a> ControllerBody<'a> {
             (None, Some(starts)) => starts.into_iter().unzip(),
             _ => return Err(Error::invalid("a policy needs either `start` or `starts`")),
         };
-        let count = (observations.as_ref().map(Vec::len))
-            .or_else(|| self.nodes.iter().find_map(NodeBody::listed))
-            .or(of_model);
-        let controller = Controller::new(starts, reader.nodes(self.nodes, count)?)?;
-        if let Some(highest) = unnamed_action(controller.nodes(), actions.as_deref()) {
+        let controller = controller(
+            starts,
+            self.nodes,
+            observations.as_ref().map(Vec::len),
+            of_model,
+            version,
+        )?;
+        let taken = controller
+            .sparse_nodes()
+            .iter()
+            .flatten()
+            .map(|choice| choice.action);
+        if let Some(highest) = unnamed_action(taken, actions.as_deref()) {
             return Err(Error::invalid(format!(
                 "a node takes action {highest}, which is not among the policy's `actions`, counted from 0"
             )));

@@ -7,7 +7,6 @@ use serde::de::DeserializeOwned;
 
 use super::controller::{self, ControllerBody};
 use super::json::{check_size, from_json, without_zero_fractions, write_json};
-use super::nodes::NextReader;
 use super::saved::SavedPolicy;
 use super::team::{self, TeamBody};
 use crate::error::ensure;
@@ -127,11 +126,11 @@ impl PolicyFile {
 
     /// The `model` only supplies the number of observations, which a file of version 2 need not give.
     fn saved_with(&self, model: Option<&Model>) -> Result<SavedPolicy> {
-        let reader = NextReader::new(self.header.version > 1.0);
+        let version = self.header.version as u32;
         let mut saved = match &*self.header.format {
-            team::FORMAT => self.body(team::FORMAT, |body: TeamBody| body.saved(reader))?,
+            team::FORMAT => self.body(team::FORMAT, |body: TeamBody| body.saved(version))?,
             _ => self.body(controller::FORMAT, |body: ControllerBody| {
-                body.saved(reader, model.map(Model::observations))
+                body.saved(version, model.map(Model::observations))
             })?,
         };
         saved.policy = saved
@@ -176,7 +175,7 @@ impl SavedPolicy {
     /// otherwise of version 2. One that would be too large to read back is refused.
     pub fn to_json(&self) -> Result<String> {
         let json = text::written(|out| match &self.policy {
-            Policy::Single(own) => write_json(out, &ControllerBody::new(self, own)?),
+            Policy::Single(own) => write_json(out, &ControllerBody::new(self, own)),
             Policy::Team(team) => write_json(out, &TeamBody::new(self, team)?),
         })?;
         check_size(json.as_bytes()).map(|()| json)

@@ -1,62 +1,63 @@
 //! Nodes as a file spells them. In version 1, `next` lists a distribution for every observation. In
 //! version 2 it may give the usual one and the exceptions.
 
-use std::borrow::Cow;
 use std::fmt;
 
-use rustc_hash::FxHashMap;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::controller::{Choice, Distribution, Node};
+use crate::controller::{
+    Choice, Controller, Distribution, Node, SparseChoice, validate_distribution,
+};
 use crate::error::ensure;
 use crate::model::limits::Limit;
+use crate::model::probability::normalise;
 use crate::{Error, Result};
 
 /// The most distributions in the `next` lists of a file that is written in version 1.
 const MOST_IN_VERSION_1: usize = 1_000_000;
-/// Each takes about 56 bytes once it has been read.
-const EDGES: Limit = Limit {
-    what: "edges in the policy, with each `else` written out",
+/// Unlike a controller, a team's policy holds every edge, in about 56 bytes.
+pub(super) const TEAM_EDGES: Limit = Limit {
+    what: "edges in a team's policy, with each `else` written out",
     most: 60_000_000,
 };
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct NodeBody<'a> {
-    choices: Vec<ChoiceBody<'a>>,
+pub(super) struct NodeBody {
+    choices: Vec<ChoiceBody>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct ChoiceBody<'a> {
+struct ChoiceBody {
     action: usize,
     probability: f64,
-    next: Next<'a>,
+    next: Next,
 }
 
 /// A distribution for each observation.
 #[derive(Serialize)]
 #[serde(untagged)]
-pub(super) enum Next<'a> {
-    Listed(Cow<'a, [Distribution]>),
-    Sparse(SparseNext<'a>),
+pub(super) enum Next {
+    Listed(Vec<Distribution>),
+    Sparse(SparseNext),
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SparseNext<'a> {
+pub(super) struct SparseNext {
     #[serde(rename = "else")]
-    usual: Cow<'a, [(usize, f64)]>,
+    otherwise: Distribution,
     #[serde(default)]
-    on: Vec<(usize, Cow<'a, Distribution>)>,
+    on: Vec<(usize, Distribution)>,
 }
 
 /// Not derived, since an untagged enum is copied before it is read, and its errors have no place.
-impl<'de> Deserialize<'de> for Next<'_> {
+impl<'de> Deserialize<'de> for Next {
     fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
         struct NextVisitor;
         impl<'de> Visitor<'de> for NextVisitor {
-            type Value = Next<'static>;
+            type Value = Next;
 
             fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 f.write_str("a list of distributions, or an object with `else` and `on`")
@@ -66,7 +67,7 @@ impl<'de> Deserialize<'de> for Next<'_> {
                 self,
                 list: A,
             ) -> std::result::Result<Self::Value, A::Error> {
-                Cow::deserialize(SeqAccessDeserializer::new(list)).map(Next::Listed)
+                Vec::deserialize(SeqAccessDeserializer::new(list)).map(Next::Listed)
             }
 
             fn visit_map<A: MapAccess<'de>>(
@@ -80,166 +81,224 @@ impl<'de> Deserialize<'de> for Next<'_> {
     }
 }
 
-impl NodeBody<'_> {
-    /// The number of observations, if some `next` is a list.
-    pub fn listed(&self) -> Option<usize> {
-        self.choices.iter().find_map(|choice| match &choice.next {
-            Next::Listed(list) => Some(list.len()),
-            Next::Sparse(_) => None,
-        })
-    }
+/// The version in which a policy with so many `distributions` in its `next` lists is written.
+pub(super) fn version_for(distributions: usize) -> u32 {
+    1 + u32::from(distributions > MOST_IN_VERSION_1)
 }
 
-/// Spells the nodes of one file.
-pub(super) struct NextWriter {
-    sparse: bool,
-}
-
-impl NextWriter {
-    /// For a file with these `nodes`, and with `other` lists of these lengths.
-    pub fn new<'a>(
-        nodes: impl IntoIterator<Item = &'a Node>,
-        other: impl IntoIterator<Item = usize>,
-    ) -> Result<Self> {
-        let (mut distributions, mut edges) = (other.into_iter().sum::<usize>(), 0);
-        edges += distributions;
-        for choice in nodes.into_iter().flat_map(|node| &node.choices) {
-            distributions += choice.next.len();
-            edges += choice.next.iter().map(Vec::len).sum::<usize>();
-        }
-        EDGES.check(edges)?;
-        Ok(Self {
-            sparse: distributions > MOST_IN_VERSION_1,
-        })
-    }
-
-    pub fn version(&self) -> u32 {
-        1 + u32::from(self.sparse)
-    }
-
-    pub fn nodes<'a>(&self, nodes: &'a [Node]) -> Vec<NodeBody<'a>> {
-        let choice = |choice: &'a Choice| ChoiceBody {
-            action: choice.action,
-            probability: choice.probability,
-            next: self.next(&choice.next),
-        };
-        nodes
-            .iter()
-            .map(|node| NodeBody {
-                choices: node.choices.iter().map(choice).collect(),
-            })
-            .collect()
-    }
-
-    /// The shorter spelling that the version allows.
-    pub fn next<'a>(&self, list: &'a [Distribution]) -> Next<'a> {
-        if let Some(usual) = self.sparse.then(|| commonest(list)).flatten() {
-            let exceptions = list.iter().map(Cow::Borrowed).enumerate();
-            let on: Vec<_> = exceptions.filter(|(_, next)| **next != *usual).collect();
-            // An exception takes about half as much text again as an entry of a list.
-            if 3 * (on.len() + 2) < 2 * list.len() {
-                return Next::Sparse(SparseNext {
-                    usual: Cow::Borrowed(usual),
-                    on,
-                });
+impl Next {
+    /// The number of edges that it stands for, among so many `observations`.
+    pub fn edges(&self, observations: usize) -> usize {
+        match self {
+            Self::Listed(list) => list.iter().map(Vec::len).sum(),
+            Self::Sparse(SparseNext { otherwise, on }) => {
+                let usual = observations
+                    .saturating_sub(on.len())
+                    .saturating_mul(otherwise.len().max(1));
+                usual.saturating_add(on.iter().map(|exception| exception.1.len()).sum())
             }
         }
-        Next::Listed(Cow::Borrowed(list))
-    }
-}
-
-/// The commonest distribution, judged by its first entry. Ties go to the earliest.
-fn commonest(list: &[Distribution]) -> Option<&Distribution> {
-    let mut counts: FxHashMap<(usize, u64), (usize, usize)> = FxHashMap::default();
-    for (position, next) in list.iter().enumerate() {
-        counts
-            .entry((next[0].0, next[0].1.to_bits()))
-            .or_insert((0, position))
-            .0 += 1;
-    }
-    let (_, position) = counts
-        .into_values()
-        .max_by(|a, b| a.0.cmp(&b.0).then(b.1.cmp(&a.1)))?;
-    list.get(position)
-}
-
-/// Turns the nodes of one file into those of a policy.
-pub(super) struct NextReader {
-    may_be_sparse: bool,
-    /// Those that an `else` has stood for so far.
-    edges: usize,
-}
-
-impl NextReader {
-    pub fn new(may_be_sparse: bool) -> Self {
-        Self {
-            may_be_sparse,
-            edges: 0,
-        }
     }
 
-    /// `observations` is their number, if that is known.
-    pub fn nodes(
-        &mut self,
-        nodes: Vec<NodeBody>,
-        observations: Option<usize>,
-    ) -> Result<Vec<Node>> {
-        let lists = nodes
-            .iter()
-            .flat_map(|node| &node.choices)
-            .filter(|choice| matches!(choice.next, Next::Sparse(_)));
-        // Most of what is too large is refused here, before any of it is written out.
-        EDGES.check_product([lists.count(), observations.unwrap_or(0)])?;
-        let node = |(index, node): (usize, NodeBody)| {
-            let choice = |ChoiceBody {
-                              action,
-                              probability,
-                              next,
-                          }| {
-                Ok(Choice {
-                    action,
-                    probability,
-                    next: self.next(next, observations)?,
-                })
-            };
-            let choices = node.choices.into_iter().map(choice).collect::<Result<_>>();
-            choices
-                .map(|choices| Node { choices })
-                .map_err(|error| about("node", index, error))
+    /// The list for so many `observations`, in a file of this `version`.
+    pub fn into_list(self, observations: usize, version: u32) -> Result<Vec<Distribution>> {
+        let SparseNext { otherwise, on } = match self {
+            Self::Listed(list) => return Ok(list),
+            Self::Sparse(sparse) => sparse.checked(observations, version)?,
         };
-        nodes.into_iter().enumerate().map(node).collect()
+        let mut list = vec![otherwise; observations];
+        on.into_iter()
+            .for_each(|(observation, next)| list[observation] = next);
+        Ok(list)
     }
+}
 
-    pub fn next(&mut self, next: Next, observations: Option<usize>) -> Result<Vec<Distribution>> {
-        let SparseNext { usual, on } = match next {
-            Next::Listed(list) => return Ok(list.into_owned()),
-            Next::Sparse(sparse) => sparse,
-        };
+impl SparseNext {
+    /// This with its exceptions in order, each for another of so many `observations`.
+    fn checked(mut self, observations: usize, version: u32) -> Result<Self> {
         ensure!(
-            self.may_be_sparse,
+            version > 1,
             "`next` is an object, which needs `\"version\": 2`"
         );
-        let count = observations.ok_or_else(|| {
-            Error::invalid("nothing says how many observations `else` stands for: add `observations`, or read the policy with its model")
-        })?;
-        let added = EDGES.check_product([count.saturating_sub(on.len()), usual.len().max(1)])?;
-        self.edges = EDGES.check(self.edges + added)?;
-        let mut list: Vec<Option<Distribution>> = vec![None; count];
-        for (observation, next) in on {
+        self.on.sort_by_key(|exception| exception.0);
+        for pair in self.on.windows(2) {
             ensure!(
-                observation < count,
-                "`on` lists observation {observation}, but there are only {count}, counted from 0"
-            );
-            ensure!(
-                list[observation].replace(next.into_owned()).is_none(),
-                "`on` lists observation {observation} twice"
+                pair[0].0 != pair[1].0,
+                "`on` lists observation {} twice",
+                pair[0].0
             );
         }
-        Ok(list
-            .into_iter()
-            .map(|next| next.unwrap_or_else(|| usual.to_vec()))
-            .collect())
+        if let Some((last, _)) = self.on.last() {
+            ensure!(
+                *last < observations,
+                "`on` lists observation {last}, but there are only {observations}, counted from 0"
+            );
+        }
+        Ok(self)
     }
+}
+
+impl NodeBody {
+    /// The shortest spelling of a node's `choices` that `version` allows.
+    pub fn new(
+        choices: impl IntoIterator<Item = SparseChoice>,
+        observations: usize,
+        version: u32,
+    ) -> Self {
+        let spell = |choice: SparseChoice| ChoiceBody {
+            action: choice.action,
+            probability: choice.probability,
+            // An exception takes about half as much text again as an entry of a list.
+            next: match version > 1 && 3 * (choice.on.len() + 2) < 2 * observations {
+                true => Next::Sparse(SparseNext {
+                    otherwise: choice.otherwise,
+                    on: choice.on,
+                }),
+                false => Next::Listed(choice.to_dense(observations).next),
+            },
+        };
+        Self {
+            choices: choices.into_iter().map(spell).collect(),
+        }
+    }
+
+    /// The `next` of each choice.
+    pub fn nexts(&self) -> impl Iterator<Item = &Next> {
+        self.choices.iter().map(|choice| &choice.next)
+    }
+
+    /// The node with every edge listed, which is still to be validated.
+    fn into_node(self, observations: usize, version: u32) -> Result<Node> {
+        let choice = |ChoiceBody {
+                          action,
+                          probability,
+                          next,
+                      }| {
+            Ok(Choice {
+                action,
+                probability,
+                next: next.into_list(observations, version)?,
+            })
+        };
+        self.choices
+            .into_iter()
+            .map(choice)
+            .collect::<Result<_>>()
+            .map(|choices| Node { choices })
+    }
+
+    /// Its valid choices, in a controller of so many `nodes`.
+    fn into_sparse(
+        mut self,
+        nodes: usize,
+        observations: usize,
+        version: u32,
+    ) -> Result<Vec<SparseChoice>> {
+        normalise(
+            &mut self.choices,
+            |choice| &mut choice.probability,
+            || "the action probabilities".to_owned(),
+        )?;
+        let mut choices = Vec::new();
+        for ChoiceBody {
+            action,
+            probability,
+            next,
+        } in self.choices
+        {
+            let mut choice = match next {
+                Next::Sparse(sparse) => {
+                    let SparseNext { otherwise, on } = sparse.checked(observations, version)?;
+                    SparseChoice {
+                        action,
+                        probability,
+                        otherwise,
+                        on,
+                    }
+                }
+                Next::Listed(next) => {
+                    ensure!(
+                        next.len() == observations,
+                        "action {action} has next nodes for {} observations, not {observations}",
+                        next.len()
+                    );
+                    Choice {
+                        action,
+                        probability,
+                        next,
+                    }
+                    .into()
+                }
+            };
+            for next in choice.distributions_mut() {
+                validate_distribution(next, nodes, || {
+                    format!("the next nodes after action {action}")
+                })?;
+            }
+            choices.extend((probability > 0.0).then_some(choice));
+        }
+        Ok(choices)
+    }
+}
+
+/// The `nodes` of a file of this `version`, with every edge listed.
+pub(super) fn listed_nodes(
+    nodes: Vec<NodeBody>,
+    observations: usize,
+    version: u32,
+) -> Result<Vec<Node>> {
+    let node = |(index, node): (usize, NodeBody)| {
+        node.into_node(observations, version)
+            .map_err(|error| about("node", index, error))
+    };
+    nodes.into_iter().enumerate().map(node).collect()
+}
+
+/// The controller of a file of this `version`. Its number of observations is `named`, or that of a
+/// list, or else that `of_model`.
+pub(super) fn controller(
+    starts: Vec<Distribution>,
+    nodes: Vec<NodeBody>,
+    named: Option<usize>,
+    of_model: Option<usize>,
+    version: u32,
+) -> Result<Controller> {
+    let lengths = || {
+        nodes
+            .iter()
+            .flat_map(NodeBody::nexts)
+            .map(|next| match next {
+                Next::Listed(list) => Some(list.len()),
+                Next::Sparse(_) => None,
+            })
+    };
+    ensure!(
+        !starts.is_empty(),
+        "a controller needs a start distribution"
+    );
+    if lengths().all(|length| length.is_some()) {
+        return Controller::new(starts, listed_nodes(nodes, 0, version)?);
+    }
+    let observations = named.or_else(|| lengths().flatten().next()).or(of_model).ok_or_else(|| {
+        Error::invalid("nothing says how many observations `else` stands for: add `observations`, or read the policy with its model")
+    })?;
+    let (count, mut starts) = (nodes.len(), starts);
+    for start in &mut starts {
+        validate_distribution(start, count, || "the start nodes".to_owned())?;
+    }
+    let node = |(index, node): (usize, NodeBody)| {
+        node.into_sparse(count, observations, version)
+            .map_err(|error| about("node", index, error))
+    };
+    Controller::from_sparse(
+        starts,
+        nodes
+            .into_iter()
+            .enumerate()
+            .map(node)
+            .collect::<Result<_>>()?,
+        observations,
+    )
 }
 
 /// Says which part of a policy a mistake is in.
@@ -250,14 +309,12 @@ pub(super) fn about(part: &str, index: usize, error: Error) -> Error {
     }
 }
 
-/// The highest action of `nodes`, if the file names its actions and that one is not among them.
-pub(super) fn unnamed_action<'a>(
-    nodes: impl IntoIterator<Item = &'a Node>,
+/// The highest of the `actions` that are taken, if the file names its actions and that one is not among them.
+pub(super) fn unnamed_action(
+    actions: impl Iterator<Item = usize>,
     names: Option<&[String]>,
 ) -> Option<usize> {
-    let choices = nodes.into_iter().flat_map(|node| &node.choices);
-    let highest = choices.map(|choice| choice.action).max().unwrap_or(0);
-    names
-        .is_some_and(|names| highest >= names.len())
-        .then_some(highest)
+    actions
+        .max()
+        .filter(|&highest| names.is_some_and(|names| highest >= names.len()))
 }

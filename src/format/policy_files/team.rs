@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::nodes::{Next, NextReader, NextWriter, NodeBody, about, unnamed_action};
+use super::nodes::{Next, NodeBody, TEAM_EDGES, about, listed_nodes, unnamed_action, version_for};
 use super::saved::{AgentNames, SavedPolicy};
+use crate::controller::Node;
 use crate::error::ensure;
 use crate::format::solved_for::SolvedFor;
 use crate::team::{AgentPolicy, CommonState, Start, TeamPolicy};
@@ -22,36 +23,45 @@ pub(super) struct TeamBody<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     solved_for: Option<SolvedFor>,
     start: Cow<'a, [Start]>,
-    common: Vec<CommonBody<'a>>,
-    agents: Vec<AgentBody<'a>>,
+    common: Vec<CommonBody>,
+    agents: Vec<AgentBody>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct CommonBody<'a> {
-    next: Next<'a>,
+struct CommonBody {
+    next: Next,
 }
 
 #[derive(Serialize, Deserialize)]
-struct AgentBody<'a> {
+struct AgentBody {
     #[serde(skip_serializing_if = "Option::is_none")]
     actions: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     observations: Option<Vec<String>>,
     signal: Vec<usize>,
-    nodes: Vec<Vec<NodeBody<'a>>>,
+    nodes: Vec<Vec<NodeBody>>,
 }
 
 impl<'a> TeamBody<'a> {
     pub fn new(saved: &SavedPolicy, policy: &'a TeamPolicy) -> Result<Self> {
-        let nodes = policy
+        let choices = policy
             .agents()
             .iter()
             .flat_map(|agent| &agent.nodes)
-            .flatten();
-        let writer = NextWriter::new(
-            nodes,
-            policy.common().iter().map(|common| common.next.len()),
-        )?;
+            .flatten()
+            .flat_map(|node| &node.choices);
+        let lists = choices
+            .map(|choice| &choice.next)
+            .chain(policy.common().iter().map(|common| &common.next));
+        TEAM_EDGES.check(lists.clone().flatten().map(Vec::len).sum())?;
+        let version = version_for(lists.map(Vec::len).sum());
+        let node = |node: &Node| {
+            NodeBody::new(
+                node.choices.iter().cloned().map(Into::into),
+                node.choices[0].next.len(),
+                version,
+            )
+        };
         let agent = |(agent, names): (&'a AgentPolicy, &AgentNames)| AgentBody {
             actions: names.actions.clone(),
             observations: names.observations.clone(),
@@ -59,21 +69,15 @@ impl<'a> TeamBody<'a> {
             nodes: agent
                 .nodes
                 .iter()
-                .map(|nodes| writer.nodes(nodes))
+                .map(|nodes| nodes.iter().map(node).collect())
                 .collect(),
         };
-        // A list may be longer than the signals that the agents have, and only a list keeps its length.
-        let signals = signals(policy.agents().iter().map(|agent| &agent.signal));
-        let common = |common: &'a CommonState| CommonBody {
-            next: if common.next.len() == signals {
-                writer.next(&common.next)
-            } else {
-                Next::Listed(Cow::Borrowed(&common.next))
-            },
+        let common = |common: &CommonState| CommonBody {
+            next: Next::Listed(common.next.clone()),
         };
         Ok(Self {
             format: FORMAT,
-            version: writer.version(),
+            version,
             solved_for: saved.solved_for.clone(),
             start: Cow::Borrowed(policy.start()),
             common: policy.common().iter().map(common).collect(),
@@ -86,12 +90,28 @@ impl<'a> TeamBody<'a> {
         })
     }
 
-    pub fn saved(self, mut reader: NextReader) -> Result<SavedPolicy> {
+    pub fn saved(self, version: u32) -> Result<SavedPolicy> {
         let signals = signals(self.agents.iter().map(|agent| &agent.signal));
+        let of_agent = |agent: &AgentBody| {
+            agent
+                .nodes
+                .iter()
+                .flatten()
+                .flat_map(NodeBody::nexts)
+                .map(|next| next.edges(agent.signal.len()))
+                .fold(0, usize::saturating_add)
+        };
+        let edges = self
+            .common
+            .iter()
+            .map(|common| common.next.edges(signals))
+            .chain(self.agents.iter().map(of_agent));
+        TEAM_EDGES.check(edges.fold(0, usize::saturating_add))?;
         let (mut common, mut agents, mut names) = (Vec::new(), Vec::new(), Vec::new());
         for (index, body) in self.common.into_iter().enumerate() {
-            let next = reader
-                .next(body.next, Some(signals))
+            let next = body
+                .next
+                .into_list(signals, version)
                 .map_err(|error| about("common state", index, error))?;
             common.push(CommonState { next });
         }
@@ -104,11 +124,16 @@ impl<'a> TeamBody<'a> {
             } = body;
             let nodes = nodes
                 .into_iter()
-                .map(|nodes| reader.nodes(nodes, Some(signal.len())));
-            let nodes: Vec<_> = nodes
+                .map(|nodes| listed_nodes(nodes, signal.len(), version));
+            let nodes: Vec<Vec<Node>> = nodes
                 .collect::<Result<_>>()
                 .map_err(|error| about("agent", index, error))?;
-            if let Some(highest) = unnamed_action(nodes.iter().flatten(), actions.as_deref()) {
+            let taken = nodes
+                .iter()
+                .flatten()
+                .flat_map(|node| &node.choices)
+                .map(|choice| choice.action);
+            if let Some(highest) = unnamed_action(taken, actions.as_deref()) {
                 return Err(Error::invalid(format!(
                     "agent {index} takes action {highest}, which is not among its `actions`, counted from 0"
                 )));

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::controller::{Choice, Controller, Distribution, Node};
+use crate::controller::{Controller, Distribution, Node, SparseChoice};
 use crate::numeric::sparse::flood;
 use crate::team::TeamPolicy;
 
@@ -82,25 +82,29 @@ pub(super) struct CommonTables {
 impl AgentTables {
     /// Leaves out the nodes that no edge leads to.
     pub fn of_controller(controller: &Controller) -> Self {
-        let mut used = vec![false; controller.nodes().len()];
+        let mut used = vec![false; controller.node_count()];
         controller
             .starts()
             .iter()
             .flatten()
             .for_each(|start| used[start.0] = true);
         let successors = |node: usize| {
-            let choices = controller.nodes()[node].choices.iter();
+            let choices = controller.sparse_nodes()[node].iter();
             choices
-                .flat_map(|choice| &choice.next)
+                .flat_map(SparseChoice::distributions)
                 .flatten()
                 .map(|next| next.0)
         };
         let (mut numbers, mut nodes) = (Vec::new(), Vec::new());
-        for (node, used) in controller.nodes().iter().zip(flood(used, successors)) {
+        for (node, used) in controller
+            .sparse_nodes()
+            .iter()
+            .zip(flood(used, successors))
+        {
             numbers.push(nodes.len());
-            nodes.extend(used.then_some(node));
+            nodes.extend(used.then_some(&node[..]));
         }
-        let mut tables = Self::of_nodes(&nodes, 0, |node| numbers[node]);
+        let mut tables = Self::of_nodes(&nodes, controller.observations(), 0, |node| numbers[node]);
         let start = |start: &Distribution| {
             tables
                 .lotteries
@@ -112,8 +116,18 @@ impl AgentTables {
 
     pub fn of_agent(team: &TeamPolicy, agent: usize) -> Self {
         let part = &team.agents()[agent];
-        let nodes: Vec<&Node> = part.nodes.iter().flatten().collect();
-        let mut tables = Self::of_nodes(&nodes, team.start().len(), |private| private);
+        let sparse = |node: &Node| {
+            node.choices
+                .iter()
+                .cloned()
+                .map(SparseChoice::from)
+                .collect()
+        };
+        let nodes: Vec<Vec<SparseChoice>> = part.nodes.iter().flatten().map(sparse).collect();
+        let nodes: Vec<&[SparseChoice]> = nodes.iter().map(Vec::as_slice).collect();
+        let mut tables = Self::of_nodes(&nodes, part.signal.len(), team.start().len(), |private| {
+            private
+        });
         let lotteries = &mut tables.lotteries;
         tables.starts = vec![
             lotteries.code(
@@ -154,25 +168,35 @@ impl AgentTables {
     }
 
     /// The tables of `nodes`, without starts. Lotteries will also draw among so many `starts`.
-    fn of_nodes(nodes: &[&Node], starts: usize, number: impl Fn(usize) -> usize) -> Self {
-        let all: Vec<&Choice> = nodes.iter().flat_map(|node| &node.choices).collect();
+    fn of_nodes(
+        nodes: &[&[SparseChoice]],
+        observations: usize,
+        starts: usize,
+        number: impl Fn(usize) -> usize,
+    ) -> Self {
+        let all: Vec<&SparseChoice> = nodes.iter().copied().flatten().collect();
         let (mut lotteries, mut choices, mut count) =
             (Lotteries::new(all.len().max(starts)), Vec::new(), 0);
         for node in nodes {
-            let own = node.choices.iter().enumerate();
+            let own = node.iter().enumerate();
             choices.push(
                 lotteries
                     .code(own.map(|(position, choice)| (count + position, choice.probability))),
             );
-            count += node.choices.len();
+            count += node.len();
         }
         let mut code =
             |next: &Distribution| lotteries.code(next.iter().map(|&(node, p)| (number(node), p)));
-        Self {
-            next: all
+        let row = |choice: &&SparseChoice| {
+            let mut row = vec![code(&choice.otherwise); observations];
+            choice
+                .on
                 .iter()
-                .map(|choice| choice.next.iter().map(&mut code).collect())
-                .collect(),
+                .for_each(|(seen, next)| row[*seen] = code(next));
+            row
+        };
+        Self {
+            next: all.iter().map(row).collect(),
             actions: all.iter().map(|choice| choice.action as u32).collect(),
             starts: Vec::new(),
             common: None,

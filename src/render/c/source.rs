@@ -5,11 +5,17 @@ use std::fmt::Write;
 use super::program::{AgentTables, Lotteries};
 use super::tables::{array, list_function, table_function};
 use crate::error::ensure;
+use crate::model::limits::Limit;
 use crate::model::{Model, Names};
 use crate::render::words::{printable, shortened};
 use crate::task::Policy;
 use crate::{Error, Result};
 
+/// The table is packed from a few full copies, of four bytes a cell.
+const CELLS: Limit = Limit {
+    what: "actions of nodes times observations, for a C file",
+    most: 100_000_000,
+};
 const DEFAULT_PREFIX: &str = "controller";
 /// The most letters of a name in a comment.
 const MOST_LETTERS: usize = 200;
@@ -29,6 +35,10 @@ pub fn c_source(
     check_prefix(prefix)?;
     let (tables, [actions, observations]) = match (policy, agent) {
         (Policy::Single(controller), None | Some(0)) => {
+            CELLS.check_product([
+                controller.sparse_nodes().iter().map(Vec::len).sum(),
+                controller.observations(),
+            ])?;
             let actions = (0..model.actions())
                 .map(|action| model.action_name(action))
                 .collect();

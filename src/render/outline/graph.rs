@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::ending::settled_states;
 use super::usage::{NodeUse, Usage};
 use crate::Result;
-use crate::controller::{Choice, Distribution, Node};
+use crate::controller::{Distribution, SparseChoice};
 use crate::model::Model;
 use crate::render::words::printable;
 use crate::task::Policy;
@@ -177,14 +177,22 @@ impl AgentView<'_> {
     }
 
     fn node(&self, (common, private): NodeId, used: &NodeUse, ids: &[NodeId]) -> OutlineNode {
-        let (node, name): (&Node, _) = match self.policy {
-            Policy::Single(controller) => (&controller.nodes()[private], private.to_string()),
+        let (choices, name): (Vec<SparseChoice>, _) = match self.policy {
+            Policy::Single(controller) => (
+                controller.sparse_nodes()[private].clone(),
+                private.to_string(),
+            ),
             Policy::Team(team) => (
-                &team.agents()[self.agent].nodes[common][private],
+                team.agents()[self.agent].nodes[common][private]
+                    .choices
+                    .iter()
+                    .cloned()
+                    .map(Into::into)
+                    .collect(),
                 format!("{common}.{private}"),
             ),
         };
-        let choice = |choice: &Choice| {
+        let choice = |choice: &SparseChoice| {
             let exits = used
                 .exits
                 .range((choice.action, 0)..=(choice.action, usize::MAX));
@@ -204,14 +212,14 @@ impl AgentView<'_> {
         OutlineNode {
             name,
             visits: used.visits,
-            choices: node.choices.iter().map(choice).collect(),
+            choices: choices.iter().map(choice).collect(),
         }
     }
 
     fn successors(
         &self,
         common: usize,
-        choice: &Choice,
+        choice: &SparseChoice,
         seen: usize,
     ) -> impl Iterator<Item = (NodeId, f64)> {
         let commons = match self.policy {
@@ -221,7 +229,8 @@ impl AgentView<'_> {
             }
         };
         commons.iter().flat_map(move |&(common, p)| {
-            choice.next[seen]
+            choice
+                .next(seen)
                 .iter()
                 .map(move |&(private, q)| ((common, private), p * q))
         })

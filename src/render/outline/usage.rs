@@ -74,7 +74,7 @@ impl Usage {
                 used.visits += if settled[state] { 0.0 } else { visits.max(0.0) };
                 continue;
             };
-            let action = controller.nodes()[node].choices[position as usize].action;
+            let action = controller.sparse_nodes()[node][position as usize].action;
             for (seen, p) in row(model.observation(action), state) {
                 if settled[state] {
                     usage.endings.insert(seen);
@@ -95,12 +95,11 @@ impl Usage {
         let starts = controller.starts().iter().flatten();
         let mut queue: VecDeque<(usize, usize)> = starts.map(|start| (start.0, 1)).collect();
         let mut follow: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
-        let mut queued = vec![false; controller.nodes().len()];
+        let mut queued = vec![false; controller.node_count()];
         queue.iter().for_each(|&(node, _)| queued[node] = true);
         while let Some((node, steps)) = queue.pop_front() {
             let used = usage.nodes.entry(node).or_default();
-            for choice in controller.nodes()[node]
-                .choices
+            for choice in controller.sparse_nodes()[node]
                 .iter()
                 .filter(|_| Some(steps) != model.horizon())
             {
@@ -114,7 +113,8 @@ impl Usage {
                 };
                 for &seen in &*follow.entry(choice.action).or_insert_with(possible) {
                     used.exits.insert((choice.action, seen), 0.0);
-                    let new = choice.next[seen]
+                    let new = choice
+                        .next(seen)
                         .iter()
                         .filter(|next| !std::mem::replace(&mut queued[next.0], true));
                     queue.extend(new.map(|next| (next.0, steps + 1)));
@@ -137,10 +137,13 @@ impl Usage {
                 first[rng.sample(&starts)]
             });
             let (node, used) = (
-                &controller.nodes()[pair.node as usize],
+                &controller.sparse_nodes()[pair.node as usize],
                 self.nodes.entry(pair.node as usize).or_default(),
             );
-            let choice = &node.choices[node.draw_choice(rng)];
+            let choice = &node[draw(
+                node.iter().map(|choice| choice.probability).enumerate(),
+                rng,
+            )];
             let state = draw(
                 row(model.transition(choice.action), pair.state as usize),
                 rng,
@@ -149,7 +152,7 @@ impl Usage {
             (used.visits, steps) = (used.visits + 1.0, steps + 1);
             if !settled[state] && Some(steps) != model.horizon() {
                 *used.exits.entry((choice.action, seen)).or_default() += 1.0;
-                let next = draw(choice.next[seen].iter().copied(), rng);
+                let next = draw(choice.next(seen).iter().copied(), rng);
                 current = rng.random_bool(discount).then(|| Pair::first(next, state));
             }
         }

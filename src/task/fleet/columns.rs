@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::definition::Member;
+use super::stage::FleetStage;
 use super::tuning::SPARE_COLUMNS;
 use crate::Result;
 use crate::controller::Evaluation;
@@ -61,8 +62,8 @@ pub(super) struct Kind<'a> {
     pub columns: Vec<Arc<FleetColumn>>,
     /// Proven limits on the worth of any policy.
     bounds: Vec<(Pricing, f64)>,
-    /// The pricing and the patience of its latest solve.
-    pub latest: Option<(Pricing, usize)>,
+    /// The pricing and the stage of its latest solve.
+    pub latest: Option<(Pricing, FleetStage)>,
     /// Whether it is proven that no policy keeps the member's own limits.
     pub is_infeasible: bool,
 }
@@ -128,9 +129,24 @@ impl<'a> Kind<'a> {
             .map(Task::new)
     }
 
-    /// The problem whose value is a policy's worth, times [`sign`](Self::sign).
-    pub fn priced(&self, pricing: &Pricing) -> Result<Task> {
+    /// The horizon of the problem that stands in for its own in this `stage`, if one does. None can
+    /// while the shared budgets are missed, or under limits of its own.
+    pub fn mild_horizon(&self, pricing: &Pricing, stage: FleetStage) -> Option<f64> {
         let model = &self.restricted;
+        let is_free = model.chance_constraints().is_empty()
+            && model
+                .costs()
+                .iter()
+                .all(|cost| cost.budget == f64::INFINITY);
+        stage.mild_horizon.filter(|_| pricing.rewarded && is_free)
+    }
+
+    /// The problem whose value is a policy's worth times [`sign`](Self::sign), or its stand-in.
+    pub fn priced(&self, pricing: &Pricing, stage: FleetStage) -> Result<Task> {
+        let model = &match self.mild_horizon(pricing, stage) {
+            Some(steps) => self.restricted.with_discount(1.0 - 1.0 / steps)?,
+            None => self.restricted.clone(),
+        };
         let weight = if pricing.rewarded {
             self.sign() * model.sense().sign()
         } else {

@@ -9,10 +9,8 @@ use super::columns::{Kind, Pricing};
 use super::definition::Fleet;
 use super::plan::{FleetPlan, SharedLimits, joined, nodes};
 use super::proof;
-use super::tuning::{
-    FIRST_PATIENCE, FLEET_PATIENCE, GAP_SHARE, MOST_ROUNDS, PATIENCE_GROWTH, ROUND_TIME_SHARE,
-    SETTLED_GAIN, TOP_PATIENCE, WIDEST_GAP,
-};
+use super::stage::{FleetStage, stages};
+use super::tuning::{GAP_SHARE, MILD_GAP, MOST_ROUNDS, ROUND_TIME_SHARE, SETTLED_GAIN, WIDEST_GAP};
 use crate::error::ensure;
 use crate::run::{Observer, Options, Progress, Rank, Solution, Status, Stop, side_by_side};
 use crate::task::job::Job;
@@ -109,28 +107,23 @@ impl<'a> Generation<'a> {
         run: &mut RunJobs<E>,
     ) -> std::result::Result<Stop, E> {
         self.begin(limits)?;
-        let (mut patience, mut rounds) = (FIRST_PATIENCE, 0);
-        let stop = loop {
-            if let Some(stop) = self.stop() {
-                break stop;
+        for stage in stages(
+            self.options,
+            self.kinds.len(),
+            self.fleet.members[0].model.is_average(),
+        ) {
+            for _ in 0..MOST_ROUNDS {
+                if let Some(stop) = self.stop() {
+                    return Ok(stop);
+                }
+                let gain = self.price(stage, run)?;
+                if self.has_settled(gain) {
+                    break;
+                }
             }
-            let gain = self.price(patience, run)?;
-            rounds += 1;
-            if rounds < MOST_ROUNDS && !self.has_settled(gain) {
-                continue;
-            }
-            self.replace_lotteries(patience, run)?;
-            if patience >= self.top_patience() {
-                break self.stop().unwrap_or(Stop::Converged);
-            }
-            (patience, rounds) = (
-                patience
-                    .saturating_mul(PATIENCE_GROWTH)
-                    .min(self.top_patience()),
-                0,
-            );
-        };
-        Ok(stop)
+            self.replace_lotteries(stage.patience, run)?;
+        }
+        Ok(self.stop().unwrap_or(Stop::Converged))
     }
 
     fn begin(&mut self, limits: Vec<f64>) -> Result<()> {
@@ -179,17 +172,6 @@ impl<'a> Generation<'a> {
         self.options
             .time_limit
             .map(|limit| limit.saturating_sub(self.started.elapsed()))
-    }
-
-    fn top_patience(&self) -> usize {
-        let affordable =
-            (FLEET_PATIENCE / self.kinds.len()).clamp(TOP_PATIENCE[0], TOP_PATIENCE[1]);
-        let own = if self.options.time_limit.is_some() {
-            usize::MAX
-        } else {
-            affordable
-        };
-        self.options.patience.unwrap_or(own).max(FIRST_PATIENCE)
     }
 
     fn rank(&self, plan: &Option<FleetPlan>) -> Option<Rank> {
@@ -246,10 +228,15 @@ impl<'a> Generation<'a> {
     /// new columns are worth at those prices than the old, which is infinite if the pricing has changed its kind.
     fn price<E: From<Error>>(
         &mut self,
-        patience: usize,
+        stage: FleetStage,
         run: &mut RunJobs<E>,
     ) -> std::result::Result<f64, E> {
-        let (pricing, gap) = (self.pricing.clone(), self.member_gap());
+        let pricing = self.pricing.clone();
+        let gap = if stage.mild_horizon.is_some() {
+            MILD_GAP
+        } else {
+            self.member_gap()
+        };
         let worth = |kind: &Kind| {
             kind.best(&pricing)
                 .filter(|best| best.is_usable)
@@ -259,7 +246,7 @@ impl<'a> Generation<'a> {
             let is_repeat = kind
                 .latest
                 .as_ref()
-                .is_some_and(|(latest, effort)| *latest == pricing && *effort >= patience);
+                .is_some_and(|latest| (&latest.0, latest.1) == (&pricing, stage));
             !is_repeat
                 && worth(kind).is_none_or(|worth| kind.bound(&pricing) - worth > gap * worth.abs())
         };
@@ -268,13 +255,13 @@ impl<'a> Generation<'a> {
             .collect();
         let options = Options {
             gap,
-            ..self.job_options(patience, due.len())
+            ..self.job_options(stage.patience, due.len())
         };
         let job = |&index: &usize| {
             let kind = &self.kinds[index];
             let init = kind.best(&pricing).map(|best| best.policy.clone());
             Ok(Job::new(
-                kind.priced(&pricing)
+                kind.priced(&pricing, stage)
                     .map_err(|error| kind.member.blame(error))?,
                 options.clone(),
                 init,
@@ -284,13 +271,15 @@ impl<'a> Generation<'a> {
         let before: Vec<Option<f64>> = self.kinds.iter().map(worth).collect();
         for (&index, solution) in due.iter().zip(&solutions) {
             let kind = &mut self.kinds[index];
-            solution
+            if let Some(bound) = solution
                 .report
                 .bound
-                .into_iter()
-                .for_each(|bound| kind.add_bound(&pricing, kind.sign() * bound));
+                .filter(|_| kind.mild_horizon(&pricing, stage).is_none())
+            {
+                kind.add_bound(&pricing, kind.sign() * bound);
+            }
             kind.is_infeasible |= solution.report.status == Status::Infeasible;
-            kind.latest = Some((pricing.clone(), patience));
+            kind.latest = Some((pricing.clone(), stage));
         }
         self.add_columns(&due, solutions)?;
         let gained = |(kind, before): (&Kind, Option<f64>)| {

@@ -25,6 +25,7 @@ mod report;
 mod signature;
 mod solve;
 mod spread;
+mod stage;
 mod tuning;
 
 pub use definition::{Fleet, Member};

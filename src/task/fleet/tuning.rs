@@ -23,3 +23,15 @@ pub const MOST_ROUNDS: usize = 60;
 pub const ROUND_TIME_SHARE: f64 = 0.4;
 /// The columns that a member keeps beside those of its lottery. The others were found at prices long past.
 pub const SPARE_COLUMNS: usize = 16;
+
+// Long-run averages.
+
+/// The effective horizons, in steps, of the discounted problems that come first. On machines that wear, the
+/// first is searched twenty times faster than the average, and the second is within 0.05% of it.
+pub const MILD_HORIZONS: [f64; 2] = [50.0, 250.0];
+/// The patience and the relative gap of those searches. Most close that gap long before their patience ends.
+pub const MILD_PATIENCE: usize = 8;
+pub const MILD_GAP: f64 = 2e-3;
+/// The patience of the first searches of the average itself. The prices are known by then, and it is the
+/// bound that needs the time.
+pub const PROVING_PATIENCE: usize = 16;

@@ -5,7 +5,7 @@ use pga_pomdp::format::{PolicyFile, SavedPolicy};
 use pga_pomdp::task::Policy;
 use pga_pomdp::team::{AgentPolicy, CommonState, Start, TeamPolicy};
 
-use crate::suite::support::{POLICY, TIGER, edit, parse};
+use crate::suite::support::{POLICY, TEAM_POLICY, TIGER, edit, parse};
 
 const VERSION_2: &str = include_str!("../../data/controller-v2.json");
 
@@ -139,6 +139,18 @@ fn a_bad_object_is_refused_with_its_cause() {
         r#"{{"format":"pga-controller","version":2,"start":[[0,1]],"nodes":[{}]}}"#,
         [node; 100].join(",")
     );
-    let error = PolicyFile::parse(json).unwrap().policy(&wide).unwrap_err();
+    // A hundred million edges are never written out.
+    let policy = PolicyFile::parse(json).unwrap().policy(&wide).unwrap();
+    assert_eq!(policy.controller().unwrap().node_count(), 100);
+    let team = edit(TEAM_POLICY, "\"version\":1", "\"version\":2");
+    let team = edit(
+        &team,
+        "\"common\":[",
+        r#""common":[{"next":{"else":[[0,1]]}},"#,
+    );
+    let error = PolicyFile::parse(edit(&team, "\"signal\":[", "\"signal\":[99999999999,"))
+        .unwrap()
+        .saved()
+        .unwrap_err();
     assert!(matches!(error, pga_pomdp::Error::Limit { .. }), "{error}");
 }
