@@ -33,6 +33,8 @@ pub(super) struct IterationWorker<'a> {
     /// Paths for the next round to back up along.
     pub guides: Vec<Vec<Waypoint>>,
     pub rounds: usize,
+    /// The work before the latest adoption.
+    earlier_work: u64,
 }
 
 impl<'a> IterationWorker<'a> {
@@ -63,11 +65,28 @@ impl<'a> IterationWorker<'a> {
             certificate_time: (Duration::ZERO, 1),
             guides: Vec::new(),
             rounds: 0,
+            earlier_work: 0,
         }
     }
 
+    /// Goes on from `best` instead, which another search has found.
+    pub fn adopt(&mut self, blind: &'a Blind, best: &Certified) {
+        let (rounds, earlier_work) = (self.rounds, self.work());
+        *self = Self {
+            rounds,
+            earlier_work,
+            next_certificate: self.next_certificate,
+            ..Self::new(self.context, blind, best)
+        };
+    }
+
+    /// The work of the rounds alone.
+    fn iteration_work(&self) -> u64 {
+        self.earlier_work + self.iteration.work()
+    }
+
     pub fn work(&self) -> u64 {
-        self.iteration.work() + self.optimizer.problem.workspace.work() + self.solver.work
+        self.iteration_work() + self.optimizer.problem.workspace.work() + self.solver.work
     }
 
     /// The best rank so far, which may be an estimate.
@@ -98,7 +117,7 @@ impl<'a> IterationWorker<'a> {
     pub fn advance(&mut self, until: u64, bound: f64) -> Result<()> {
         let context = self.context;
         // Certificates are paced by their own rule, and do not hold up the rounds.
-        while self.iteration.work() < until && !context.must_stop(false) {
+        while self.iteration_work() < until && !context.must_stop(false) {
             self.rounds += 1;
             self.iteration
                 .round(&self.prices, std::mem::take(&mut self.guides));
@@ -225,10 +244,12 @@ impl<'a> IterationWorker<'a> {
             self.prices.clone(),
         )?;
         if self.prices.is_empty() && exact.rank.objective.is_finite() {
-            self.pool.verify(|_| Values {
+            self.pool = LotteryPool::new(context);
+            let totals = Values {
                 objective: exact.rank.objective,
                 constraints: Vec::new(),
-            });
+            };
+            self.pool.offer(totals, true, || lottery.clone());
         }
         // A large controller's chain would take as much memory as the search itself, so the last small one stands in for it.
         let point = match is_small {

@@ -3,7 +3,7 @@
 //! This is the restricted master problem of column generation. Whatever solves the Lagrangian r − λᵀc
 //! supplies the columns, and under m budgets a lottery needs at most m + 1 of them.
 
-use super::tuning::SPARE_COLUMNS;
+use super::tuning::{SPARE_COLUMNS, VERIFIED_COLUMNS};
 use crate::controller::chain::{Edge, PolicyGraph};
 use crate::pga::Values;
 use crate::run::{Context, MasterColumn, MasterSolution, Rank, RestrictedMaster};
@@ -127,18 +127,9 @@ impl<'a> LotteryPool<'a> {
     }
 
     fn rank_of(&self, column: &MasterColumn) -> Rank {
-        let excess = |(i, cost): (usize, &f64)| {
-            let excess = cost - self.context.compiled.budgets[i];
-            let tolerance = self
-                .context
-                .compiled
-                .model
-                .budget_tolerance(self.context.compiled.costs[i]);
-            if excess > tolerance {
-                excess / self.scales[i].max(excess)
-            } else {
-                0.0
-            }
+        let budgets = &self.context.compiled.budgets;
+        let excess = |(i, &cost): (usize, &f64)| {
+            Rank::violation_of(cost, cost.abs(), budgets[i], self.scales[i])
         };
         Rank {
             violation: column.costs.iter().enumerate().map(excess).sum(),
@@ -177,24 +168,25 @@ impl<'a> LotteryPool<'a> {
 
     /// Replaces the estimated totals of the controllers in the lottery by those that `evaluate` gives.
     pub fn verify(&mut self, mut evaluate: impl FnMut(&PolicyGraph) -> Values) {
-        while let Some((index, _)) = self
-            .drawn()
-            .find(|&(index, _)| !self.entrants[index].is_verified)
-        {
+        for _ in 0..VERIFIED_COLUMNS * (1 + self.limits.len()) {
+            let Some((index, _)) = self
+                .drawn()
+                .find(|&(index, _)| !self.entrants[index].is_verified)
+            else {
+                return;
+            };
             let totals = evaluate(&self.entrants[index].graph);
             (self.columns[index].reward, self.columns[index].costs) =
                 (totals.objective, totals.constraints);
             self.entrants[index].is_verified = true;
-            // The estimates that are left are about as optimistic as this one was, and would each take a solve to show it.
-            let drawn: Vec<usize> = self.drawn().map(|(index, _)| index).collect();
-            let keep: Vec<bool> = (0..self.columns.len())
-                .map(|index| self.entrants[index].is_verified || drawn.contains(&index))
-                .collect();
-            let (mut for_columns, mut for_entrants) = (keep.iter(), keep.iter());
-            self.columns.retain(|_| for_columns.next() == Some(&true));
-            self.entrants.retain(|_| for_entrants.next() == Some(&true));
             self.solve();
         }
+        // The estimates that are left are as optimistic as those were, and would each take a solve to show it.
+        let mut entrants = self.entrants.iter();
+        self.columns
+            .retain(|_| entrants.next().is_some_and(|entrant| entrant.is_verified));
+        self.entrants.retain(|entrant| entrant.is_verified);
+        self.solve();
     }
 
     /// The controller that draws one of the lottery's at the start, and follows it.

@@ -197,6 +197,15 @@ impl<'a> SearchPortfolio<'a> {
                 self.best = found.clone();
             }
         }
+        let margin = LATE_NOTABLE_GAIN * self.context.scale(self.best.exact.rank.objective);
+        if let Some(worker) = &mut self.iteration
+            && worker.is_stalled()
+            && self.best.exact.rank.is_feasible()
+            && self.best.exact.beats(&worker.certified.exact, margin)
+            && !self.context.must_stop(false)
+        {
+            worker.adopt(self.blind, &self.best);
+        }
         let found = self.iteration.as_ref().map(|worker| &worker.certified);
         if let Some(found) = found.filter(|found| found.exact.beats(&self.best.exact, 0.0)) {
             self.best = found.clone();

@@ -206,6 +206,8 @@ pub(super) const FIRST_PRICE: f64 = 0.1;
 pub(super) const LEAST_PRICE: f64 = 1e-6;
 /// The controllers that are remembered, for each budget and for the objective.
 pub(super) const SPARE_COLUMNS: usize = 4;
+/// The most of them that one certificate evaluates, likewise. Each takes a linear solve.
+pub(super) const VERIFIED_COLUMNS: usize = 2;
 /// Up to this many packs a gradient step takes well under a second.
 pub(super) const STEPPED_PACKS: usize = 30_000;
 /// The relative error of the totals that a larger lottery is mixed by. It aims ten times this inside each budget.
