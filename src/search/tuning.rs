@@ -123,7 +123,7 @@ pub(super) const FIRST_PENALTY: f64 = 1e-3;
 /// At least: so little that ten thousand nodes are charged less than the default gap.
 pub(super) const LEAST_PENALTY: f64 = 1e-10;
 /// The penalty falls after a round that gains less than this share of what all nodes are charged.
-pub(super) const CONVERGED_GAIN: f64 = 0.1;
+pub(super) const CONVERGED_GAIN: f64 = 0.25;
 /// A round that changes less than this share of it is idle. After the next number of those in a row, the search has stalled.
 pub(super) const STALLED_GAIN: f64 = 0.01;
 pub(super) const STALLED_ROUNDS: usize = 3;
