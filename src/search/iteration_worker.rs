@@ -28,8 +28,8 @@ pub(super) struct IterationWorker<'a> {
     /// Whether the lottery has improved since it was last certified.
     is_pending: bool,
     next_certificate: u64,
-    /// How long the latest certificate took, and for how many packs.
-    certificate_time: (Duration, usize),
+    /// What the latest certificate took for each pack of the controller: in seconds, and in work.
+    certificate_cost: (f64, f64),
     /// Paths for the next round to back up along.
     pub guides: Vec<Vec<Waypoint>>,
     pub rounds: usize,
@@ -62,7 +62,7 @@ impl<'a> IterationWorker<'a> {
             certified: best.clone(),
             is_pending: false,
             next_certificate: 0,
-            certificate_time: (Duration::ZERO, 1),
+            certificate_cost: (0.0, 0.0),
             guides: Vec::new(),
             rounds: 0,
             earlier_work: 0,
@@ -100,6 +100,16 @@ impl<'a> IterationWorker<'a> {
         }
     }
 
+    /// About how long a certificate would take now.
+    fn finishing_time(&self) -> Duration {
+        Duration::from_secs_f64(self.certificate_cost.0 * self.iteration.packs() as f64)
+    }
+
+    /// The same in work.
+    pub fn finishing_work(&self) -> u64 {
+        (self.certificate_cost.1 * self.iteration.packs() as f64) as u64
+    }
+
     pub fn is_stalled(&self) -> bool {
         self.iteration.idle_rounds >= STALLED_ROUNDS
     }
@@ -128,8 +138,8 @@ impl<'a> IterationWorker<'a> {
                 self.iteration.to_policy_graph()
             });
             self.move_prices();
-            let (took, packs) = self.certificate_time;
-            context.reserve(took.mul_f64(self.iteration.packs() as f64 / packs as f64) / 2);
+            // The reserve is three times what it is told.
+            context.reserve(self.finishing_time() / 2);
             let is_enough = |reached: f64| {
                 context.is_on_target(context.compiled.model_value(reached))
                     || bound - reached <= context.options.gap * context.scale(reached)
@@ -171,9 +181,7 @@ impl<'a> IterationWorker<'a> {
 
     /// Makes the lottery exact, if it has improved and there is time. After an interruption only a brief evaluation is waited for.
     pub fn finish(&mut self) -> Result<()> {
-        let (took, packs) = self.certificate_time;
-        let expected = took.mul_f64(self.iteration.packs() as f64 / packs as f64);
-        if expected > self.context.time_to_finish() {
+        if self.finishing_time() > self.context.time_to_finish() {
             Ok(())
         } else {
             self.certify()
@@ -194,7 +202,11 @@ impl<'a> IterationWorker<'a> {
                 found => self.keep(found?),
             }
         }
-        self.certificate_time = (began.elapsed(), self.iteration.packs().max(1));
+        let packs = self.iteration.packs().max(1) as f64;
+        self.certificate_cost = (
+            began.elapsed().as_secs_f64() / packs,
+            (self.work() - before) as f64 / packs,
+        );
         // Steps take far longer than rounds, so they wait until those have stopped gaining.
         let wants_steps = !fits || (self.is_stalled() && !self.prices.is_empty());
         if wants_steps && self.is_small() && !self.context.must_stop(false) {

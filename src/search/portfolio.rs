@@ -45,6 +45,13 @@ impl<'a> SearchPortfolio<'a> {
             .sum()
     }
 
+    /// About the work of the last exact evaluation.
+    pub fn finishing_work(&self) -> u64 {
+        self.iteration
+            .as_ref()
+            .map_or(0, IterationWorker::finishing_work)
+    }
+
     pub fn rounds(&self) -> usize {
         self.local
             .iter()

@@ -50,6 +50,7 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
             bound,
             work: search_work + bounder.prover.work,
             rounds: portfolio.rounds(),
+            finishing_work: portfolio.finishing_work(),
         };
         if bounder.is_closed(&portfolio.best) {
             break Stop::Gap;

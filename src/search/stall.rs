@@ -10,6 +10,8 @@ pub(super) struct SearchState {
     pub bound: f64,
     pub work: u64,
     pub rounds: usize,
+    /// What ending the search would take.
+    pub finishing_work: u64,
 }
 
 /// Remembers when the policy last gained notably, and when the gap last narrowed.
@@ -36,6 +38,7 @@ impl<'a> StallDetector<'a> {
             bound: f64::INFINITY,
             work: 0,
             rounds: 0,
+            finishing_work: 0,
         };
         Self {
             context,
@@ -80,7 +83,7 @@ impl<'a> StallDetector<'a> {
 
     fn has_converged(&self, now: SearchState, quiet: usize, scale: f64) -> bool {
         let is_proving = now.work < 4 * self.narrowed.work && now.gap() < PROVABLE_GAP * scale;
-        if now.work > MOST_WORK {
+        if now.work + now.finishing_work > MOST_WORK {
             true
         } else if self.warm_start.is_some() && now.best.is_feasible() {
             quiet

@@ -48,8 +48,8 @@ pub(super) const SIMPLIFYING_STREAM: u64 = u64::MAX - 5;
 pub(super) const LEAST_WORK: u64 = 500_000_000;
 /// From this much work on, small gains no longer keep a search going.
 pub(super) const AMPLE_WORK: u64 = 4_000_000_000;
-/// The work at which any search ends: with its last exact evaluation, about a minute.
-pub(super) const MOST_WORK: u64 = 36_000_000_000;
+/// The most work of a search, with its last exact evaluation. A controller that large leaves the cache, so this takes up to a minute.
+pub(super) const MOST_WORK: u64 = 30_000_000_000;
 /// The share of the value that counts as a gain: twice the default gap.
 pub(super) const NOTABLE_GAIN: f64 = 2e-5;
 /// The same at ample work. It then rises with the square root of the work.
