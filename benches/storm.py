@@ -126,7 +126,9 @@ def storm(problem: Problem, drn: Path, seconds: float) -> float | None:
         return None
     command = [sys.executable, __file__, "--seconds", str(seconds), "--explore"]
     printed = output_of([*command, str(drn), problem.objective], seconds + GRACE)
-    return problem.best([float(value) for value in re.findall(r"^value (\S+)", printed, re.M)])
+    return problem.best(
+        [float(value) for value in re.findall(r"^value (\S+)", printed, re.MULTILINE)]
+    )
 
 
 def paynt(problem: Problem, drn: Path, seconds: float) -> float | None:
@@ -134,7 +136,7 @@ def paynt(problem: Problem, drn: Path, seconds: float) -> float | None:
     command = [sys.executable, "-u", "-m", "paynt", str(drn.parent), "--sketch", drn.name]
     command += ["--fsc-synthesis", "--timeout", str(round(seconds))]
     printed = output_of(command, seconds + GRACE)
-    found = re.findall(r"(?:^optimum: |, opt = )(\d[\d.e+-]*)", printed, re.M)
+    found = re.findall(r"(?:^optimum: |, opt = )(\d[\d.e+-]*)", printed, re.MULTILINE)
     return problem.best([float(value) for value in found])
 
 
