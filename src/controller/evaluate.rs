@@ -18,6 +18,7 @@ pub fn evaluate(model: &Model, controller: &Controller) -> Result<Evaluation> {
             &parts,
             |part| PolicyGraph::from_controller(part, controller),
             &mut 0,
+            &|| false,
         );
     }
     ChainSolver::new(&CompiledModel::checked(model)?, Accuracy::Tight).exact(controller)

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-pub(super) use super::node::{Choice, Node};
-use super::node::{Distribution, are_certain, validate_distribution};
+use super::node::{Distribution, Node, are_certain, validate_distribution};
 use super::sparse_choice::SparseChoice;
 use crate::error::ensure;
 use crate::model::Model;

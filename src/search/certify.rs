@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use super::Method;
 use super::problem::ControllerProblem;
-use crate::controller::chain::{Accuracy, ChainSolver, EvaluatedGraph};
-use crate::controller::{Controller, CostValue, Evaluation, Fault};
+use crate::controller::chain::{Accuracy, ChainSolver, EvaluatedGraph, PolicyGraph};
+use crate::controller::{Controller, CostValue, Evaluation};
 use crate::error::ensure;
 use crate::model::lowering::Criterion;
 use crate::pga::{Ascent, Problem, Projection};
@@ -14,11 +14,6 @@ use crate::{Error, Result};
 
 /// What stands for an infinite loss in a rank, in sizes of the objective. Ranks set scales, so they are finite.
 const INFINITE_LOSS: f64 = 1e3;
-
-/// A policy that never ends, yet loses less than this many sizes of the objective while searching, does so only rarely.
-const RARE_LOOP_LOSS: f64 = 10.0;
-/// The probability of a random action that frees such a policy, in each step. It costs about that share of the value.
-const ESCAPE: f64 = 1e-4;
 
 /// A controller with its exact figures.
 #[derive(Clone, Debug)]
@@ -38,6 +33,7 @@ pub(super) struct Certified {
 }
 
 impl Exact {
+    /// Evaluates a controller. If the solver's deadline passes first, its rank is [`Rank::WORST`], and its figures are not its own.
     pub fn new(
         context: &Context,
         solver: &mut ChainSolver,
@@ -45,12 +41,31 @@ impl Exact {
         prices: Vec<f64>,
     ) -> Result<Self> {
         let compiled = context.compiled;
-        let evaluation = match solver.exact(&controller) {
+        let may_mix = compiled.must_end && !context.options.deterministic;
+        let mut evaluate = || {
+            let controller = match may_mix {
+                true => solver
+                    .freed(PolicyGraph::from_controller(compiled, &controller))?
+                    .to_controller(compiled)?,
+                false => controller.clone(),
+            };
+            Ok((solver.exact(&controller)?, controller))
+        };
+        let (evaluation, controller) = match evaluate() {
             // Without a discount a policy can take too long to evaluate. It then counts as one that never ends.
             Err(Error::NoConvergence(_)) if compiled.criterion != Criterion::Discounted => {
-                Evaluation::never_ending(&compiled.source)
+                (Evaluation::never_ending(&compiled.source), controller)
             }
-            exact => exact?,
+            Err(Error::Interrupted) => {
+                let (evaluation, rank) = (Evaluation::never_ending(&compiled.source), Rank::WORST);
+                return Ok(Self {
+                    controller,
+                    evaluation,
+                    rank,
+                    prices,
+                });
+            }
+            found => found?,
         };
         let is_unbounded = compiled.objective(evaluation.value) == f64::INFINITY;
         ensure!(
@@ -127,26 +142,7 @@ pub(super) fn certify(
     }
     problem.workspace.solver.accuracy = rough;
     let controller = point.graph.to_controller(context.compiled)?;
-    let (compiled, solver) = (context.compiled, &mut problem.workspace.solver);
-    let mut exact = Exact::new(context, solver, controller, prices)?;
-    // The search cannot see a loop that is entered once in billions of episodes, but it makes a total infinite.
-    let seems_to_end = point.totals.objective > -RARE_LOOP_LOSS * context.sizes[0];
-    if exact.evaluation.fault == Some(Fault::NeverEnds)
-        && seems_to_end
-        && !context.options.deterministic
-    {
-        let controller = point
-            .graph
-            .clone()
-            .exploring(compiled, ESCAPE)
-            .to_controller(compiled)?;
-        let escaping = Exact::new(context, solver, controller, exact.prices.clone())?;
-        exact = if escaping.beats(&exact, 0.0) {
-            escaping
-        } else {
-            exact
-        };
-    }
+    let exact = Exact::new(context, &mut problem.workspace.solver, controller, prices)?;
     context.reserve(began.elapsed());
     Ok(Certified { exact, point })
 }

@@ -9,7 +9,7 @@ use crate::controller::Controller;
 use crate::controller::chain::{Accuracy, ChainSolver, CompiledModel, PolicyGraph};
 use crate::controller::evaluation::Fault;
 use crate::model::Sense;
-use crate::model::lowering::Criterion;
+use crate::model::lowering::{Criterion, LARGE_MODEL};
 use crate::run::Context;
 
 /// The effective horizon, in steps, above which the first solve is made: below it getting stuck does not drown the rest.
@@ -29,9 +29,9 @@ pub(super) fn start(context: &Context, solve: NestedSolve) -> Result<Option<Cont
     if compiled.model.horizon().is_some() || steps <= LONG_HORIZON || !compiled.can_stall() {
         return Ok(None);
     }
-    // The mild discount would hide the end of so long an episode.
+    // The mild discount would hide the end of a long episode, and a large model's is mild already.
     if compiled.must_end
-        && compiled.episode_length() > MILD_HORIZON
+        && (compiled.episode_length() > MILD_HORIZON || compiled.model.states() > LARGE_MODEL)
         && !context.options.deterministic
     {
         return PolicyGraph::uniform(compiled)
@@ -55,7 +55,7 @@ pub(super) fn start(context: &Context, solve: NestedSolve) -> Result<Option<Cont
     }
     let graph = PolicyGraph::from_controller(compiled, &found);
     graph
-        .exploring(compiled, EXPLORATION)
+        .exploring(compiled, EXPLORATION, |_| true)
         .to_controller(compiled)
         .map(Some)
 }

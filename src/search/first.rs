@@ -25,7 +25,8 @@ pub(super) fn first_controller(
         .into_iter()
         .chain(reactive)
     {
-        let found = admit(&mut optimizer, graph, &prices)?;
+        let found =
+            admit(&mut optimizer, graph, &prices)?.filter(|found| found.exact.rank != Rank::WORST);
         best = best
             .into_iter()
             .chain(found)
@@ -34,6 +35,8 @@ pub(super) fn first_controller(
     let best = match best {
         Some(best) => best,
         None => {
+            // Some policy has to be evaluated, whatever the time.
+            optimizer.problem.workspace.solver.set_deadline(|_| false);
             let point = optimizer
                 .problem
                 .workspace

@@ -1,5 +1,8 @@
 //! What one thread of a search evaluates and backs up with.
 
+use std::sync::OnceLock;
+use std::time::Instant;
+
 use rand::rngs::ChaCha8Rng;
 
 use super::backup::Backup;
@@ -8,7 +11,29 @@ use super::table::Table;
 use crate::controller::chain::{
     Accuracy, Belief, Cell, ChainSolver, EvaluatedGraph, PolicyGraph, Seed,
 };
-use crate::run::Context;
+use crate::run::{Context, Method, Observer};
+
+/// A solver whose long solves give up when the search must stop. Those to full precision may use the time to finish.
+/// The textbook method has no other policy to fall back on, so its solves always run to their end.
+pub(super) fn solver_with_deadline<'a>(
+    context: &'a Context<'a>,
+    accuracy: Accuracy,
+) -> ChainSolver<'a> {
+    let (mut solver, interrupted_at) = (
+        ChainSolver::new(context.compiled, accuracy),
+        OnceLock::new(),
+    );
+    if context.options.method == Method::Search {
+        solver.set_deadline(move |is_exact| match is_exact {
+            true if context.interrupted() => {
+                interrupted_at.get_or_init(Instant::now).elapsed() > context.time_to_finish()
+            }
+            true => context.time_to_finish().is_zero(),
+            false => context.must_stop(false),
+        });
+    }
+    solver
+}
 
 /// A linear solver, the buffers of point-based backups, and a random stream.
 pub(super) struct Workspace<'a> {
@@ -25,7 +50,7 @@ impl<'a> Workspace<'a> {
     pub fn new(context: &'a Context<'a>, accuracy: Accuracy, rng: ChaCha8Rng) -> Self {
         Self {
             context,
-            solver: ChainSolver::new(context.compiled, accuracy),
+            solver: solver_with_deadline(context, accuracy),
             backup: Backup::default(),
             spare: Backup::default(),
             rng,

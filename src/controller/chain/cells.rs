@@ -51,7 +51,7 @@ pub(super) struct Component {
     /// A run of [`Cells::order`].
     pub members: Range<usize>,
     pub packs: Range<usize>,
-    /// Without a cycle one sweep solves it exactly.
+    /// Without a cycle one pass solves it exactly.
     pub cyclic: bool,
 }
 
@@ -257,7 +257,7 @@ impl Cells {
     }
 
     /// Tarjan's algorithm without recursion. A library's would do for the components, but the
-    /// Gauss–Seidel sweeps also need the cells of each in the order in which the search left them.
+    /// Gauss–Seidel passes also need the cells of each in the order in which the search left them.
     fn find_components(&mut self) {
         const DONE: usize = usize::MAX;
         let mut lowest = vec![0; self.cells.len()];

@@ -139,14 +139,24 @@ impl PolicyGraph {
                 .collect(),
         );
         graph.push(0, Vec::new());
-        graph.exploring(compiled, 1.0)
+        graph.exploring(compiled, 1.0, |_| true)
     }
 
-    /// This graph, but each node takes a uniformly random action with probability `share`. Every sequence of
-    /// actions is then possible, so it ends with probability 1 unless it can get where no policy does.
-    pub fn exploring(mut self, compiled: &CompiledModel, share: f64) -> Self {
+    /// This graph, but each node that is `wanted` takes a uniformly random action with probability `share`. If all do, every
+    /// sequence of actions is possible, so it ends with probability 1 unless it can get where no policy does.
+    pub fn exploring(
+        mut self,
+        compiled: &CompiledModel,
+        share: f64,
+        wanted: impl Fn(usize) -> bool,
+    ) -> Self {
         let each = share / compiled.actions.len() as f64;
-        for GraphNode { branches, .. } in &mut self.nodes {
+        for (_, GraphNode { branches, .. }) in self
+            .nodes
+            .iter_mut()
+            .enumerate()
+            .filter(|(node, _)| wanted(*node))
+        {
             branches
                 .iter_mut()
                 .for_each(|branch| branch.probability *= 1.0 - share);

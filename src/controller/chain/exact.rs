@@ -10,15 +10,14 @@ use super::graph::PolicyGraph;
 use super::linear_solver::LinearSolver;
 use super::structure::{PairGraph, Structure, cell_of_pack};
 use super::totals::{occupy, start, total_and_magnitude};
-use crate::Result;
 use crate::controller::evaluation::{Evaluation, Fault};
 use crate::model::lowering::PartTally;
 use crate::model::{Model, Objective};
 use crate::numeric::linear::{
-    AbsorbingChain, FEW_STEPS, MOST_ENTRIES, MOST_STEPS, check_converged, stationary,
+    AbsorbingChain, FEW_STEPS, Halt, MOST_STEPS, check_converged, stationary,
 };
-use crate::numeric::simd::{Pack, flat, flat_mut};
-use crate::numeric::sparse::Rows;
+use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
+use crate::{Error, Result};
 
 /// An average below this share of the average magnitude is taken for 0, as what is left of terms that cancel.
 const CANCELLED: f64 = 1e-12;
@@ -29,6 +28,7 @@ pub(crate) fn evaluate_on_parts(
     parts: &[CompiledPart],
     graph: impl Fn(&CompiledModel) -> PolicyGraph,
     work: &mut u64,
+    halt: Halt,
 ) -> Result<Evaluation> {
     let mut figures = vec![(0.0, 0.0); 1 + model.limit_names().count()];
     let worst = |figure: usize| {
@@ -41,7 +41,7 @@ pub(crate) fn evaluate_on_parts(
     };
     let (mut infinite, mut never_ends) = (Vec::new(), false);
     for part in parts {
-        let sums = sums(part, &graph(&part.compiled), work)?;
+        let sums = sums(part, &graph(&part.compiled), work, halt)?;
         for (&tally, sum) in part.tallies.iter().zip(sums) {
             match tally {
                 // A total that neither settles nor drifts one way counts as the worst.
@@ -76,8 +76,34 @@ pub(crate) fn evaluate_on_parts(
     Ok(evaluation)
 }
 
+/// `[node]`: whether the chain can be trapped in a closed class through it, on the part that counts the steps to the end.
+pub(super) fn trapped_nodes(
+    parts: &[CompiledPart],
+    graph: &PolicyGraph,
+    halt: Halt,
+) -> Result<Vec<bool>> {
+    let mut trapped = vec![false; graph.nodes.len()];
+    for CompiledPart { compiled, .. } in parts
+        .iter()
+        .filter(|part| part.tallies.contains(&PartTally::Steps))
+    {
+        let cells = Cells::timeless(compiled, graph);
+        let (owners, begun) = (cell_of_pack(&cells), start(compiled, graph, &cells));
+        let structure = PairGraph::new(compiled, &cells, &owners).structure(flat(&begun), halt)?;
+        for &pair in structure.closed.iter().flatten() {
+            trapped[cells.cells[owners[pair as usize / LANES] as usize].node as usize] = true;
+        }
+    }
+    Ok(trapped)
+}
+
 /// `[tally]`: its value, and the same of its magnitude.
-fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<(f64, f64)>> {
+fn sums(
+    part: &CompiledPart,
+    graph: &PolicyGraph,
+    work: &mut u64,
+    halt: Halt,
+) -> Result<Vec<(f64, f64)>> {
     let (compiled, mut linear) = (&part.compiled, LinearSolver::default());
     let mut cells = Cells::timeless(compiled, graph);
     let mut occupancy = start(compiled, graph, &cells);
@@ -85,7 +111,7 @@ fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<
     *work += (5000 + cells.work + 200 * cells.packs) as u64;
     if compiled.model.horizon().is_some() {
         // Following a distribution step by step never subtracts, so what is 0 there is 0.
-        occupy(compiled, &cells, &mut linear, &mut occupancy)?;
+        occupy(compiled, &cells, &mut linear, &mut occupancy, halt)?;
         *work += linear.take_work();
         return Ok(payoffs
             .map(|payoff| total_and_magnitude(compiled, &cells, &occupancy, payoff))
@@ -94,7 +120,7 @@ fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<
 
     let (owners, begun) = (cell_of_pack(&cells), flat(&occupancy).to_vec());
     let pairs = PairGraph::new(compiled, &cells, &owners);
-    let mut structure = pairs.structure(&begun);
+    let mut structure = pairs.structure(&begun, halt)?;
     if compiled.discount < 1.0 {
         structure.closed.clear();
     }
@@ -134,6 +160,7 @@ fn sums(part: &CompiledPart, graph: &PolicyGraph, work: &mut u64) -> Result<Vec<
             &structure,
             &mut linear,
             &mut occupancy,
+            halt,
         )?;
     }
     *work += linear.take_work();
@@ -194,7 +221,7 @@ fn class_averages(
         });
     let of_class = |class: &Vec<u32>| {
         let shares = match needs_weights {
-            true => stationary(&written_out(pairs, class, |_, _, _| ())?)?,
+            true => stationary(&pairs.written_out(class, |_, _, _| ())?)?,
             false => vec![1.0; class.len()],
         };
         let average = |payoff: usize| {
@@ -221,26 +248,6 @@ fn class_averages(
     classes.iter().map(of_class).collect()
 }
 
-/// The moves among some sorted `members`, by position. `outside` is given each other move: from a position, to a pair.
-fn written_out(
-    pairs: PairGraph,
-    members: &[u32],
-    mut outside: impl FnMut(usize, usize, f64),
-) -> Result<Rows> {
-    let (mut moves, mut entries) = (Rows::default(), Vec::new());
-    for (from, &pair) in members.iter().enumerate() {
-        pairs.successors(pair as usize, |next, weight| {
-            match members.binary_search(&(next as u32)) {
-                Ok(position) => entries.push((position as u32, weight)),
-                Err(_) => outside(from, next, weight),
-            }
-        });
-        moves.push(entries.drain(..));
-        check_converged(moves.entries().len() <= MOST_ENTRIES)?;
-    }
-    Ok(moves)
-}
-
 /// Turns β into the occupancy of the transient pairs. The passes over cells come first; a chain that
 /// takes so long to end that they lose digits is written out and reduced.
 fn occupy_transient(
@@ -250,6 +257,7 @@ fn occupy_transient(
     structure: &Structure,
     linear: &mut LinearSolver,
     occupancy: &mut [Pack],
+    halt: Halt,
 ) -> Result<()> {
     let begun = flat(occupancy).to_vec();
     if !structure.closed.is_empty() {
@@ -259,16 +267,19 @@ fn occupy_transient(
         }
         cells.stop_at(&stopped);
     }
-    let solved = occupy(compiled, cells, linear, occupancy);
+    let solved = occupy(compiled, cells, linear, occupancy, halt);
     let steps: f64 = flat(occupancy).iter().map(|visits| visits.abs()).sum();
-    if compiled.discount < 1.0 || (solved.is_ok() && steps <= FEW_STEPS) {
+    if compiled.discount < 1.0
+        || matches!(solved, Err(Error::Interrupted))
+        || (solved.is_ok() && steps <= FEW_STEPS)
+    {
         return solved;
     }
     let (whole, owners) = (Cells::timeless(compiled, graph), cell_of_pack(cells));
     let chain = Transient::new(PairGraph::new(compiled, &whole, &owners), structure, &begun);
     match chain
         .ok()
-        .and_then(|chain| Some((chain.chain.visits_by_reduction(&chain.start)?, chain)))
+        .and_then(|chain| Some((chain.chain.visits_by_reduction(&chain.start, halt)?, chain)))
     {
         Some((visits, chain)) => chain.spread(&visits, occupancy),
         None => check_converged(solved.is_ok() && steps <= MOST_STEPS)?,
@@ -301,7 +312,7 @@ impl Transient {
             .map(|&pair| pairs.exit(pair as usize))
             .collect();
         let mut absorptions = Vec::new();
-        let moves = written_out(pairs, &members, |from, to, probability| {
+        let moves = pairs.written_out(&members, |from, to, probability| {
             exits[from] += probability;
             absorptions.push((from, to, probability));
         })?;

@@ -1,4 +1,4 @@
-//! One component of a chain as a matrix over single states, for when sweeps make no headway on it.
+//! One component of a chain as a matrix over single states, for when passes make no headway on it.
 
 use super::cells::Cell;
 use super::gauss_seidel::Part;

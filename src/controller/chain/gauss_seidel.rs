@@ -1,4 +1,4 @@
-//! Gauss–Seidel sweeps over the cells of one component, for the values and for the occupancy.
+//! Gauss–Seidel passes over the cells of one component, for the values and for the occupancy.
 
 use super::cells::{Cell, Cells, Component, Link, Move};
 use super::compiled::{ClassTransition, CompiledModel};
@@ -102,7 +102,7 @@ vectorised! {
 pub(super) enum Push<'a> {
     /// Computes the remainder that this occupancy would leave.
     Guess(&'a [Pack]),
-    /// One sweep, with the inflow from outside the component or without.
+    /// One pass, with the inflow from outside the component or without.
     Iterate(Option<&'a [Pack]>),
     /// Turns the inflow into the occupancy, and passes it on to later components.
     Finish {

@@ -2,20 +2,21 @@
 
 use super::cells::Cells;
 use super::compiled::{CompiledModel, discounted_steps};
-use super::gauss_seidel::{Part, Push, Scratch, carry, pull, push, relax};
-use crate::numeric::linear::{EXACT, Gmres, MOST_ENTRIES, PATIENCE, eliminate};
+use super::gauss_seidel::{Part, Push, Scratch, carry, pull, push};
+use super::southwell::distribute;
+use crate::numeric::linear::{
+    EXACT, Gmres, Halt, MOST_ENTRIES, PATIENCE, eliminate_until, iterate_or_eliminate,
+};
 use crate::numeric::simd::{Pack, add_scaled, flat, flat_mut};
 use crate::numeric::sparse::{NOTHING, Rows};
 
 /// Steps of a horizon between two looks at whether the distribution has settled.
 const LOOK: usize = 32;
 
-/// From this many packs on, a component's vectors leave the cache, and orthogonalising them costs several sweeps.
+/// From this many packs on, a component's vectors leave the cache, and orthogonalising them costs several passes.
 const LARGE_COMPONENT: usize = 20_000;
-/// The share of the occupancy that they may leave undistributed. Sums over so many states round by about as much.
-const LEAST_LEFT: f64 = 1e-14;
-/// Gauss–Southwell passes give way to GMRES once a digit has cost this many sweeps on average.
-const SWEEPS_PER_DIGIT: f64 = 25.0;
+/// With fewer packs than this in all, every solve takes moments, and is never halted.
+const HALTED_PACKS: usize = 256;
 
 /// The workspace of the linear solves.
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ pub(super) struct LinearSolver {
     gmres: Gmres,
     scratch: Scratch,
     unknown: Vec<Pack>,
-    /// The sweeps that GMRES may take to gain a digit: fewer after an elimination that was cheap.
+    /// The passes that GMRES may take to gain a digit: fewer after an elimination that was cheap.
     patience: usize,
     work: usize,
 }
@@ -54,8 +55,10 @@ impl LinearSolver {
         payoff: usize,
         values: &mut [Pack],
         tolerance: f64,
+        halt: Halt,
     ) {
         self.scratch.fit(compiled);
+        let halt = &|| cells.packs >= HALTED_PACKS && halt();
         for component in &cells.components {
             let part = Part {
                 compiled,
@@ -68,19 +71,27 @@ impl LinearSolver {
                 pull(part, Some((payoff, solved)), unknown, &mut self.scratch);
                 continue;
             }
-            let sweep = |vector: &mut [Pack], affine: bool, scratch: &mut Scratch| {
+            let pass = |vector: &mut [Pack], affine: bool, scratch: &mut Scratch| {
                 pull(part, affine.then_some((payoff, solved)), vector, scratch);
             };
-            if !self.iterate(part, unknown, tolerance, sweep) && part.entries() <= MOST_ENTRIES {
-                self.eliminate(&part.matrix(), &part.constant(payoff, solved), unknown);
-            }
+            let patience = self.patience;
+            iterate_or_eliminate(
+                &mut (&mut *self, unknown),
+                patience,
+                |(solver, x), patience| solver.iterate(x, tolerance, patience, halt, pass),
+                |(solver, x)| {
+                    is_eliminable(part, halt).then(|| {
+                        solver.eliminate(&part.matrix(), &part.constant(payoff, solved), x, halt)
+                    })
+                },
+            );
         }
     }
 
     /// Solves Zᵀd = β, and tells whether that converged. `occupancy` holds β on entry and d on return.
     ///
-    /// A sweep pushes each cell's occupancy along its links. What it pushes to cells that it has
-    /// already passed is left over for the next sweep, and that remainder is the unknown.
+    /// A pass pushes each cell's occupancy along its links. What it pushes to cells that it has
+    /// already passed is left over for the next pass, and that remainder is the unknown.
     pub fn occupancy(
         &mut self,
         compiled: &CompiledModel,
@@ -88,8 +99,10 @@ impl LinearSolver {
         guess: Option<&[Pack]>,
         occupancy: &mut [Pack],
         tolerance: f64,
+        halt: Halt,
     ) -> bool {
         self.scratch.fit(compiled);
+        let halt = &|| cells.packs >= HALTED_PACKS && halt();
         let (mut converged, mut remainder) = (true, std::mem::take(&mut self.unknown));
         for component in cells.components.iter().rev() {
             let part = Part {
@@ -114,10 +127,19 @@ impl LinearSolver {
                         &mut self.scratch,
                     );
                 } else if inflow.len() >= LARGE_COMPONENT {
-                    is_solved = self.relax_remainder(part, inflow, &mut remainder, tolerance);
+                    let found;
+                    (found, is_solved) = distribute(
+                        part,
+                        inflow,
+                        &mut remainder,
+                        tolerance,
+                        &mut self.scratch,
+                        halt,
+                    );
+                    self.leave_remainder(part, &found, &mut remainder);
                 }
-                converged &=
-                    is_solved || self.solve_remainder(part, inflow, &mut remainder, tolerance);
+                converged &= is_solved
+                    || self.solve_remainder(part, inflow, &mut remainder, tolerance, halt);
             }
             push(
                 part,
@@ -130,69 +152,10 @@ impl LinearSolver {
         converged
     }
 
-    /// Passes the inflow on, always from the cells that hold more of it than most, until the share `tolerance` of
-    /// the occupancy is left, or that proves slow. Tells which.
-    ///
-    /// What is slow in a large controller is usually a few nodes that go round in circles. GMRES would pay for
-    /// each of their rounds with a sweep over all cells, and with a vector of its basis.
-    fn relax_remainder(
-        &mut self,
-        part: Part,
-        inflow: &[Pack],
-        remainder: &mut [Pack],
-        tolerance: f64,
-    ) -> bool {
-        let (base, members) = (
-            part.component.packs.start,
-            &part.cells.order[part.component.members.clone()],
-        );
-        let (mut masses, mut occupancy) = (
-            vec![0.0; part.cells.cells.len()],
-            vec![Pack::ZERO; inflow.len()],
-        );
-        for &cell in members {
-            let packs = &part.cells.cells[cell].packs;
-            masses[cell] = flat(&inflow[packs.start - base..packs.end - base])
-                .iter()
-                .map(|share| share.abs())
-                .sum();
-        }
-        remainder.copy_from_slice(inflow);
-        let left = |masses: &[f64]| members.iter().map(|&cell| masses[cell]).sum::<f64>();
-        let (entered, began) = (left(&masses), self.scratch.work);
-        relax(
-            part,
-            0.0,
-            &mut masses,
-            remainder,
-            &mut occupancy,
-            &mut self.scratch,
-        );
-        let (sweep, goal) = (
-            (self.scratch.work - began) as f64,
-            tolerance.max(LEAST_LEFT) * flat(&occupancy).iter().sum::<f64>(),
-        );
-        let is_solved = loop {
-            let left = left(&masses);
-            let digits = 1.0 + (entered / left).log10();
-            if left <= goal
-                || (self.scratch.work - began) as f64 > SWEEPS_PER_DIGIT * sweep * digits
-            {
-                break left <= goal;
-            }
-            relax(
-                part,
-                0.99 * left / members.len() as f64,
-                &mut masses,
-                remainder,
-                &mut occupancy,
-                &mut self.scratch,
-            );
-            self.scratch.work += 2 * members.len();
-        };
+    /// Sets the `remainder` to what a pass would leave over with this `occupancy`.
+    fn leave_remainder(&mut self, part: Part, occupancy: &[Pack], remainder: &mut [Pack]) {
         remainder.fill(Pack::ZERO);
-        push(part, Push::Guess(&occupancy), remainder, &mut self.scratch);
-        is_solved
+        push(part, Push::Guess(occupancy), remainder, &mut self.scratch);
     }
 
     fn solve_remainder(
@@ -201,8 +164,9 @@ impl LinearSolver {
         inflow: &[Pack],
         remainder: &mut [Pack],
         tolerance: f64,
+        halt: Halt,
     ) -> bool {
-        let sweep = |vector: &mut [Pack], affine: bool, scratch: &mut Scratch| {
+        let pass = |vector: &mut [Pack], affine: bool, scratch: &mut Scratch| {
             push(
                 part,
                 Push::Iterate(affine.then_some(inflow)),
@@ -210,52 +174,55 @@ impl LinearSolver {
                 scratch,
             );
         };
-        let converged = self.iterate(part, remainder, tolerance, sweep);
-        if converged || part.entries() > MOST_ENTRIES {
-            return converged;
-        }
-        let (mut occupancy, sources) =
-            (inflow.to_vec(), part.matrix().transpose(flat(inflow).len()));
-        let converged = self.eliminate(&sources, flat(inflow), &mut occupancy);
-        remainder.fill(Pack::ZERO);
-        push(part, Push::Guess(&occupancy), remainder, &mut self.scratch);
-        converged
+        let patience = self.patience;
+        iterate_or_eliminate(
+            &mut (self, remainder),
+            patience,
+            |(solver, x), patience| solver.iterate(x, tolerance, patience, halt, pass),
+            |(solver, x)| {
+                let sources = is_eliminable(part, halt)
+                    .then(|| part.matrix().transpose(flat(inflow).len()))?;
+                let mut occupancy = inflow.to_vec();
+                let converged = solver.eliminate(&sources, flat(inflow), &mut occupancy, halt);
+                solver.leave_remainder(part, &occupancy, x);
+                Some(converged)
+            },
+        )
     }
 
-    /// GMRES, which is the more patient if the part is too large to eliminate. Tells whether it converged.
+    /// GMRES. Tells whether it converged.
     fn iterate(
         &mut self,
-        part: Part,
         x: &mut [Pack],
         tolerance: f64,
-        sweep: impl Fn(&mut [Pack], bool, &mut Scratch),
+        patience: usize,
+        halt: Halt,
+        pass: impl Fn(&mut [Pack], bool, &mut Scratch),
     ) -> bool {
-        let mut attempt = |patience| {
-            let sweep = |x: &mut [Pack], affine| sweep(x, affine, &mut self.scratch);
-            let run = self.gmres.solve(x, tolerance, patience, sweep);
-            self.work += 12 * x.len() * run.work;
-            run.converged
-        };
-        attempt(self.patience) || (part.entries() > MOST_ENTRIES && attempt(usize::MAX))
+        let pass = |x: &mut [Pack], affine| pass(x, affine, &mut self.scratch);
+        let run = self.gmres.solve_until(x, tolerance, patience, halt, pass);
+        self.work += 12 * x.len() * run.work;
+        run.converged
     }
 
-    fn eliminate(&mut self, moves: &Rows, constant: &[f64], x: &mut [Pack]) -> bool {
-        let run = eliminate(moves, constant, flat_mut(x));
-        let sweep = 4 * (moves.len() + moves.entries().len());
-        self.patience = (run.work / sweep / 8).clamp(1, PATIENCE);
-        self.work += 2 * run.work + 10 * sweep;
+    fn eliminate(&mut self, moves: &Rows, constant: &[f64], x: &mut [Pack], halt: Halt) -> bool {
+        let run = eliminate_until(moves, constant, flat_mut(x), halt);
+        let pass = 4 * (moves.len() + moves.entries().len());
+        self.patience = (run.work / pass / 8).clamp(1, PATIENCE);
+        self.work += 2 * run.work + 10 * pass;
         run.converged
     }
 
     /// The occupancy of [timeless](Cells::timeless) cells over so many `steps`, which it follows one by
-    /// one until the distribution only shrinks by the discount. `occupancy` holds β on entry.
+    /// one until the distribution only shrinks by the discount. `occupancy` holds β on entry. Tells whether it got that far.
     pub fn unfold(
         &mut self,
         compiled: &CompiledModel,
         cells: &Cells,
         steps: usize,
         occupancy: &mut [Pack],
-    ) {
+        halt: Halt,
+    ) -> bool {
         self.scratch.fit(compiled);
         let packs = |cell: &usize| cells.cells[*cell].packs.clone();
         let (mut now, mut next) = (occupancy.to_vec(), vec![Pack::ZERO; cells.packs]);
@@ -279,8 +246,8 @@ impl LinearSolver {
             for packs in following.iter().map(packs) {
                 add_scaled(&mut occupancy[packs.clone()], weight, &next[packs]);
             }
-            if settled {
-                return;
+            if settled || (step % LOOK == 0 && cells.packs >= HALTED_PACKS && halt()) {
+                return settled;
             }
             active
                 .drain(..)
@@ -288,7 +255,12 @@ impl LinearSolver {
             std::mem::swap(&mut now, &mut next);
             std::mem::swap(&mut active, &mut following);
         }
+        true
     }
+}
+
+fn is_eliminable(part: Part, halt: Halt) -> bool {
+    !halt() && part.entries() <= MOST_ENTRIES
 }
 
 /// Whether `next` is `discount` times `now` on these `packs`, up to rounding. Drops what is next to nothing.

@@ -22,6 +22,7 @@ mod linear_solver;
 mod lowered;
 mod order;
 mod point;
+mod southwell;
 mod structure;
 mod totals;
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::belief::Belief;
 use super::cells::{Cell, Cells, Seed};
 use super::compiled::CompiledModel;
-use super::exact::evaluate_on_parts;
+use super::exact::{evaluate_on_parts, trapped_nodes};
 use super::graph::PolicyGraph;
 use super::layout::ThetaBlock;
 use super::linear_solver::LinearSolver;
@@ -17,12 +17,18 @@ use crate::Result;
 use crate::controller::evaluation::Evaluation;
 use crate::controller::policy::Controller;
 use crate::model::lowering::Criterion;
-use crate::numeric::linear::EXACT;
+use crate::numeric::linear::{EXACT, Halt};
 use crate::numeric::simd::{Pack, flat};
 use crate::pga::Values;
 
 /// From this many packs on, the payoffs' systems are solved on separate threads.
 const THREADS_PAY: usize = 1 << 12;
+
+/// The loss that stands for the total of a solve that was halted, in sizes of the objective.
+const UNFINISHED_LOSS: f64 = 1e12;
+/// The probability of a random action, in each step, that frees a node from a trap. A search cannot see a trap that
+/// is entered once in millions of episodes, but it makes a total infinite. The way out costs about this share of the value.
+const ESCAPE: f64 = 1e-4;
 
 /// How closely the linear systems are solved.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -113,6 +119,22 @@ impl EvaluatedGraph {
     }
 }
 
+/// Tells a solve whether to give up, given whether it is one to full precision.
+#[derive(Clone)]
+struct Deadline<'a>(Arc<dyn Fn(bool) -> bool + Send + Sync + 'a>);
+
+impl std::fmt::Debug for Deadline<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Deadline")
+    }
+}
+
+impl Deadline<'_> {
+    fn of(&self, accuracy: Accuracy) -> impl Fn() -> bool + Sync {
+        move || self.0(accuracy == Accuracy::Tight)
+    }
+}
+
 /// Evaluates graphs, reusing its workspaces, and counts the work.
 #[derive(Clone, Debug)]
 pub(crate) struct ChainSolver<'a> {
@@ -122,6 +144,7 @@ pub(crate) struct ChainSolver<'a> {
     pub work: u64,
     /// `[payoff]`
     linear_solvers: Vec<LinearSolver>,
+    deadline: Deadline<'a>,
 }
 
 impl<'a> ChainSolver<'a> {
@@ -131,7 +154,14 @@ impl<'a> ChainSolver<'a> {
             accuracy,
             work: 0,
             linear_solvers: vec![LinearSolver::default(); 1 + compiled.budgets.len()],
+            deadline: Deadline(Arc::new(|_| false)),
         }
+    }
+
+    /// Makes long solves give up once `is_late`, which is told whether the solve is to full precision. An exact
+    /// evaluation is then [interrupted](crate::Error::Interrupted), and any other gives totals that nothing would choose.
+    pub fn set_deadline(&mut self, is_late: impl Fn(bool) -> bool + Send + Sync + 'a) {
+        self.deadline = Deadline(Arc::new(is_late));
     }
 
     /// One transposed solve, which gives f and every hᵢ. The solutions at `near` are first guesses.
@@ -145,27 +175,65 @@ impl<'a> ChainSolver<'a> {
         let cells = Cells::new(compiled, &graph, seeds);
         let mut occupancy = start(compiled, &graph, &cells);
         let guess = near.map(|near| cells.carry_over(&near.cells, &near.occupancy));
-        self.linear_solvers[0].occupancy(
+        let deadline = self.deadline.clone();
+        let halt = &deadline.of(self.accuracy);
+        let is_solved = self.linear_solvers[0].occupancy(
             compiled,
             &cells,
             guess.as_deref(),
             &mut occupancy,
             residual,
+            halt,
         );
         let mut point = self.point(graph, cells, occupancy);
         point.values = near.and_then(|near| near.values.clone());
-        if self.accuracy == Accuracy::Tight && compiled.criterion != Criterion::Discounted {
-            self.correct_totals(&mut point);
+        if !is_solved && halt() {
+            point.totals.objective = -UNFINISHED_LOSS * compiled.size(0);
+        } else if self.accuracy == Accuracy::Tight && compiled.criterion != Criterion::Discounted {
+            self.correct_totals(&mut point, halt);
         }
         point
     }
 
-    /// Replaces the totals of the working model by the true ones, where those are finite.
-    fn correct_totals(&mut self, point: &mut EvaluatedGraph) {
-        let (compiled, mut graph) = (self.compiled, point.graph.clone());
+    /// The same graph without its candidates, and, if episodes must end, [freed](ESCAPE) from its traps.
+    /// Nodes get a way out for as long as some are trapped that have none.
+    pub fn freed(&self, mut graph: PolicyGraph) -> Result<PolicyGraph> {
         graph.drop_candidates();
-        let exact = compiled.parts().and_then(|parts| {
-            evaluate_on_parts(&compiled.source, parts, |_| graph.clone(), &mut self.work)
+        let (compiled, mut is_freed) = (self.compiled, vec![false; graph.nodes.len()]);
+        while compiled.must_end && compiled.can_stall() {
+            let trapped = trapped_nodes(
+                compiled.parts()?,
+                &graph,
+                &self.deadline.of(Accuracy::Tight),
+            )?;
+            let fresh: Vec<bool> = trapped
+                .iter()
+                .zip(&is_freed)
+                .map(|(trapped, is_freed)| trapped & !is_freed)
+                .collect();
+            if !fresh.contains(&true) {
+                break;
+            }
+            graph = graph.exploring(compiled, ESCAPE, |node| fresh[node]);
+            is_freed
+                .iter_mut()
+                .zip(fresh)
+                .for_each(|(is_freed, fresh)| *is_freed |= fresh);
+        }
+        Ok(graph)
+    }
+
+    /// Replaces the totals of the working model by the true ones of the [freed](Self::freed) graph, where those are finite.
+    fn correct_totals(&mut self, point: &mut EvaluatedGraph, halt: Halt) {
+        let compiled = self.compiled;
+        let exact = self.freed(point.graph.clone()).and_then(|graph| {
+            evaluate_on_parts(
+                &compiled.source,
+                compiled.parts()?,
+                |_| graph.clone(),
+                &mut self.work,
+                halt,
+            )
         });
         let Some(exact) = exact.ok().filter(|exact| exact.fault.is_none()) else {
             return;
@@ -192,7 +260,13 @@ impl<'a> ChainSolver<'a> {
         let compiled = self.compiled;
         let graph = |compiled: &CompiledModel| PolicyGraph::from_controller(compiled, controller);
         if compiled.working.is_some() {
-            return evaluate_on_parts(&compiled.source, compiled.parts()?, graph, &mut self.work);
+            return evaluate_on_parts(
+                &compiled.source,
+                compiled.parts()?,
+                graph,
+                &mut self.work,
+                &self.deadline.of(Accuracy::Tight),
+            );
         }
         let point = self.evaluate_exactly(graph(compiled))?;
         let mut costs = vec![(0.0, 0.0); compiled.costs.len()];
@@ -211,7 +285,13 @@ impl<'a> ChainSolver<'a> {
         let (compiled, linear) = (self.compiled, &mut self.linear_solvers[0]);
         let cells = Cells::timeless(compiled, &graph);
         let mut occupancy = start(compiled, &graph, &cells);
-        occupy(compiled, &cells, linear, &mut occupancy)?;
+        occupy(
+            compiled,
+            &cells,
+            linear,
+            &mut occupancy,
+            &self.deadline.of(Accuracy::Tight),
+        )?;
         Ok(self.point(graph, cells, occupancy))
     }
 
@@ -248,12 +328,13 @@ impl<'a> ChainSolver<'a> {
             &point.cells,
             self.accuracy.residual(self.compiled),
         );
+        let halt = &self.deadline.of(self.accuracy);
         let solve = |(payoff, linear): (usize, &mut LinearSolver)| {
             let mut vector = match &point.values {
                 Some(near) => cells.carry_over(&near.cells, &near.vectors[payoff]),
                 None => vec![Pack::ZERO; cells.packs],
             };
-            linear.values(compiled, cells, payoff, &mut vector, residual);
+            linear.values(compiled, cells, payoff, &mut vector, residual, halt);
             (vector, linear.take_work())
         };
         let (vectors, work): (Vec<_>, Vec<_>) = if cells.packs < THREADS_PAY {

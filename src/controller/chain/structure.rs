@@ -5,7 +5,13 @@
 
 use super::cells::{Cell, Cells};
 use super::compiled::CompiledModel;
+use crate::numeric::linear::{Halt, MOST_ENTRIES, check_converged};
 use crate::numeric::simd::{LANES, flat, flat_mut};
+use crate::numeric::sparse::Rows;
+use crate::{Error, Result};
+
+/// Pairs that are visited between two questions whether to halt.
+const PAIRS_PER_LOOK: u32 = 1 << 15;
 
 /// The chain of some cells, seen as a graph of pairs.
 #[derive(Clone, Copy)]
@@ -93,9 +99,29 @@ impl<'a> PairGraph<'a> {
         }
     }
 
+    /// The moves among some sorted `members`, by position. `outside` is given each other move: from a position, to a pair.
+    pub fn written_out(
+        self,
+        members: &[u32],
+        mut outside: impl FnMut(usize, usize, f64),
+    ) -> Result<Rows> {
+        let (mut moves, mut entries) = (Rows::default(), Vec::new());
+        for (from, &pair) in members.iter().enumerate() {
+            self.successors(pair as usize, |next, weight| {
+                match members.binary_search(&(next as u32)) {
+                    Ok(position) => entries.push((position as u32, weight)),
+                    Err(_) => outside(from, next, weight),
+                }
+            });
+            moves.push(entries.drain(..));
+            check_converged(moves.entries().len() <= MOST_ENTRIES)?;
+        }
+        Ok(moves)
+    }
+
     /// Tarjan's algorithm from the pairs that have mass in `start`. A component is closed if none of
     /// its pairs has an exit or a successor in an earlier component.
-    pub fn structure(self, start: &[f64]) -> Structure {
+    pub fn structure(self, start: &[f64], halt: Halt) -> Result<Structure> {
         const DONE: u32 = u32::MAX;
         struct Visit {
             pair: u32,
@@ -115,6 +141,9 @@ impl<'a> PairGraph<'a> {
             let (known, is_open) = match next {
                 Some(pair) if lowest[pair as usize] == 0 => {
                     entered += 1;
+                    if entered % PAIRS_PER_LOOK == 0 && halt() {
+                        return Err(Error::Interrupted);
+                    }
                     lowest[pair as usize] = entered;
                     let marks = [waiting.len(), unassigned.len()];
                     let mut is_open = self.exit(pair as usize) > 0.0;
@@ -155,7 +184,7 @@ impl<'a> PairGraph<'a> {
             }
         }
         let reached = lowest.into_iter().map(|lowest| lowest == DONE).collect();
-        Structure { reached, closed }
+        Ok(Structure { reached, closed })
     }
 }
 

@@ -4,10 +4,10 @@ use super::cells::{Cell, Cells};
 use super::compiled::CompiledModel;
 use super::graph::PolicyGraph;
 use super::linear_solver::LinearSolver;
-use crate::Result;
 use crate::model::limits;
-use crate::numeric::linear::{EXACT, check_converged};
+use crate::numeric::linear::{EXACT, Halt, check_converged};
 use crate::numeric::simd::{LANES, Pack, dot, flat, flat_mut};
+use crate::{Error, Result};
 
 /// β, over `cells`.
 pub(super) fn start(compiled: &CompiledModel, graph: &PolicyGraph, cells: &Cells) -> Vec<Pack> {
@@ -32,13 +32,20 @@ pub(super) fn occupy(
     cells: &Cells,
     linear: &mut LinearSolver,
     occupancy: &mut [Pack],
+    halt: Halt,
 ) -> Result<()> {
-    let Some(steps) = compiled.model.horizon() else {
-        return check_converged(linear.occupancy(compiled, cells, None, occupancy, EXACT));
+    let is_solved = match compiled.model.horizon() {
+        None => linear.occupancy(compiled, cells, None, occupancy, EXACT, halt),
+        Some(steps) => {
+            limits::FOLLOWED
+                .check((cells.cyclic_packs() * LANES).saturating_mul(steps) / 1_000_000)?;
+            linear.unfold(compiled, cells, steps, occupancy, halt)
+        }
     };
-    limits::FOLLOWED.check((cells.cyclic_packs() * LANES).saturating_mul(steps) / 1_000_000)?;
-    linear.unfold(compiled, cells, steps, occupancy);
-    Ok(())
+    if !is_solved && halt() {
+        return Err(Error::Interrupted);
+    }
+    check_converged(is_solved)
 }
 
 /// dᵀr for one payoff.

@@ -18,4 +18,5 @@ mod working;
 
 pub(crate) use parts::{ExactPart, PartTally};
 pub(crate) use shield::{Shield, Shielding};
+pub(crate) use time_scales::LARGE_MODEL;
 pub(crate) use working::{Criterion, Working};

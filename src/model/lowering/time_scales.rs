@@ -14,6 +14,10 @@ const AVERAGE_LEAK: f64 = 1.0 / (1 << 17) as f64;
 const LEAK_PER_RATE: f64 = 1e-3;
 /// The least leak, per step: below it the linear solves keep too few digits to compare policies.
 const LEAST_LEAK: f64 = 1.0 / (1 << 30) as f64;
+/// Above so many states, a search must be able to afford the lost episodes that go round in circles in any large controller.
+pub(crate) const LARGE_MODEL: usize = 1000;
+/// If they must end, and each step costs, the leak there is such that a circle costs as much as this many episodes.
+const CIRCLE_EPISODES: f64 = 50.0;
 /// The fewest steps that an undiscounted episode is taken to last.
 const SHORTEST_EPISODE: f64 = 20.0;
 
@@ -52,6 +56,13 @@ pub(super) fn usual_leak<'a>(
         }
     }
     leak.max(LEAST_LEAK).log2().floor().exp2()
+}
+
+/// The leak for a [large](LARGE_MODEL) model whose episodes are about so many `steps` long.
+pub(super) fn large_model_leak(steps: f64) -> f64 {
+    let episodes =
+        std::env::var("PGA_CIRCLE").map_or(CIRCLE_EPISODES, |text| text.parse().unwrap());
+    (episodes * steps).recip().log2().floor().exp2()
 }
 
 /// Twice the distance from the start to the furthest state.

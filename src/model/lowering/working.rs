@@ -6,7 +6,9 @@
 
 use super::exclusions::Exclusions;
 use super::layers::{Figure, Layers};
-use super::time_scales::{lasting_pairs, undiscounted_length, usual_leak};
+use super::time_scales::{
+    LARGE_MODEL, large_model_leak, lasting_pairs, undiscounted_length, usual_leak,
+};
 use crate::Result;
 use crate::model::criterion::Accrual;
 use crate::model::definition::{Cost, Model};
@@ -106,14 +108,19 @@ impl Working {
         };
         let needs_penalty = source.must_end()
             && (0..source.actions()).any(|a| (0..source.states()).any(|s| is_free(a, s)));
+        let undiscounted_length = undiscounted_length(source, &ended);
+        let can_stall =
+            criterion == Criterion::Discounted || lasts.iter().any(|states| states.contains(&true));
+        let is_large =
+            source.states() > LARGE_MODEL && source.must_end() && can_stall && !needs_penalty;
         let leak = match criterion {
             Criterion::Discounted => 0.0,
+            _ if is_large => large_model_leak(undiscounted_length),
             _ => {
                 usual_leak(&layers, needed()).min(if needs_penalty { PENALISED_LEAK } else { 1.0 })
             }
         };
         layers.spared_leak = if keeps_discounts { leak } else { 0.0 };
-        let undiscounted_length = undiscounted_length(source, &ended);
         let length = |accrual: Accrual| match (source.horizon(), accrual.discount()) {
             (Some(steps), _) => steps as f64,
             (None, 1.0) => undiscounted_length,
@@ -214,8 +221,7 @@ impl Working {
             model: layers.model(layers.top_discount() - leak, reward, costs)?,
             criterion,
             is_relaxation,
-            can_stall: criterion == Criterion::Discounted
-                || lasts.iter().any(|states| states.contains(&true)),
+            can_stall,
             step_penalty,
             excluded,
             episode_length: needed()

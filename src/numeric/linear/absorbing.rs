@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::solve::fixed_point;
-use super::tolerances::check_converged;
+use super::tolerances::{Halt, check_converged};
 use crate::Result;
 use crate::numeric::sparse::Rows;
 
@@ -20,6 +20,10 @@ pub(crate) const FEW_STEPS: f64 = 1e6;
 pub(crate) const MOST_STEPS: f64 = 1e9;
 /// The updates of single entries that state reduction may take: about a second's worth.
 const MOST_UPDATES: usize = 50_000_000;
+/// Putting an entry into the tables takes about as long as this many updates.
+const UPDATES_PER_ENTRY: usize = 20;
+/// States that are removed between two questions whether to halt.
+const STATES_PER_LOOK: usize = 64;
 /// Steps of the lazy chain that pick a state that is often visited.
 const WARM_UP_STEPS: usize = 30;
 
@@ -39,15 +43,18 @@ impl AbsorbingChain {
             visits.iter().map(|visits| visits.abs()).sum()
         });
         let reduced = (steps > FEW_STEPS)
-            .then(|| self.visits_by_reduction(start))
+            .then(|| self.visits_by_reduction(start, &|| false))
             .flatten();
         let visits = reduced.or(ordinary.filter(|_| steps <= MOST_STEPS));
         check_converged(visits.is_some()).map(|()| visits.unwrap_or_default())
     }
 
     /// The same by state reduction, fewest new entries first; `None` if that takes too long.
-    pub fn visits_by_reduction(&self, start: &[f64]) -> Option<Vec<f64>> {
+    pub fn visits_by_reduction(&self, start: &[f64], halt: Halt) -> Option<Vec<f64>> {
         let size = start.len();
+        if UPDATES_PER_ENTRY * self.moves.entries().len() > MOST_UPDATES {
+            return None;
+        }
         let (mut inflow, mut exits) = (start.to_vec(), self.exits.clone());
         let mut onward = vec![FxHashMap::<u32, f64>::default(); size];
         let mut sources = vec![FxHashSet::<u32>::default(); size];
@@ -73,7 +80,7 @@ impl AbsorbingChain {
                 continue;
             }
             updates += fill;
-            if updates > MOST_UPDATES {
+            if updates > MOST_UPDATES || (removed.len() % STATES_PER_LOOK == 0 && halt()) {
                 return None;
             }
             let next = std::mem::take(&mut onward[state]);

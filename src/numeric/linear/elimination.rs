@@ -14,8 +14,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::gmres::{Gmres, Run};
-use super::tolerances::{EXACT, MOST_ENTRIES, PATIENCE};
+use super::gmres::{Gmres, LinearSolve};
+use super::tolerances::{EXACT, Halt, MOST_ENTRIES, PATIENCE};
 use crate::numeric::simd::{Pack, dot, flat, flat_mut, packed};
 use crate::numeric::sparse::Rows;
 
@@ -24,17 +24,29 @@ const THRESHOLDS: [f64; 4] = [1e-3, 1e-14, 1e-2, 0.1];
 /// The factors may have this many entries for each of the matrix, and take this many operations for each of those.
 const FILL: usize = 30;
 const OPERATIONS: usize = 10;
+/// Rows that are eliminated between two questions whether to halt.
+const ROWS_PER_LOOK: u32 = 1024;
 /// What each round of refinement asks of GMRES.
 const ROUND: f64 = 1e-4;
 
 /// Solves x = c + Gx until rounding stops the progress. The run's work is in entries read.
-pub(crate) fn eliminate(moves: &Rows, constant: &[f64], x: &mut [f64]) -> Run {
+pub(crate) fn eliminate(moves: &Rows, constant: &[f64], x: &mut [f64]) -> LinearSolve {
+    eliminate_until(moves, constant, x, &|| false)
+}
+
+/// The same, unless it is told to `halt`.
+pub(crate) fn eliminate_until(
+    moves: &Rows,
+    constant: &[f64],
+    x: &mut [f64],
+    halt: Halt,
+) -> LinearSolve {
     let (order, mut work) = (order(moves), 0);
     let converged = THRESHOLDS.iter().any(|&threshold| {
-        let factors = Factors::new(moves, &order, threshold, &mut work);
-        factors.is_some_and(|factors| refine(moves, &factors, constant, x, &mut work))
+        let factors = Factors::new(moves, &order, threshold, &mut work, halt);
+        factors.is_some_and(|factors| refine(moves, &factors, constant, x, &mut work, halt))
     });
-    Run { work, converged }
+    LinearSolve { work, converged }
 }
 
 /// Corrects x by its residual again and again, and tells whether that converged.
@@ -44,6 +56,7 @@ fn refine(
     constant: &[f64],
     x: &mut [f64],
     work: &mut usize,
+    halt: Halt,
 ) -> bool {
     let each = 20 * x.len() + moves.entries().len() + factors.size();
     let (mut gmres, mut scratch, mut last) = (Gmres::default(), vec![0.0; x.len()], f64::INFINITY);
@@ -55,20 +68,26 @@ fn refine(
             dot(&residual, &residual).sqrt(),
             x.iter().map(|x| x * x).sum::<f64>().sqrt(),
         );
-        if norm <= 0.1 * EXACT * scale || norm > 0.5 * last || !norm.is_finite() {
+        if norm <= 0.1 * EXACT * scale || norm > 0.5 * last || !norm.is_finite() || halt() {
             return norm <= 100.0 * EXACT * scale;
         }
         last = norm;
         // With M the factors' solve, the correction is Mv, where v = residual + v − (I − G)Mv.
         let mut v = residual.clone();
-        let run = gmres.solve(&mut v, ROUND, 10 * PATIENCE, |v: &mut [Pack], affine| {
-            let v = flat_mut(v);
-            factors.solve(v, &mut scratch);
-            for (row, solved) in scratch.iter().enumerate() {
-                v[row] += moves.product(row, &scratch) - solved
-                    + if affine { flat(&residual)[row] } else { 0.0 };
-            }
-        });
+        let run = gmres.solve_until(
+            &mut v,
+            ROUND,
+            10 * PATIENCE,
+            halt,
+            |v: &mut [Pack], affine| {
+                let v = flat_mut(v);
+                factors.solve(v, &mut scratch);
+                for (row, solved) in scratch.iter().enumerate() {
+                    v[row] += moves.product(row, &scratch) - solved
+                        + if affine { flat(&residual)[row] } else { 0.0 };
+                }
+            },
+        );
         factors.solve(flat(&v), &mut scratch);
         x.iter_mut()
             .zip(&scratch)
@@ -130,7 +149,13 @@ impl Front {
 
 impl<'a> Factors<'a> {
     /// `None` if they do not fit without dropping more than `threshold` does.
-    fn new(moves: &Rows, order: &'a [u32], threshold: f64, work: &mut usize) -> Option<Self> {
+    fn new(
+        moves: &Rows,
+        order: &'a [u32],
+        threshold: f64,
+        work: &mut usize,
+        halt: Halt,
+    ) -> Option<Self> {
         let room = (FILL * (moves.entries().len() + 10_000)).min(2 * MOST_ENTRIES);
         let most_work = *work + OPERATIONS * room;
         let mut places = vec![0; order.len()];
@@ -179,7 +204,7 @@ impl<'a> Factors<'a> {
                 .upper
                 .push(row.drain(..).filter(|entry| entry.1 >= threshold));
             factors.pivots.push(pivot);
-            if factors.size() > room || *work > most_work {
+            if factors.size() > room || *work > most_work || (own % ROWS_PER_LOOK == 0 && halt()) {
                 return None;
             }
         }

@@ -1,12 +1,13 @@
 //! GMRES for the fixed point of an affine map.
 
+use super::tolerances::Halt;
 use crate::numeric::simd::{Pack, add_scaled, dot, set_scaled};
 
 /// The first restart length. It doubles after each cycle that gains less than a digit.
 const FIRST_CYCLE: usize = 12;
 /// Packs that the basis may hold: 512 MB.
 const BASIS_LIMIT: usize = 1 << 23;
-const SWEEP_LIMIT: usize = 20_000;
+const MOST_PASSES: usize = 20_000;
 
 /// Restarted GMRES, with a workspace that is reused from solve to solve.
 #[derive(Clone, Debug, Default)]
@@ -22,7 +23,7 @@ pub(crate) struct Gmres {
 
 /// How a solve ended.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Run {
+pub(crate) struct LinearSolve {
     pub work: usize,
     /// If not, the result is no more than a guess.
     pub converged: bool,
@@ -30,28 +31,40 @@ pub(crate) struct Run {
 
 impl Gmres {
     /// Improves `x` towards the solution of x = Gx + c, until ‖Gx + c − x‖ ≤ `tolerance`·‖x‖ or rounding
-    /// stops the progress. It gives up once `patience` sweeps have not gained a digit. The run's work is in sweeps.
+    /// stops the progress. It gives up once `patience` passes have not gained a digit. The run's work is in passes.
     ///
-    /// `sweep(v, true)` replaces v by Gv + c, and `sweep(v, false)` by Gv. A Gauss–Seidel sweep in
+    /// `pass(v, true)` replaces v by Gv + c, and `pass(v, false)` by Gv. A Gauss–Seidel pass in
     /// that role is its own preconditioner.
     pub fn solve(
         &mut self,
         x: &mut [Pack],
         tolerance: f64,
         patience: usize,
-        mut sweep: impl FnMut(&mut [Pack], bool),
-    ) -> Run {
+        pass: impl FnMut(&mut [Pack], bool),
+    ) -> LinearSolve {
+        self.solve_until(x, tolerance, patience, &|| false, pass)
+    }
+
+    /// The same, unless it is told to `halt`.
+    pub fn solve_until(
+        &mut self,
+        x: &mut [Pack],
+        tolerance: f64,
+        patience: usize,
+        halt: Halt,
+        mut pass: impl FnMut(&mut [Pack], bool),
+    ) -> LinearSolve {
         let size = x.len();
         let longest = (BASIS_LIMIT / size.max(1)).clamp(FIRST_CYCLE, 400);
-        let (mut cycle, mut sweeps, mut last) = (FIRST_CYCLE, 0, f64::INFINITY);
-        // The residual when a digit was last gained, and the sweeps until then.
+        let (mut cycle, mut passes, mut last) = (FIRST_CYCLE, 0, f64::INFINITY);
+        // The residual when a digit was last gained, and the passes until then.
         let (mut mark, mut marked_at) = (f64::INFINITY, 0);
         let converged = loop {
             self.reserve(size);
             let first = &mut self.basis[..size];
             first.copy_from_slice(x);
-            sweep(first, true);
-            sweeps += 1;
+            pass(first, true);
+            passes += 1;
             let scale = dot(first, first).sqrt();
             add_scaled(first, -1.0, x);
             let norm = dot(first, first).sqrt();
@@ -60,9 +73,11 @@ impl Gmres {
                 add_scaled(x, 1.0, first);
                 break norm.is_finite();
             }
-            if norm <= 0.1 * mark {
-                (mark, marked_at) = (norm, sweeps);
-            } else if sweeps - marked_at > patience || sweeps > SWEEP_LIMIT {
+            if halt() {
+                break false;
+            } else if norm <= 0.1 * mark {
+                (mark, marked_at) = (norm, passes);
+            } else if passes - marked_at > patience || passes > MOST_PASSES {
                 break false;
             }
             if norm > 0.1 * last {
@@ -70,15 +85,15 @@ impl Gmres {
             }
             last = norm;
             let goal = (tolerance * scale).max(1e-14 * norm);
-            let (steps, reached) = self.cycle(x, norm, goal, cycle, &mut sweep);
-            sweeps += steps;
+            let (steps, reached) = self.cycle(x, norm, goal, cycle, halt, &mut pass);
+            passes += steps;
             // The running estimate of the residual is only to be trusted well above rounding.
             if reached && tolerance > 1e-11 {
                 break true;
             }
         };
-        Run {
-            work: sweeps,
+        LinearSolve {
+            work: passes,
             converged,
         }
     }
@@ -90,14 +105,15 @@ impl Gmres {
     }
 
     /// One cycle on (I − G)δ = r, from the residual r in the first basis vector. Returns the number
-    /// of sweeps and whether the residual fell to `goal`.
+    /// of passes and whether the residual fell to `goal`.
     fn cycle(
         &mut self,
         x: &mut [Pack],
         norm: f64,
         goal: f64,
         length: usize,
-        sweep: &mut impl FnMut(&mut [Pack], bool),
+        halt: Halt,
+        pass: &mut impl FnMut(&mut [Pack], bool),
     ) -> (usize, bool) {
         let size = x.len();
         self.triangle.clear();
@@ -105,12 +121,12 @@ impl Gmres {
         self.residual.clear();
         self.residual.push(norm);
         let (mut steps, mut pending) = (0, norm);
-        while steps < length && self.residual[steps].abs() > goal {
+        while steps < length && self.residual[steps].abs() > goal && !halt() {
             self.reserve((steps + 2) * size);
             let (old, new) = self.basis[..(steps + 2) * size].split_at_mut((steps + 1) * size);
             set_scaled(new, 1.0 / pending, &old[steps * size..]);
             old[steps * size..].copy_from_slice(new);
-            sweep(new, false);
+            pass(new, false);
             // Arnoldi runs on G, whose Hessenberg matrix H gives I − H for I − G.
             let top = self.triangle.len();
             for earlier in old.chunks_exact(size) {

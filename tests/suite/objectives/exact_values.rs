@@ -224,7 +224,7 @@ fn a_team_takes_goals_too() {
         channel
             .with_discount(0.0)
             .unwrap()
-            .avoiding("0", 0.9)
+            .avoiding("full-full", 0.9)
             .unwrap(),
         parse(TEAM)
             .with_discount(0.9)
@@ -238,6 +238,24 @@ fn a_team_takes_goals_too() {
             .maximizing("reach:calm")
             .unwrap(),
     ];
+    let from_the_start = channel
+        .with_discount(0.0)
+        .unwrap()
+        .avoiding("0", 0.9)
+        .unwrap();
+    assert_eq!(
+        solve(
+            &from_the_start,
+            &Options {
+                patience: Some(3),
+                ..Options::default()
+            }
+        )
+        .unwrap()
+        .report
+        .status,
+        Status::Infeasible
+    );
     for model in models {
         let solution = solve(
             &model,
