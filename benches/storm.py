@@ -1,6 +1,6 @@
 """Runs Storm's belief exploration and PAYNT beside `pga` on the suite's DRN models.
 
-    pip install stormpy paynt
+    pip install 'stormpy>=2' paynt
     PGA_SHARED=FOLDER python benches/storm.py --rows 'refuel-*' --seconds 10
 
 Each tool gets the same seconds on one thread, after its model is read. Storm explores ever more
@@ -74,8 +74,7 @@ def read_problem(shared: Path, row: dict[str, str]) -> Problem:
     if what.startswith("reach:"):
         objective = f"P{direction}=? {reaching(what.removeprefix('reach:'))}"
     else:
-        reward = "" if re.fullmatch(r"rew\d+", what) else f'{{"{what}"}}'
-        objective = f"R{reward}{direction}=? [F {any_of(given['--until'])}]"
+        objective = f'R{{"{what}"}}{direction}=? [F {any_of(given["--until"])}]'
     limits = []
     if "--reach" in given:
         labels, probability = given["--reach"].split("=")
@@ -99,9 +98,9 @@ def output_of(command: list[str], seconds: float) -> str:
 
 def read_drn(path: str) -> tuple[Any, Any]:
     stormpy = importlib.import_module("stormpy")
-    options = stormpy.DirectEncodingParserOptions()
-    options.build_choice_labels = True
-    return stormpy, stormpy.build_model_from_drn(path, options)
+    options = stormpy.io.DirectEncodingParserOptions()
+    options.build_choice_labeling = True
+    return stormpy, stormpy.build_model_from_drn(path, options=options)
 
 
 def explore(path: str, objective: str, seconds: float) -> None:
@@ -149,17 +148,23 @@ def checked_value(pga: str, problem: Problem, policy: Path) -> float:
         formula = next(line for line in lines if line.startswith("// value: "))
     stormpy, model = read_drn(str(chain))
     environment = stormpy.Environment()
-    environment.solver_environment.set_linear_equation_solver_type(stormpy.EquationSolverType.eigen)
+    environment.solver().set_linear_equation_solver_type(
+        stormpy.environments.EquationSolverType.EIGEN
+    )
     wanted = stormpy.parse_properties(formula.removeprefix("// value: "))[0]
     result = stormpy.model_checking(model, wanted, environment=environment)
-    return float(result.at(model.initial_states[0]))
+    return float(result[next(iter(model.initial_states))])
 
 
 def compare(pga: str, problem: Problem, seconds: float) -> bool:
     """Prints one row, and tells whether it holds."""
     with tempfile.TemporaryDirectory() as folder:
         drn, policy = Path(folder, "model.drn"), Path(folder, "policy.json")
-        drn.write_bytes(gzip.decompress(problem.model.read_bytes()))
+        text = gzip.decompress(problem.model.read_bytes()).decode()
+        # PAYNT needs a name for each reward model.
+        if "@reward_models" not in text:
+            text = text.replace("@nr_states", "@reward_models\nrew0\n@nr_states")
+        drn.write_text(text)
         limits = ["--time-limit", str(seconds), "-o", str(policy)]
         try:
             ours = solve(pga, [str(problem.model), *problem.options, *limits])

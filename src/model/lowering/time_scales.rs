@@ -60,9 +60,7 @@ pub(super) fn usual_leak<'a>(
 
 /// The leak for a [large](LARGE_MODEL) model whose episodes are about so many `steps` long.
 pub(super) fn large_model_leak(steps: f64) -> f64 {
-    let episodes =
-        std::env::var("PGA_CIRCLE").map_or(CIRCLE_EPISODES, |text| text.parse().unwrap());
-    (episodes * steps).recip().log2().floor().exp2()
+    (CIRCLE_EPISODES * steps).recip().log2().floor().exp2()
 }
 
 /// Twice the distance from the start to the furthest state.
