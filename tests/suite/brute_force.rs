@@ -107,8 +107,14 @@ pub fn best_deterministic(model: &Model, all: &[Vec<f64>]) -> Option<f64> {
 
 /// The value of the best lottery between deterministic policies within the budgets.
 pub fn best_lottery(model: &Model, all: &[Vec<f64>]) -> Option<f64> {
+    let budgets: Vec<f64> = model.costs().iter().map(|cost| cost.budget).collect();
+    best_mixture(all, &budgets)
+}
+
+/// The highest mean of the first column over mixtures of the rows whose other columns keep the budgets.
+pub fn best_mixture(all: &[Vec<f64>], budgets: &[f64]) -> Option<f64> {
     // The dual: minimise v + λᵀε over λ ≥ 0, where v + λᵀc ≥ r for every policy.
-    let costs = model.costs().len();
+    let costs = budgets.len();
     let negated = |totals: &Vec<f64>| {
         [-1.0]
             .into_iter()
@@ -126,10 +132,7 @@ pub fn best_lottery(model: &Model, all: &[Vec<f64>]) -> Option<f64> {
         .map(|totals| -totals[0])
         .chain(vec![0.0; costs])
         .collect();
-    let linear: Vec<f64> = [1.0]
-        .into_iter()
-        .chain(model.costs().iter().map(|cost| cost.budget))
-        .collect();
+    let linear: Vec<f64> = [1.0].into_iter().chain(budgets.iter().copied()).collect();
     let settings = DefaultSettings {
         verbose: false,
         ..DefaultSettings::default()
