@@ -3,11 +3,12 @@
 python benches/unseen.py target/release/pga
 """
 
-import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from solving import figure, print_header, print_row, solve
 
 # The options of `pga generate`, further budgets on the use of actions, and options of `pga solve`.
 PROBLEMS: list[tuple[str, dict[str, float], str]] = [
@@ -29,10 +30,16 @@ PROBLEMS: list[tuple[str, dict[str, float], str]] = [
 
 
 def main(pga: str) -> None:
-    print(
-        "| `pga generate` | Also limited | Budgets | Binding | Status | Value | Bound | Seconds |"
+    print_header(
+        "`pga generate`",
+        "Also limited",
+        "Budgets",
+        "Binding",
+        "Status",
+        "Value",
+        "Bound",
+        "Seconds",
     )
-    print("|---|---|--:|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         model, costs = Path(folder, "model"), Path(folder, "costs")
         for family, budgets, options in PROBLEMS:
@@ -44,16 +51,22 @@ def main(pga: str) -> None:
                     for action, budget in budgets.items()
                 )
             )
-            solve = [pga, "solve", str(model), "--threads", "1", "--json", *options.split()]
-            solve += ["--costs", str(costs)] if budgets else []
-            result = json.loads(subprocess.run(solve, stdout=subprocess.PIPE, check=False).stdout)
-            binding = sum(cost["value"] >= 0.9999 * cost["budget"] for cost in result["costs"])
-            also = ", ".join(f"{action} {budget}" for action, budget in budgets.items())
-            print(
-                f"| `{family}`{f' with `{options}`' if options else ''} | {also} "
-                f"| {len(result['costs'])} | {binding} | {result['status']} "
-                f"| {result['value']:.5g} | {result['bound']:.5g} | {result['seconds']:.1f} |",
-                flush=True,
+            arguments = [
+                str(model),
+                *options.split(),
+                *(["--costs", str(costs)] if budgets else []),
+            ]
+            result = solve(pga, arguments)
+            spent = result.report["costs"]
+            print_row(
+                f"`{family}`" + (f" with `{options}`" if options else ""),
+                ", ".join(f"{action} {budget}" for action, budget in budgets.items()),
+                len(spent),
+                sum(cost["value"] >= 0.9999 * cost["budget"] for cost in spent),
+                result.report["status"],
+                figure(result.number("value"), 5),
+                figure(result.number("bound"), 5),
+                f"{result.report['seconds']:.1f}",
             )
 
 
