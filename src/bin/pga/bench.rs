@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pga_pomdp::Result;
-
-use pga_pomdp::format::{projections_svg, write_text};
+use pga_pomdp::format::write_text;
+use pga_pomdp::render::projections_svg;
 use pga_pomdp::search::bench::{Comparison, compare, with_budgets};
 use serde_json::json;
 
