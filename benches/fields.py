@@ -11,13 +11,15 @@ import argparse
 import hashlib
 import inspect
 import json
+import resource
 import sys
+import time
 from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from solving import SolveError, figure, print_header, print_row, solve
+from solving import Solve, SolveError, figure, print_header, print_row, solve
 from structured import baseline
 from structured.catalogue import INSTANCES
 from structured.domain import Domain
@@ -60,12 +62,29 @@ def estimate_cell(estimate: dict[str, float] | None) -> str:
     return f"{estimate['value']:.4g} ± {estimate['standard_error']:.2g}"
 
 
+def solve_in_python(model_file: Path, time_limit: float | None) -> Solve:
+    """The same solve through the installed package. The memory is this process's peak so far."""
+    import pga_pomdp
+
+    began = time.perf_counter()
+    model = pga_pomdp.Model.read(model_file)
+    solution = pga_pomdp.solve(model, threads=1, time_limit=time_limit)
+    report = {key: getattr(solution, key) for key in ("status", "value", "bound", "nodes")}
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return Solve(report, time.perf_counter() - began, megabytes)
+
+
 def our_cells(
-    pga: str, arguments: list[str], domain: Domain[Any], baselines: list[float]
+    options: argparse.Namespace, model_file: Path, domain: Domain[Any], baselines: list[float]
 ) -> tuple[list[str], bool]:
     """The cells from Value to MB, and whether we keep up with the baselines."""
+    arguments = [str(model_file)]
+    arguments += ["--time-limit", str(options.time_limit)] if options.time_limit else []
     try:
-        result = solve(pga, arguments)
+        if options.python:
+            result = solve_in_python(model_file, options.time_limit)
+        else:
+            result = solve(options.pga, arguments)
     except SolveError as error:
         return [str(error), *[""] * 5], False
     value, sign = result.number("value"), -1 if domain.minimize else 1
@@ -91,7 +110,8 @@ def main() -> int:
     parser.add_argument("--pga", default="target/release/pga")
     parser.add_argument("--out", type=Path, default=Path("target/structured"))
     parser.add_argument("--rows", nargs="+", default=["*"], help="names; * stands for any text")
-    parser.add_argument("--time-limit", help="seconds for each solve, in place of the default")
+    parser.add_argument("--time-limit", type=float, help="seconds for each solve")
+    parser.add_argument("--python", action="store_true", help="solve through pga_pomdp")
     parser.add_argument("--no-solve", action="store_true", help="only models and baselines")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
@@ -107,10 +127,8 @@ def main() -> int:
         record = prepare(domain, model_file)
         cells = [*record["sizes"], objective(domain), *map(estimate_cell, record["baselines"])]
         if not options.no_solve:
-            arguments = [str(model_file), *(["--average"] if domain.average else [])]
-            arguments += ["--time-limit", options.time_limit] if options.time_limit else []
             baselines = [estimate["value"] for estimate in record["baselines"] if estimate]
-            more, kept_up = our_cells(options.pga, arguments, domain, baselines)
+            more, kept_up = our_cells(options, model_file, domain, baselines)
             cells += more
             behind |= not kept_up
         print_row(name, *cells)

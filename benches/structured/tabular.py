@@ -112,6 +112,8 @@ def file_lines(model: Tabular) -> Iterator[str]:
     yield f"observations: {' '.join(model.observations)}"
     yield "start: " + " ".join(f"{chance:.12g}" for chance in model.start.toarray()[0])
     yield from (f"budget: {name} {budget:g}" for name, budget in domain.budgets().items())
+    if domain.average:
+        yield "average: yes"
     yield from _probabilities("T", model.transition, actions, states, states)
     yield from _probabilities("O", model.sensor, actions, states, model.observations)
     for payoff, keyword in enumerate(["R:", *(f"C: {name} :" for name in domain.budgets())]):
