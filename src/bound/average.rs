@@ -5,13 +5,13 @@
 //! The first steps do not change an average. So a state's bound is also at most the best expectation of the bounds of
 //! the next states, which tells apart the closed classes that an episode may fall into.
 
-use super::problem::Problem;
+use super::problem::BoundedProblem;
 
 /// Sweeps of that second rule. Each is valid, and a state that takes more to leave keeps a looser bound.
 const SWEEPS: usize = 50;
 
 /// The bound on the average from the start. `values` plus `excess` is U at the states.
-pub(super) fn bound_average(problem: Problem, values: &[f64], excess: f64) -> f64 {
+pub(super) fn bound_average(problem: BoundedProblem, values: &[f64], excess: f64) -> f64 {
     let (compiled, inbound) = (problem.compiled, problem.inbound_pairs(|_| true));
     let ends = |state: usize| (0..problem.actions as u32).any(|a| compiled.loss(a, state) > 0.0);
     let own_bound = |state: usize| match compiled.is_state[state] {

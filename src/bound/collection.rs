@@ -5,7 +5,7 @@
 use std::collections::BinaryHeap;
 
 use super::constants::{LEAST_IMPORTANCE, RIVAL_IMPORTANCE};
-use super::graph::{BeliefGraph, Decomposition, NO_POINT, Point, Term};
+use super::graph::{BeliefGraph, BeliefPoint, Decomposition, NO_POINT, Term};
 
 /// Nodes or points between two looks at the clock.
 const STOP_INTERVAL: usize = 4096;
@@ -168,7 +168,7 @@ fn copy_marked<'a>(
         if old.is_corner(point.node) {
             new.corner_points[old.pair(point.node, point.action)] = point_ranks[index];
         }
-        new.points.push(Point {
+        new.points.push(BeliefPoint {
             node: node_ranks[point.node as usize],
             first_node: node_ranks[point.first_node as usize],
             ..*point

@@ -5,8 +5,8 @@
 use super::constants::IDLE_DOUBT;
 use super::graph::{BeliefGraph, NO_POINT, Term};
 use super::mdp::Mdp;
-use super::policy_iteration::PolicyIteration;
-use super::problem::Rewards;
+use super::policy_iteration::MdpSolver;
+use super::problem::WeightedRewards;
 use crate::numeric::sparse::Rows;
 
 const NONE: u32 = u32::MAX;
@@ -31,13 +31,13 @@ pub(super) struct FrozenGraph<'a> {
 /// The process for one weighted sum of the payoffs.
 pub(super) struct PricedGraph<'a> {
     frozen: &'a FrozenGraph<'a>,
-    rewards: &'a Rewards,
+    rewards: &'a WeightedRewards,
     /// `[point]`
     point_rewards: Vec<f64>,
 }
 
 /// What a choice of the process stands for.
-enum Choice {
+enum FrozenChoice {
     Revealing { corner: u32, action: u32 },
     Point(u32),
     Mixture { node: u32, action: u32 },
@@ -118,7 +118,7 @@ impl<'a> FrozenGraph<'a> {
         self.first_pair() + self.paired.len() * self.graph.problem.actions
     }
 
-    pub fn priced(&'a self, rewards: &'a Rewards) -> PricedGraph<'a> {
+    pub fn priced(&'a self, rewards: &'a WeightedRewards) -> PricedGraph<'a> {
         PricedGraph {
             frozen: self,
             rewards,
@@ -127,7 +127,7 @@ impl<'a> FrozenGraph<'a> {
     }
 
     /// The graph's optimistic policy with its values.
-    pub fn warm_start(&self) -> PolicyIteration {
+    pub fn warm_start(&self) -> MdpSolver {
         let (graph, mut policy) = (self.graph, self.graph.best.clone());
         policy.resize(self.nodes(), 0);
         let mut values = graph.values.clone();
@@ -135,7 +135,7 @@ impl<'a> FrozenGraph<'a> {
         for &corner in &self.paired {
             values.extend(&graph.corner_values[graph.pair(corner, 0)..][..graph.problem.actions]);
         }
-        PolicyIteration {
+        MdpSolver {
             policy,
             values,
             work: 0,
@@ -154,18 +154,18 @@ impl<'a> FrozenGraph<'a> {
     }
 
     #[inline(always)]
-    fn choice(&self, node: u32, action: u32) -> Choice {
+    fn choice(&self, node: u32, action: u32) -> FrozenChoice {
         let (graph, index) = (self.graph, node as usize);
         let of_corner = |corner, action| match graph.corner_points[graph.pair(corner, action)] {
-            NO_POINT => Choice::Revealing { corner, action },
-            point => Choice::Point(point),
+            NO_POINT => FrozenChoice::Revealing { corner, action },
+            point => FrozenChoice::Point(point),
         };
         if index < graph.corners {
             of_corner(node, action)
         } else if index < graph.nodes() {
-            Choice::Mixture { node, action }
+            FrozenChoice::Mixture { node, action }
         } else if index < self.first_pair() {
-            Choice::Point((index - graph.nodes()) as u32)
+            FrozenChoice::Point((index - graph.nodes()) as u32)
         } else {
             let (pair, actions) = (index - self.first_pair(), graph.problem.actions);
             of_corner(self.paired[pair / actions], (pair % actions) as u32)
@@ -174,7 +174,7 @@ impl<'a> FrozenGraph<'a> {
 }
 
 /// The expected reward of each point.
-pub(super) fn point_rewards(graph: &BeliefGraph, rewards: &Rewards) -> Vec<f64> {
+pub(super) fn point_rewards(graph: &BeliefGraph, rewards: &WeightedRewards) -> Vec<f64> {
     let points = graph.points.iter();
     points
         .map(|point| match graph.is_corner(point.node) {
@@ -212,11 +212,11 @@ impl Mdp for PricedGraph<'_> {
     #[inline(always)]
     fn reward(&self, node: u32, choice: u32) -> f64 {
         match self.frozen.choice(node, choice) {
-            Choice::Revealing { corner, action } => {
+            FrozenChoice::Revealing { corner, action } => {
                 (self.rewards).of(self.frozen.graph.problem.locate(corner).1, action)
             }
-            Choice::Point(point) => self.point_rewards[point as usize],
-            Choice::Mixture { .. } => 0.0,
+            FrozenChoice::Point(point) => self.point_rewards[point as usize],
+            FrozenChoice::Mixture { .. } => 0.0,
         }
     }
 
@@ -224,11 +224,11 @@ impl Mdp for PricedGraph<'_> {
     fn for_each_move(&self, node: u32, choice: u32, mut visit: impl FnMut(u32, f64)) {
         let (frozen, graph) = (self.frozen, self.frozen.graph);
         let row = match frozen.choice(node, choice) {
-            Choice::Revealing { corner, action } => {
+            FrozenChoice::Revealing { corner, action } => {
                 return graph.problem.for_each_next(corner, action, visit);
             }
-            Choice::Point(point) => graph.successors.row(point as usize),
-            Choice::Mixture { node, action } => match frozen.rows[graph.slot(node, action)] {
+            FrozenChoice::Point(point) => graph.successors.row(point as usize),
+            FrozenChoice::Mixture { node, action } => match frozen.rows[graph.slot(node, action)] {
                 NONE => {
                     let (step, belief) = (graph.step(node), graph.belief(node).iter());
                     return belief

@@ -19,14 +19,18 @@
 
 use std::ops::Range;
 
-use super::beliefs::BeliefSet;
-use super::problem::{Problem, Rewards};
+use super::beliefs::{BeliefSet, corner_scatter, normalise, planes_at};
+use super::best::BestAction;
+use super::problem::{BoundedProblem, WeightedRewards};
 use crate::controller::chain::{Belief, BeliefUpdate};
-use crate::numeric::simd::{LANES, vectorised};
-use crate::numeric::sparse::{NOTHING, Rows, mass};
+use crate::numeric::simd::LANES;
+use crate::numeric::sparse::{Rows, mass};
 
 /// No point.
 pub(super) const NO_POINT: u32 = u32::MAX;
+
+/// A weight that just fits is scaled by this, which covers the rounding of the check that it does.
+pub(super) const SAFETY: f64 = 1.0 - 1e-13;
 
 /// A point and its weight in a belief. The weight is rounded down, so that the weights still fit.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +65,7 @@ pub(super) struct Decomposition {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Point {
+pub(super) struct BeliefPoint {
     pub node: u32,
     pub action: u32,
     pub reward: f64,
@@ -73,7 +77,7 @@ pub(super) struct Point {
 
 /// What the graph knows of each node, corners included.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Usage {
+pub(super) struct NodeFlow {
     /// The occupancy of the optimistic policy, averaged over the latest rounds.
     pub flow: f32,
     /// The occupancy since the node's weights were last solved for.
@@ -87,8 +91,8 @@ pub(super) struct Usage {
 /// All values, plus [`Self::excess`], are upper bounds.
 #[derive(Debug)]
 pub(super) struct BeliefGraph<'a> {
-    pub problem: Problem<'a>,
-    pub rewards: Rewards,
+    pub problem: BoundedProblem<'a>,
+    pub rewards: WeightedRewards,
     /// `[payoff]`: the order of magnitude of its total.
     pub sizes: Vec<f64>,
     /// The number of corners.
@@ -102,7 +106,7 @@ pub(super) struct BeliefGraph<'a> {
     /// `[node]`: the action of the optimistic policy.
     pub best: Vec<u32>,
     /// `[node]`
-    pub usage: Vec<Usage>,
+    pub usage: Vec<NodeFlow>,
     /// `[corner][action]`: c, with one pack of padding at the end.
     pub corner_values: Vec<f64>,
     /// `[corner][action]`: its point. One without a point is backed up as if the next state were revealed.
@@ -112,7 +116,7 @@ pub(super) struct BeliefGraph<'a> {
     /// `[belief][action]`
     pub decompositions: Vec<Decomposition>,
     pub terms: Vec<Term>,
-    pub points: Vec<Point>,
+    pub points: Vec<BeliefPoint>,
     /// `[point]`: g, or 0 if that is more.
     pub gains: Vec<f64>,
     /// Row: a point. Column: a node. The entries are discounted probabilities.
@@ -126,7 +130,7 @@ pub(super) struct BeliefGraph<'a> {
 
 impl<'a> BeliefGraph<'a> {
     /// The corners alone, with no start and no valid values.
-    pub fn of_corners(problem: Problem<'a>, rewards: Rewards) -> Self {
+    pub fn of_corners(problem: BoundedProblem<'a>, rewards: WeightedRewards) -> Self {
         let corners = problem.corners();
         Self {
             problem,
@@ -139,7 +143,7 @@ impl<'a> BeliefGraph<'a> {
             starts: Vec::new(),
             values: vec![0.0; corners],
             best: vec![0; corners],
-            usage: vec![Usage::NEW; corners],
+            usage: vec![NodeFlow::NEW; corners],
             corner_values: vec![0.0; corners * problem.actions + LANES],
             corner_points: vec![NO_POINT; corners * problem.actions],
             planes: Vec::new(),
@@ -155,7 +159,7 @@ impl<'a> BeliefGraph<'a> {
     }
 
     /// The corners and the start beliefs, with no valid values yet.
-    pub fn new(problem: Problem<'a>, rewards: Rewards) -> Self {
+    pub fn new(problem: BoundedProblem<'a>, rewards: WeightedRewards) -> Self {
         let mut graph = Self::of_corners(problem, rewards);
         let mut belief = Belief::new();
         for start in &problem.compiled.starts {
@@ -275,7 +279,7 @@ impl<'a> BeliefGraph<'a> {
         self.decompositions.resize(self.planes.len(), by_corners);
         self.values.push(0.0);
         self.best.push(0);
-        self.usage.push(Usage::NEW);
+        self.usage.push(NodeFlow::NEW);
         self.back_up_node(node);
         self.work += 150 + (belief.len() * (12 + self.problem.actions / 4)) as u64;
         self.work += 10 * self.problem.actions as u64;
@@ -307,7 +311,7 @@ impl<'a> BeliefGraph<'a> {
         let equals = successors.chunk_by(|a, b| a.0 == b.0);
         self.successors
             .push(equals.map(|equals| (equals[0].0, mass(equals))));
-        self.points.push(Point {
+        self.points.push(BeliefPoint {
             node,
             action,
             reward,
@@ -341,7 +345,7 @@ impl<'a> BeliefGraph<'a> {
     #[inline]
     pub fn back_up_node(&mut self, node: u32) {
         let (first, current) = (self.slot(node, 0), self.best[node as usize]);
-        let mut best = Best::new(current, self.action_value(first + current as usize));
+        let mut best = BestAction::new(current, self.action_value(first + current as usize));
         for action in 0..self.problem.actions {
             if self.planes[first + action] > best.value && action as u32 != current {
                 best.offer(action as u32, self.action_value(first + action));
@@ -351,78 +355,11 @@ impl<'a> BeliefGraph<'a> {
     }
 }
 
-impl Usage {
+impl NodeFlow {
     const NEW: Self = Self {
         flow: 0.0,
         unserved: 0.0,
         gap: 1.0,
         pending: 0.0,
     };
-}
-
-/// The largest of some action values. The first action is kept among equals, since without a discount an
-/// action that only goes round a loop is as good as the one that leaves it.
-pub(super) struct Best {
-    pub action: u32,
-    pub value: f64,
-}
-
-impl Best {
-    /// The relative difference up to which two values are equal.
-    const TIE: f64 = 1e-11;
-
-    #[inline(always)]
-    pub fn new(action: u32, value: f64) -> Self {
-        Self { action, value }
-    }
-
-    #[inline(always)]
-    pub fn offer(&mut self, action: u32, value: f64) {
-        if value > self.value {
-            if value > self.value + Self::TIE * value.abs() {
-                self.action = action;
-            }
-            self.value = value;
-        }
-    }
-}
-
-/// Writes the belief of some weights, and returns their sum. The belief is empty if they are negligible.
-pub(super) fn normalise(weights: &[(u32, f64)], belief: &mut Belief) -> f64 {
-    let total = mass(weights);
-    let kept = weights.iter().filter(|entry| entry.1 > NOTHING);
-    belief.clear();
-    belief.extend(kept.map(|&(state, weight)| (state, weight / total)));
-    total
-}
-
-/// The mean distance in total variation from a belief to a corner drawn from it.
-pub(super) fn corner_scatter(belief: &[(u32, f64)]) -> f32 {
-    let distances = belief.iter().map(|&(_, share)| share * (1.0 - share));
-    distances.sum::<f64>() as f32
-}
-
-vectorised! {
-    /// b·c for each action, from the `[state][action]` corner values of the belief's step.
-    pub(super) fn planes_at(_simd, belief: &[(u32, f64)], corners: &[f64], planes: &mut [f64]) {
-        let actions = planes.len();
-        for (pack, planes) in planes.chunks_mut(LANES).enumerate() {
-            // Lanes past the last action read the next state's values, and are not used.
-            let add = |sums: &mut [f64; LANES], &(state, share): &(u32, f64)| {
-                let values = &corners[state as usize * actions + pack * LANES..][..LANES];
-                for lane in 0..LANES {
-                    sums[lane] += share * values[lane];
-                }
-            };
-            let ((pairs, rest), mut even, mut odd) = (belief.as_chunks::<2>(), [0.0; LANES], [0.0; LANES]);
-            for [first, second] in pairs {
-                add(&mut even, first);
-                add(&mut odd, second);
-            }
-            rest.iter().for_each(|entry| add(&mut even, entry));
-            for (lane, plane) in planes.iter_mut().enumerate() {
-                *plane = even[lane] + odd[lane];
-            }
-        }
-    }
 }

@@ -1,14 +1,15 @@
 //! Writes a belief as a mixture of points, by a linear program with column generation:
 //! maximise Σ wⱼgⱼ subject to Σ wⱼbⱼ ≤ b and w ≥ 0.
 
-use super::constants::*;
-use super::graph::{BeliefGraph, Best, Term};
+use super::best::BestAction;
+use super::constants::{
+    LEAST_LIKELIEST, LEAST_REDUCED_GAIN, LEAST_SCORE, MOST_ACTIONS, NEW_COLUMNS, PIVOTS_PER_COLUMN,
+};
+use super::graph::{BeliefGraph, SAFETY, Term};
 use super::packing::PackingProgram;
 use super::point_index::{OUTSIDE, PointIndex, Probe, Shortlist, score_of};
-use crate::numeric::simd::{Pack, add_scaled, flat};
+use crate::numeric::simd::{LANES, Pack, add_scaled, flat};
 
-/// The weights are scaled this much further down, which covers the rounding of the check that they fit.
-const SAFETY: f64 = 1.0 - 1e-13;
 const ABSENT: Probe = Probe {
     inverse: OUTSIDE,
     price: 0.0,
@@ -20,7 +21,8 @@ const NO_ROW: u32 = u32::MAX;
 pub(super) struct Mixture {
     pub action: u32,
     pub terms: Vec<Term>,
-    /// The mean distance in total variation from the belief to its parts.
+    /// The mean distance in total variation from the belief to its parts. It is squared for the points, since a smooth
+    /// function loses only that much, and not for the corners, which lie far off.
     pub scatter: f32,
 }
 
@@ -49,7 +51,8 @@ pub(super) struct Interpolator {
     shortlist: Shortlist,
     /// `[row]`: the share of b(s) that the points take.
     loads: Vec<Pack>,
-    action_values: Vec<f64>,
+    /// `[action]`: the bounds of the latest belief.
+    pub action_values: Vec<f64>,
 }
 
 impl Interpolator {
@@ -79,7 +82,7 @@ impl Interpolator {
         index: &PointIndex,
         query: &Query,
         mixtures: &mut Vec<Mixture>,
-    ) -> Best {
+    ) -> BestAction {
         self.inverses.clear();
         for (row, &(state, share)) in (0..).zip(query.belief) {
             self.rows[state as usize] = row;
@@ -94,7 +97,7 @@ impl Interpolator {
 
         let mut action = query.node.map_or(0, |node| graph.best[node as usize]);
         let best = loop {
-            let mut best = Best::new(action, self.action_values[action as usize]);
+            let mut best = BestAction::new(action, self.action_values[action as usize]);
             ((0..).zip(&self.action_values)).for_each(|(action, &value)| best.offer(action, value));
             action = best.action;
             let is_done = mixtures.iter().any(|mixture| mixture.action == action);
@@ -127,7 +130,8 @@ impl Interpolator {
         old.iter()
             .for_each(|term| self.add_point(graph, term.point));
         self.solve(graph.gain(old));
-        let rounds = *PRICING_ROUNDS as usize + usize::from(self.columns.is_empty());
+        // With no old points, the first scan has no dual prices to go by.
+        let rounds = 1 + usize::from(self.columns.is_empty());
         for _ in 0..rounds {
             let (columns, gain) = (self.columns.len(), self.program.objective());
             self.price(graph, index, query, action, gain);
@@ -145,7 +149,7 @@ impl Interpolator {
     /// `gain` is the order of magnitude of the optimum.
     fn solve(&mut self, gain: f64) {
         let most_pivots = PIVOTS_PER_COLUMN * self.columns.len();
-        self.program.solve(*LP_TOLERANCE * gain, most_pivots);
+        self.program.solve(LEAST_REDUCED_GAIN * gain, most_pivots);
     }
 
     /// Shortlists the points that would add most to the `gain` of the present solution.
@@ -161,11 +165,11 @@ impl Interpolator {
             let state = query.belief[row].0 as usize;
             self.probes[state].price = score_of(price * self.inverses[row], index.unit);
         }
-        let threshold = score_of(*LP_TOLERANCE * gain, index.unit).max(LEAST_SCORE);
-        self.shortlist.reset(*NEW_COLUMNS as usize, threshold);
+        let threshold = score_of(LEAST_REDUCED_GAIN * gain, index.unit).max(LEAST_SCORE);
+        self.shortlist.reset(NEW_COLUMNS, threshold);
         let top = query.belief.iter().fold(0.0, |top, entry| entry.1.max(top));
         for &(state, share) in query.belief {
-            if share >= *LEAST_LIKELIEST * top {
+            if share >= LEAST_LIKELIEST * top {
                 let pair = graph.pair(graph.problem.corner(query.step, state), action);
                 self.program.work += index.scan(pair, &self.probes, &mut self.shortlist);
             }
@@ -202,21 +206,14 @@ impl Interpolator {
     fn fit(&mut self, query: &Query, action: u32) -> Mixture {
         self.loads.clear();
         self.loads
-            .resize(query.belief.len().div_ceil(8), Pack::ZERO);
+            .resize(query.belief.len().div_ceil(LANES), Pack::ZERO);
         let (mut scatter, mut count) = (0.0, 0);
         for (column, weight) in self.program.solution() {
             let (entries, fits) = (self.program.column(column), self.columns[column].1);
             add_scaled(&mut self.loads, weight, entries);
             let beyond = (flat(entries).iter().zip(query.belief))
                 .map(|(entry, &(_, share))| share * (entry - fits).max(0.0));
-            let d = beyond.sum::<f64>() / fits;
-            scatter += weight
-                * fits
-                * if *SCATTER_POWER == 1.0 {
-                    d
-                } else {
-                    d.powf(*SCATTER_POWER)
-                };
+            scatter += weight * fits * (beyond.sum::<f64>() / fits).powi(2);
             count += 1;
         }
         let largest = flat(&self.loads)

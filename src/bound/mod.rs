@@ -5,6 +5,7 @@
 
 mod average;
 mod beliefs;
+mod best;
 mod collection;
 mod constants;
 mod frozen;
@@ -13,6 +14,7 @@ mod interpolation;
 mod lagrangian;
 mod mdp;
 mod occupancy;
+mod own_point;
 mod packing;
 mod paths;
 mod point_index;
@@ -32,7 +34,7 @@ mod tests;
 mod upper;
 
 pub(crate) use paths::BeliefPath;
-pub(crate) use prover::{Prover, Request, Request as Task};
+pub(crate) use prover::{Prover, Request};
 pub(crate) use relaxation::Relaxation;
 pub(crate) use steering::LowerBound;
 

@@ -9,7 +9,7 @@ use super::graph::{BeliefGraph, NO_POINT, Term};
 const NO_FLOW: f32 = 1e-20;
 
 #[derive(Debug, Default)]
-pub(super) struct Occupancy {
+pub(super) struct OptimisticFlow {
     /// `[corner][action]`: the occupancy, averaged over the latest rounds.
     pub pair_flows: Vec<f32>,
     /// `[corner][action]` and `[point]`: mass that is yet to be passed on.
@@ -21,7 +21,7 @@ pub(super) struct Occupancy {
     pub magnitude: f64,
 }
 
-impl Occupancy {
+impl OptimisticFlow {
     /// Makes so many `passes`. `order` lists the corners, successors first.
     pub fn update(&mut self, graph: &mut BeliefGraph, order: &[u32], passes: usize) {
         let pairs = graph.corner_points.len();
@@ -32,7 +32,7 @@ impl Occupancy {
         let flows = graph.usage.iter_mut().map(|usage| &mut usage.flow);
         for flow in flows.chain(&mut self.pair_flows) {
             *flow = if *flow > NO_FLOW {
-                *FLOW_MEMORY as f32 * *flow
+                FLOW_MEMORY * *flow
             } else {
                 0.0
             };
@@ -88,7 +88,7 @@ impl Occupancy {
         let own_share = match own {
             None => 0.0,
             Some(own) if graph.gain(&[own]) >= graph.gain(terms) => 1.0,
-            Some(_) => *OWN_SHARE,
+            Some(_) => OWN_SHARE,
         };
         let mut to_corners = mass;
         match own {
@@ -168,5 +168,5 @@ fn depart(graph: &mut BeliefGraph, node: u32) -> Option<f64> {
 /// The factor on the discount that keeps mass from circling for ever.
 #[inline]
 fn survival(graph: &BeliefGraph) -> f64 {
-    (*FLOW_SURVIVAL / graph.problem.discount).min(1.0)
+    (FLOW_SURVIVAL / graph.problem.discount).min(1.0)
 }

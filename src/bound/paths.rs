@@ -1,9 +1,13 @@
 //! Sampled paths of exact beliefs along the optimistic policy: where a policy has the most to gain.
 
+use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
+use rustc_hash::FxHashMap;
 
-use super::constants::NEGLIGIBLE_GAP;
-use super::graph::{BeliefGraph, Best, normalise, planes_at};
+use super::beliefs::{hash, normalise, planes_at};
+
+use super::constants::{MOST_VISITS, NEGLIGIBLE_GAP, PATH_REGRET};
+use super::graph::BeliefGraph;
 use super::interpolation::{Interpolator, Query};
 use super::point_index::PointIndex;
 use super::steering::Steering;
@@ -26,7 +30,7 @@ pub(super) struct PathSampler<'a, 'b, 'c, 'd> {
 
 impl PathSampler<'_, '_, '_, '_> {
     /// Draws each observation by its probability times the gap that it leaves. The path ends with the episode, once
-    /// the discounted gap is negligible, or when `stop` says so of the graph's work.
+    /// the discounted gap is negligible or it goes round in a circle, or when `stop` says so of the graph's work.
     pub fn sample(&mut self, rng: &mut ChaCha8Rng, stop: &dyn Fn(u64) -> bool) -> BeliefPath {
         let (compiled, discount) = (self.graph.problem.compiled, self.graph.problem.discount);
         let (mut path, mut belief) = (BeliefPath::new(), Belief::new());
@@ -37,7 +41,17 @@ impl PathSampler<'_, '_, '_, '_> {
         normalise(&compiled.starts[start].belief, &mut belief);
         let mut place = compiled.starts[start].place;
         let (mut update, mut negligible) = (std::mem::take(&mut self.update), NEGLIGIBLE_GAP);
+        // Under budgets the best policy is a lottery of tied ones, so every other path may take nearly tied actions.
+        let mut regret_left = rng
+            .random_bool(0.5)
+            .then_some(PATH_REGRET * self.steering.gap);
+        let mut visits: FxHashMap<u64, usize> = FxHashMap::default();
         loop {
+            let visits = visits.entry(hash(place.step, &belief)).or_default();
+            *visits += 1;
+            if *visits > MOST_VISITS {
+                break;
+            }
             path.push((place, belief.clone()));
             self.graph.work += 100 + KEEPING_WORK * belief.len() as u64;
             let Some(step) = compiled
@@ -46,7 +60,15 @@ impl PathSampler<'_, '_, '_, '_> {
             else {
                 break;
             };
-            let action = self.optimistic_action(place.step, &belief);
+            let (mut action, values) = self.action_values(place.step, &belief);
+            if let Some(left) = &mut regret_left {
+                let regrets = (0..).zip(values.iter().map(|value| values[action as usize] - value));
+                let near = regrets
+                    .filter(|entry| entry.1 <= *left)
+                    .map(|entry| (entry, 1.0));
+                let (drawn, regret) = draw_weighted(near, rng).unwrap_or((action, 0.0));
+                (action, *left) = (drawn, *left - regret.max(0.0));
+            }
             self.graph.work += 3 * update.compute(compiled, &belief, action) as u64;
             negligible /= discount;
             let outcomes = update.observations.iter().map(|&o| update.after(o));
@@ -104,10 +126,13 @@ impl PathSampler<'_, '_, '_, '_> {
         }
     }
 
-    fn optimistic_action(&mut self, step: u32, belief: &[(u32, f64)]) -> u32 {
+    /// The optimistic action, and the bound of each.
+    fn action_values(&mut self, step: u32, belief: &[(u32, f64)]) -> (u32, Vec<f64>) {
         let node = self.graph.find(step, belief);
         if let Some(corner) = node.filter(|&node| self.graph.is_corner(node)) {
-            return self.graph.best[corner as usize];
+            let graph = &*self.graph;
+            let values = &graph.corner_values[graph.pair(corner, 0)..][..graph.problem.actions];
+            return (graph.best[corner as usize], values.to_vec());
         }
         let planes = self.planes(step, belief);
         let query = Query {
@@ -116,9 +141,8 @@ impl PathSampler<'_, '_, '_, '_> {
             planes: &planes,
             node,
         };
-        let Best { action, .. } =
-            (self.interpolator).tighten(self.graph, self.index, &query, &mut Vec::new());
+        let best = (self.interpolator).tighten(self.graph, self.index, &query, &mut Vec::new());
         self.graph.work += self.interpolator.take_work();
-        action
+        (best.action, self.interpolator.action_values.clone())
     }
 }

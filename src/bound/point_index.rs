@@ -18,7 +18,7 @@ const STATES_PER_CHECK: usize = 8;
 
 /// Up to one strip of points, over the union of their supports.
 #[derive(Debug, Default)]
-pub(super) struct Block {
+pub(super) struct PointBlock {
     gains: Strip,
     points: Vec<u32>,
     /// The first point's likeliest states come first, since those rule a point out soonest.
@@ -30,7 +30,7 @@ pub(super) struct Block {
 #[derive(Debug)]
 pub(super) struct PointIndex {
     /// By the pair of a corner and an action.
-    buckets: FxHashMap<usize, Vec<Block>>,
+    buckets: FxHashMap<usize, Vec<PointBlock>>,
     /// The value of one unit of score.
     pub unit: f64,
     /// `[state]`: its row in the block that is being filled, plus 1. All zero between calls.
@@ -101,7 +101,7 @@ impl PointIndex {
             .entry(graph.pair(likeliest, action))
             .or_default();
         if bucket.last().is_none_or(|last| last.points.len() == STRIP) {
-            bucket.push(Block::default());
+            bucket.push(PointBlock::default());
         }
         let last = bucket.len() - 1;
         let (block, rows) = (&mut bucket[last], &mut self.rows);
@@ -148,7 +148,7 @@ pub(super) fn score_of(value: f64, unit: f64) -> f32 {
 }
 
 vectorised! {
-    fn scan_blocks(simd, blocks: &[Block], probes: &[Probe], shortlist: &mut Shortlist) -> u64 {
+    fn scan_blocks(simd, blocks: &[PointBlock], probes: &[Probe], shortlist: &mut Shortlist) -> u64 {
         let mut work = 0;
         'blocks: for block in blocks.iter().rev() {
             // The reduced gain only falls and 1/φ only rises, so a block can be left as soon as it is hopeless.

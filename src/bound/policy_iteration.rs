@@ -13,7 +13,7 @@ const MOST_IDLE_ITERATIONS: usize = 3;
 
 /// A policy and its values, which are the warm start of the next solve.
 #[derive(Clone, Debug, Default)]
-pub(super) struct PolicyIteration {
+pub(super) struct MdpSolver {
     /// `[node]`: a choice, or [`GIVE_UP`].
     pub policy: Vec<u32>,
     /// `[node]`
@@ -24,12 +24,12 @@ pub(super) struct PolicyIteration {
 
 /// The value of one choice, and the sum of the magnitudes of its terms.
 #[derive(Clone, Copy)]
-struct Backup {
+struct ChoiceValue {
     value: f64,
     magnitude: f64,
 }
 
-impl PolicyIteration {
+impl MdpSolver {
     /// Improves the policy until no backup raises a value by more than `tolerance`, or `stop` says so of the
     /// work done. Returns the Bellman residual: the most that a backup would raise a value, beyond rounding.
     ///
@@ -57,16 +57,23 @@ impl PolicyIteration {
             if residual <= tolerance || idle >= MOST_IDLE_ITERATIONS || stop(self.work) {
                 return residual;
             }
-            switches = self.improve(mdp, order.iter()) + self.improve(mdp, order.iter().rev());
+            switches = self.improve(mdp, order.iter());
+            if stop(self.work) {
+                break;
+            }
+            switches += self.improve(mdp, order.iter().rev());
+            if stop(self.work) {
+                break;
+            }
         }
         self.residual(mdp, order)
     }
 
     #[inline]
-    fn back_up(&mut self, mdp: &impl Mdp, node: u32, choice: u32) -> Backup {
+    fn back_up(&mut self, mdp: &impl Mdp, node: u32, choice: u32) -> ChoiceValue {
         if choice == GIVE_UP {
             let value = mdp.floor(node);
-            return Backup {
+            return ChoiceValue {
                 value,
                 magnitude: value.abs(),
             };
@@ -80,7 +87,7 @@ impl PolicyIteration {
             moves += 1;
         });
         self.work += 4 + moves;
-        Backup { value, magnitude }
+        ChoiceValue { value, magnitude }
     }
 
     /// A Gauss–Seidel sweep of the Bellman backup. Returns how many choices it changed.

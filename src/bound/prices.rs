@@ -5,7 +5,7 @@
 
 use nalgebra_sparse::CooMatrix;
 
-use super::constants::{LEAST_RADIUS, MOST_RADIUS};
+use super::constants::{ADOPTED_PRICE_CHANGE, RADIUS_RANGE};
 use crate::numeric::conic::Program;
 
 /// Clarabel's tolerance, on a program that is scaled to the trust region.
@@ -15,7 +15,7 @@ const ZERO_PRICE: f64 = 1e-7;
 
 /// A tangent of the bound.
 #[derive(Clone, Debug)]
-pub(super) struct Cut {
+pub(super) struct PriceCut {
     pub prices: Vec<f64>,
     pub bound: f64,
     /// ε − c
@@ -28,6 +28,10 @@ pub(super) struct PriceSearch {
     natural: Vec<f64>,
     /// The most that a price may move, as a share of itself.
     radius: f64,
+    /// The last move of the best prices.
+    last_move: Vec<f64>,
+    /// The policy's prices when the graph last went over to them.
+    adopted: Vec<f64>,
 }
 
 impl PriceSearch {
@@ -35,18 +39,44 @@ impl PriceSearch {
         Self {
             natural,
             radius: 1.0,
+            last_move: Vec::new(),
+            adopted: Vec::new(),
         }
+    }
+
+    /// Whether the policy's prices differ enough from those that were last adopted. If so, they now are.
+    pub fn adopts(&mut self, prices: &[f64]) -> bool {
+        let differs = |(new, old): (&f64, &f64)| (new - old).abs() > ADOPTED_PRICE_CHANGE * old;
+        let is_new = self.adopted.is_empty() || prices.iter().zip(&self.adopted).any(differs);
+        if is_new {
+            self.adopted = prices.to_vec();
+        }
+        is_new
+    }
+
+    /// Prices beyond a move `from` some `to` others, if the move before went the same way (over-relaxation).
+    pub fn extrapolate(&mut self, from: &[f64], to: &[f64]) -> Option<Vec<f64>> {
+        let moves = (0..to.len()).map(|k| (to[k] - from[k]) / self.natural[k]);
+        let last = std::mem::replace(&mut self.last_move, moves.collect());
+        let agreement: f64 = last.iter().zip(&self.last_move).map(|(a, b)| a * b).sum();
+        let beyond = |k: usize| (to[k] + (to[k] - from[k])).max(0.5 * to[k]);
+        (agreement > 0.0).then(|| (0..to.len()).map(beyond).collect())
     }
 
     /// Widens the trust region after prices that lowered the bound, and narrows it after others.
     pub fn adapt(&mut self, gained: bool) {
         let factor = if gained { 2.0 } else { 0.5 };
-        self.radius = (factor * self.radius).clamp(LEAST_RADIUS, MOST_RADIUS);
+        self.radius = (factor * self.radius).clamp(RADIUS_RANGE[0], RADIUS_RANGE[1]);
     }
 
     /// The prices near those of `centre` at which the highest cut is lowest, and how far that is below the centre's
     /// bound. With `on_simplex` the sum of the prices, each over its natural one, stays as it is.
-    pub fn propose(&self, centre: &Cut, cuts: &[Cut], on_simplex: bool) -> Option<(Vec<f64>, f64)> {
+    pub fn propose(
+        &self,
+        centre: &PriceCut,
+        cuts: &[PriceCut],
+        on_simplex: bool,
+    ) -> Option<(Vec<f64>, f64)> {
         // The variables are the moves as shares of their reach, and then the change of the bound over `scale`.
         let budgets = self.natural.len();
         let reach = |k: usize| self.radius * centre.prices[k].max(0.05 * self.natural[k]);

@@ -15,7 +15,7 @@ const EXCLUDED_PENALTY: f64 = 1e6;
 
 /// A *corner* is a state at a step: a corner of that step's belief simplex.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Problem<'a> {
+pub(super) struct BoundedProblem<'a> {
     pub compiled: &'a CompiledModel,
     pub discount: f64,
     /// Whether the objective is a long-run average.
@@ -27,7 +27,7 @@ pub(super) struct Problem<'a> {
 
 /// A weighted sum of the payoffs.
 #[derive(Clone, Debug)]
-pub(super) struct Rewards {
+pub(super) struct WeightedRewards {
     /// `[state][action]`
     values: Vec<f64>,
     actions: usize,
@@ -37,7 +37,7 @@ pub(super) struct Rewards {
     pub may_idle: Vec<bool>,
 }
 
-impl<'a> Problem<'a> {
+impl<'a> BoundedProblem<'a> {
     pub fn new(compiled: &'a CompiledModel) -> Self {
         let is_average = compiled.criterion == Criterion::Average && compiled.is_average(0);
         Self {
@@ -108,7 +108,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Σₖ weightsₖ · payoffₖ
-    pub fn rewards(&self, weights: &[f64]) -> Rewards {
+    pub fn rewards(&self, weights: &[f64]) -> WeightedRewards {
         let mut values = self.blend(weights);
         if weights[0] == 0.0 {
             let penalty = EXCLUDED_PENALTY * self.size(0);
@@ -120,7 +120,7 @@ impl<'a> Problem<'a> {
             }
         }
         let may_idle = self.is_undiscounted() && !self.compiled.must_end;
-        Rewards {
+        WeightedRewards {
             floor: far_below(&values, self.most_steps()).min(far_below(&[self.size(0)], 1.0)),
             may_idle: if may_idle {
                 self.idle_states(&values)
@@ -133,10 +133,10 @@ impl<'a> Problem<'a> {
     }
 
     /// The cost of one budget, with nothing charged for giving up.
-    pub fn cost(&self, budget: usize) -> Rewards {
+    pub fn cost(&self, budget: usize) -> WeightedRewards {
         let mut weights = vec![0.0; 2 + budget];
         weights[1 + budget] = 1.0;
-        Rewards {
+        WeightedRewards {
             values: self.blend(&weights),
             actions: self.actions,
             floor: 0.0,
@@ -216,7 +216,7 @@ impl<'a> Problem<'a> {
     }
 }
 
-impl Rewards {
+impl WeightedRewards {
     #[inline]
     pub fn of(&self, state: u32, action: u32) -> f64 {
         self.values[state as usize * self.actions + action as usize]

@@ -2,10 +2,10 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use super::constants::*;
+use super::constants::{LEAST_VIOLATION, TRIED_PRICE_CHANGE};
 use super::lagrangian::Lagrangian;
 use super::paths::BeliefPath;
-use super::problem::Problem;
+use super::problem::BoundedProblem;
 use super::steering::LowerBound;
 use super::upper::UpperBound;
 use crate::controller::chain::CompiledModel;
@@ -107,7 +107,8 @@ impl<'a> Prover<'a> {
                 upper
             }
             Some(upper) => {
-                let differs = |(new, old): (&f64, &f64)| (new - old).abs() > NEW_PRICE * old;
+                let differs =
+                    |(new, old): (&f64, &f64)| (new - old).abs() > TRIED_PRICE_CHANGE * old;
                 if wanted.prices.iter().zip(&self.tried_prices).any(differs) {
                     self.tried_prices.clone_from(&wanted.prices);
                     upper.suggestion = Some(wanted.prices);
@@ -132,8 +133,6 @@ impl<'a> Prover<'a> {
         self.prepare(request, stop);
         let weights = self.weights();
         let reached = request.reached.filter(|reached| reached.is_finite());
-        let began = std::time::Instant::now();
-        let mut next = 10_000_000;
         while self.work < until && !self.is_closed(reached, 0.0) && !stop() {
             if self.weights() != weights {
                 lower_bound = None;
@@ -142,19 +141,6 @@ impl<'a> Prover<'a> {
             let mut steering =
                 upper.steering(request.reached.unwrap_or(0.0), lower_bound.as_deref_mut());
             upper.advance(&mut steering, stop);
-            if self.work > next && std::env::var("TRACE").is_ok() {
-                next *= 2;
-                eprintln!(
-                    "{:.3}s work {:.3} bound {:.6} nodes {} points {} terms {} MB {}",
-                    began.elapsed().as_secs_f64(),
-                    self.work as f64 / 1e9,
-                    self.compiled.model_value(self.bound),
-                    upper.graph.beliefs.len(),
-                    upper.graph.points.len(),
-                    upper.graph.terms.len(),
-                    upper.graph.bytes() >> 20
-                );
-            }
             self.record();
         }
     }
@@ -201,7 +187,7 @@ impl<'a> Prover<'a> {
 /// Without the reward only the ratios of the prices matter. They are scaled so that the priced costs are of the
 /// reward's order of magnitude, and are all taken alike if there are none.
 fn unit_prices(compiled: &CompiledModel, prices: &[f64]) -> Vec<f64> {
-    let problem = Problem::new(compiled);
+    let problem = BoundedProblem::new(compiled);
     let natural = |budget: usize| problem.size(0) / problem.size(1 + budget);
     let total: f64 = (0..prices.len()).map(|k| prices[k] / natural(k)).sum();
     let price = |k: usize| match total > 0.0 {

@@ -6,19 +6,23 @@ use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
 
+use super::beliefs::corner_scatter;
 use super::collection::{collect, compact_terms};
-use super::constants::*;
-use super::graph::{BeliefGraph, NO_POINT, Term, corner_scatter, normalise};
+use super::constants::{
+    BATCH_WORK, CORNER_WORK_PER_NODE, FIRST_TURN_WORK, FLOW_PASSES, GROWTH, GROWTH_BATCHES,
+    GROWTH_WORK, KEPT_BYTES, LEAST_COLLECTED_BYTES, LEAST_UPKEEP, MOST_BYTES, WEIGHT_WORK,
+};
+use super::graph::{BeliefGraph, NO_POINT};
 use super::interpolation::{Interpolator, Mixture, Query};
-use super::occupancy::Occupancy;
+use super::occupancy::OptimisticFlow;
+use super::own_point::add_own_point;
 use super::point_index::PointIndex;
 use super::steering::Steering;
 use super::sweep::sweep;
-use crate::controller::chain::Belief;
 
 /// A node and an action that could become a point. Positive floats are ordered as their bits are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Candidate {
+struct PointCandidate {
     priority_bits: u32,
     node: u32,
     action: u32,
@@ -26,12 +30,12 @@ struct Candidate {
 
 /// What is left of the present round.
 #[derive(Debug, Default)]
-struct Round {
+struct RoundInProgress {
     /// The nodes that wait for new weights.
     waiting: Vec<u32>,
     /// The priority that earns a new node its weights at once.
     least_priority: f32,
-    candidates: BinaryHeap<Candidate>,
+    candidates: BinaryHeap<PointCandidate>,
     /// The work and the new nodes that growth may still take.
     growth_work: i64,
     growth_nodes: i64,
@@ -41,10 +45,10 @@ struct Round {
 #[derive(Debug)]
 pub(super) struct Refinement {
     pub index: PointIndex,
-    pub occupancy: Occupancy,
+    pub occupancy: OptimisticFlow,
     /// One for each thread.
     pub interpolators: Vec<Interpolator>,
-    round: Round,
+    round: RoundInProgress,
     /// The nodes that have been given weights, and the work of that, both fading from round to round.
     turns: (f64, f64),
     /// The size of the graph after it was last collected.
@@ -60,8 +64,8 @@ impl Refinement {
                 .map(interpolator)
                 .collect(),
             index: PointIndex::new(graph, unit),
-            occupancy: Occupancy::default(),
-            round: Round::default(),
+            occupancy: OptimisticFlow::default(),
+            round: RoundInProgress::default(),
             turns: (1.0, FIRST_TURN_WORK),
             collected_bytes: 0,
         }
@@ -75,18 +79,20 @@ impl Refinement {
 
     /// Drops the rest of the round, whose priorities are out of date.
     pub fn end_round(&mut self) {
-        self.round = Round::default();
+        self.round = RoundInProgress::default();
     }
 
     /// Brings the values and the occupancy up to date, and chooses what the round will work on.
-    pub fn begin_round(&mut self, graph: &mut BeliefGraph, order: &[u32], stop: &dyn Fn() -> bool) {
+    pub fn begin_round(
+        &mut self,
+        graph: &mut BeliefGraph,
+        order: &[u32],
+        sweeps: usize,
+        stop: &dyn Fn() -> bool,
+    ) {
         self.end_round();
         let bytes = graph.bytes();
-        if bytes
-            > MOST_BYTES.min(
-                LEAST_COLLECTED_BYTES + (*COLLECTION_GROWTH * self.collected_bytes as f64) as usize,
-            )
-        {
+        if bytes > MOST_BYTES.min(LEAST_COLLECTED_BYTES + 2 * self.collected_bytes) {
             if !collect(graph, &self.occupancy.pair_flows, KEPT_BYTES, stop) {
                 return;
             }
@@ -96,19 +102,18 @@ impl Refinement {
         }
         compact_terms(graph);
         let began = graph.work;
-        sweep(graph, order, *SWEEPS as usize, stop);
+        sweep(graph, order, sweeps, stop);
         self.index.refresh(graph);
         if stop() {
             return;
         }
-        self.occupancy.update(graph, order, *FLOW_PASSES as usize);
-        let upkeep = (graph.work - began).max(LEAST_ROUND_WORK) as f64;
-        self.choose_nodes(graph, *WEIGHT_WORK * upkeep);
+        self.occupancy.update(graph, order, FLOW_PASSES);
+        let upkeep = (graph.work - began).max(LEAST_UPKEEP) as f64;
+        self.choose_nodes(graph, WEIGHT_WORK * upkeep);
         self.choose_corners(graph);
-        let corner_nodes = graph.problem.sweep_work() as f64 / *CORNER_WORK_PER_NODE;
-        self.round.growth_work = (*GROWTH_WORK * upkeep) as i64;
-        self.round.growth_nodes =
-            (*GROWTH * (graph.beliefs.len() as f64 + corner_nodes)) as i64 + 2;
+        let corner_nodes = graph.problem.sweep_work() as f64 / CORNER_WORK_PER_NODE;
+        self.round.growth_work = (GROWTH_WORK * upkeep) as i64;
+        self.round.growth_nodes = (GROWTH * (graph.beliefs.len() as f64 + corner_nodes)) as i64 + 2;
     }
 
     /// Does one batch of the round.
@@ -116,7 +121,7 @@ impl Refinement {
         let (began, nodes) = (graph.work, graph.nodes());
         if self.round.waiting.is_empty() {
             self.round.is_growing = true;
-            self.grow(graph, steering.relative_gap);
+            self.grow(graph, steering.gap);
         } else {
             self.solve_weights(graph, steering);
         }
@@ -168,9 +173,8 @@ impl Refinement {
                     .transitions
                     .row(state as usize);
                 if next.len() > 1 && problem.compiled.next_step(step).is_some() {
-                    candidates.push(Candidate {
-                        priority_bits: (flow * corner_scatter(next) * *CORNER_PRIORITY as f32)
-                            .to_bits(),
+                    candidates.push(PointCandidate {
+                        priority_bits: (flow * corner_scatter(next)).to_bits(),
                         node,
                         action: action as u32,
                     });
@@ -232,11 +236,9 @@ impl Refinement {
 
     fn propose(&mut self, graph: &BeliefGraph, node: u32) {
         let (action, usage) = (graph.best[node as usize], graph.usage[node as usize]);
-        let decomposition = &graph.decompositions[graph.slot(node, action)];
-        let cut_off = decomposition.own.map_or(1.0, |own| 1.0 - own.weight);
-        let priority = usage.flow * usage.gap * decomposition.scatter.min(cut_off);
+        let priority = usage.flow * usage.gap * looseness(graph, node);
         if priority > 0.0 {
-            self.round.candidates.push(Candidate {
+            self.round.candidates.push(PointCandidate {
                 priority_bits: priority.to_bits(),
                 node,
                 action,
@@ -245,18 +247,18 @@ impl Refinement {
     }
 
     /// Makes points of the best candidates. Their successors join the round, so that it can go deep.
-    fn grow(&mut self, graph: &mut BeliefGraph, relative_gap: f64) {
+    fn grow(&mut self, graph: &mut BeliefGraph, start_gap: f64) {
         let (work, nodes) = (graph.work, graph.nodes());
         let most_nodes = nodes + 1 + self.round.growth_nodes as usize / GROWTH_BATCHES;
         let most_work = work + (self.round.growth_work as u64 / 4).min(BATCH_WORK as u64);
-        while let Some(Candidate { node, action, .. }) = self.round.candidates.pop() {
+        while let Some(PointCandidate { node, action, .. }) = self.round.candidates.pop() {
             let (point, flow) = match graph.is_corner(node) {
                 true => (
                     Some(graph.add_point(node, action)),
                     self.occupancy.pair_flows[graph.pair(node, action)],
                 ),
                 false => (
-                    add_own_point(graph, node, action, relative_gap),
+                    add_own_point(graph, node, action, start_gap),
                     graph.usage[node as usize].flow,
                 ),
             };
@@ -268,7 +270,7 @@ impl Refinement {
                     let (next, weight) = graph.successors.row(point as usize)[entry];
                     if next >= first_new {
                         let usage = &mut graph.usage[next as usize];
-                        usage.flow = flow * weight as f32 * *CHILD_FLOW as f32;
+                        usage.flow = flow * weight as f32;
                         (usage.unserved, usage.gap) = (usage.flow, gap);
                         if weights_priority(graph, next) > self.round.least_priority {
                             self.round.waiting.push(next);
@@ -283,23 +285,21 @@ impl Refinement {
     }
 }
 
-/// What new weights at a node could be worth.
+/// What the better decomposition of a node's best action gives away.
+fn looseness(graph: &BeliefGraph, node: u32) -> f32 {
+    let decomposition = &graph.decompositions[graph.slot(node, graph.best[node as usize])];
+    let cut_off = decomposition.own.map_or(1.0, |own| 1.0 - own.weight);
+    decomposition.scatter.min(cut_off)
+}
+
+/// What new weights at a node could be worth: the flow, times the square root of the rounds that they have waited.
 fn weights_priority(graph: &BeliefGraph, node: u32) -> f32 {
     let usage = graph.usage[node as usize];
     if usage.unserved == 0.0 {
         return 0.0;
     }
-    let decomposition = &graph.decompositions[graph.slot(node, graph.best[node as usize])];
-    let cut_off = decomposition.own.map_or(1.0, |own| 1.0 - own.weight);
-    let mut p = usage.unserved
-        * usage.gap
-        * decomposition
-            .scatter
-            .min(cut_off + *OWN_RESOLVE as f32 * decomposition.scatter);
-    if *AGE_POWER != 0.0 {
-        p *= (usage.unserved / usage.flow.max(1e-3 * usage.unserved)).powf(*AGE_POWER as f32);
-    }
-    p
+    let flow = usage.flow.max(1e-3 * usage.unserved);
+    usage.unserved.sqrt() * flow.sqrt() * usage.gap * looseness(graph, node)
 }
 
 /// Takes new weights if they gain at least as much as the old.
@@ -311,33 +311,4 @@ fn adopt(graph: &mut BeliefGraph, node: u32, mixture: &Mixture) {
         graph.decompositions[slot].terms = first..graph.terms.len() as u32;
         graph.decompositions[slot].scatter = mixture.scatter;
     }
-}
-
-/// Gives a node a point of its own, and returns that if it is new. A first point leaves out the belief's smallest
-/// entries, since it then fits into many more beliefs.
-fn add_own_point(
-    graph: &mut BeliefGraph,
-    node: u32,
-    action: u32,
-    relative_gap: f64,
-) -> Option<u32> {
-    let (slot, belief) = (graph.slot(node, action), graph.belief(node));
-    let largest = belief.iter().fold(0.0, |top, entry| entry.1.max(top));
-    let least = match graph.decompositions[slot].own {
-        None => largest * (*CUT_OFF * relative_gap).min(*MOST_CUT_OFF),
-        Some(own) if own.weight < 1.0 => 0.0,
-        Some(_) => return None,
-    };
-    let kept: Belief = belief.iter().filter(|e| e.1 >= least).copied().collect();
-    if kept.len() == belief.len() || kept.len() == 1 {
-        return Some(graph.add_point(node, action));
-    }
-    let mut cut = Belief::new();
-    let weight = normalise(&kept, &mut cut);
-    let cut = graph.node_of(graph.step(node), &cut);
-    let known = graph.decompositions[graph.slot(cut, action)].own;
-    let known = known.filter(|own| own.weight == 1.0).map(|own| own.point);
-    let point = known.unwrap_or_else(|| graph.add_point(cut, action));
-    graph.decompositions[slot].own = Some(Term::new(point, weight * (1.0 - 1e-13)));
-    known.is_none().then_some(point)
 }

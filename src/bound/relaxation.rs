@@ -2,7 +2,7 @@
 
 use super::constants::UNINTERRUPTED_WORK;
 use super::mdp::{Mdp, far_below};
-use super::policy_iteration::PolicyIteration;
+use super::policy_iteration::MdpSolver;
 use super::search_order::search_backwards;
 use crate::controller::chain::CompiledModel;
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
@@ -14,7 +14,7 @@ pub(crate) struct Relaxation {
     action_values: Vec<Pack>,
     actions: usize,
     packs: usize,
-    iteration: PolicyIteration,
+    iteration: MdpSolver,
     /// The states, nearest to the first solve's best rewards first.
     order: Vec<u32>,
 }
@@ -85,7 +85,7 @@ impl Relaxation {
             action_values: Vec::new(),
             actions: compiled.actions.len(),
             packs: compiled.packs(),
-            iteration: PolicyIteration::default(),
+            iteration: MdpSolver::default(),
             order: Vec::new(),
         }
     }
@@ -130,18 +130,6 @@ impl Relaxation {
         self.iteration.solve(&mdp, &self.order, 0.0, &is_late);
         mdp.back_up(&self.iteration.values, flat_mut(&mut self.action_values));
         self.iteration.work
-    }
-
-    /// [`Self::converge`], which needs neither a tolerance nor a limit on its sweeps.
-    pub fn solve(
-        &mut self,
-        compiled: &CompiledModel,
-        weights: &[f64],
-        _tolerance: f64,
-        _sweeps: usize,
-        stop: &dyn Fn() -> bool,
-    ) -> u64 {
-        self.converge(compiled, weights, stop)
     }
 
     fn induct_backwards(&mut self, mdp: &FullyObservable) {

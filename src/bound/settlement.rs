@@ -9,9 +9,9 @@ use super::graph::BeliefGraph;
 use super::lagrangian::{Lagrangian, limits, total};
 use super::mdp::GIVE_UP;
 use super::policy_chain::PolicyChain;
-use super::policy_iteration::PolicyIteration;
-use super::prices::{Cut, PriceSearch};
-use super::problem::Rewards;
+use super::policy_iteration::MdpSolver;
+use super::prices::{PriceCut, PriceSearch};
+use super::problem::WeightedRewards;
 use super::sweep::sweep;
 
 /// A step of the model takes two moves of the frozen graph, each of which may leave the residual.
@@ -37,15 +37,15 @@ pub(super) struct Settlement<'a> {
 }
 
 /// The frozen graph, solved for some prices.
-struct Solved {
+struct SolvedGraph {
     lagrangian: Lagrangian,
-    rewards: Rewards,
-    iteration: PolicyIteration,
+    rewards: WeightedRewards,
+    iteration: MdpSolver,
     excess: f64,
     bound: f64,
 }
 
-struct Solver<'a> {
+struct FrozenSolver<'a> {
     graph: &'a BeliefGraph<'a>,
     frozen: FrozenGraph<'a>,
     order: Vec<u32>,
@@ -54,13 +54,13 @@ struct Solver<'a> {
 }
 
 impl Settlement<'_> {
-    /// Returns what the graph's values are then for, and the bound that was found, with no margin for rounding.
+    /// Returns what the graph's values are then for, and the lowest bound that was found, with no margin for rounding.
     pub fn run(self, graph: &mut BeliefGraph, search: &mut PriceSearch) -> (Lagrangian, f64) {
         let slack = self.precision / graph.problem.compiled.episode_length();
         let Some(frozen) = FrozenGraph::new(graph, slack, &|| (self.stop)(u64::MAX)) else {
             return (self.lagrangian, f64::INFINITY);
         };
-        let mut solver = Solver {
+        let mut solver = FrozenSolver {
             graph,
             order: frozen.order(self.order),
             work: frozen.work,
@@ -68,24 +68,49 @@ impl Settlement<'_> {
             settlement: &self,
         };
         let first = solver.solve(self.lagrangian.clone(), solver.frozen.warm_start());
-        let best = solver.move_prices(first, search);
-        graph.work += solver.work;
-        let present =
-            total(graph, &graph.values) + graph.excess + self.lagrangian.allowance(graph).0;
-        let bound = best.bound;
-        if bound < present
-            || graph.excess == f64::INFINITY
-            || (graph.problem.is_average && bound.is_finite())
+        let mut solved = solver.move_prices(first, search);
+        let bound = solved.bound;
+        if let Some(prices) = self
+            .prices_to_refine_at(&solved, search)
+            .filter(|_| !(self.stop)(solver.work))
         {
-            (best.write_to(graph, self.order), bound)
-        } else {
-            (self.lagrangian, f64::INFINITY)
+            let lagrangian = Lagrangian {
+                has_reward: true,
+                prices,
+            };
+            let other = solver.solve(lagrangian, solved.iteration.clone());
+            if other.bound.is_finite() {
+                solved = other;
+            }
         }
+        graph.work += solver.work;
+        // Even values that are no lower bring a policy that has left its loops.
+        let is_whole = solved.bound.is_finite() && !(self.stop)(u64::MAX);
+        match is_whole || graph.excess == f64::INFINITY {
+            true => (solved.write_to(graph, self.order), bound),
+            false => (self.lagrangian, bound),
+        }
+    }
+
+    /// The graph is tight only near the prices that it was refined at, so its own best prices lag behind the true
+    /// ones. It is refined next at the policy's prices if those are new, or else ahead of a steady drift.
+    fn prices_to_refine_at(
+        &self,
+        best: &SolvedGraph,
+        search: &mut PriceSearch,
+    ) -> Option<Vec<f64>> {
+        let prices = &best.lagrangian.prices;
+        if !best.lagrangian.has_reward || self.most_trials == 0 {
+            return None;
+        }
+        let ahead = search.extrapolate(&self.lagrangian.prices, prices);
+        let adopted = self.suggestion.clone().filter(|new| search.adopts(new));
+        adopted.or(ahead).filter(|other| other != prices)
     }
 }
 
-impl Solver<'_> {
-    fn solve(&mut self, lagrangian: Lagrangian, mut iteration: PolicyIteration) -> Solved {
+impl FrozenSolver<'_> {
+    fn solve(&mut self, lagrangian: Lagrangian, mut iteration: MdpSolver) -> SolvedGraph {
         let (problem, before) = (self.graph.problem, self.work);
         let rewards = problem.rewards(&lagrangian.weights());
         let moves = MOVES_PER_STEP * problem.most_steps();
@@ -106,7 +131,7 @@ impl Solver<'_> {
             }
             false => total(self.graph, &iteration.values) + excess,
         };
-        Solved {
+        SolvedGraph {
             bound: value + lagrangian.allowance(self.graph).0,
             lagrangian,
             rewards,
@@ -115,7 +140,7 @@ impl Solver<'_> {
         }
     }
 
-    fn move_prices(&mut self, mut best: Solved, search: &mut PriceSearch) -> Solved {
+    fn move_prices(&mut self, mut best: SolvedGraph, search: &mut PriceSearch) -> SolvedGraph {
         let (settlement, has_reward) = (self.settlement, best.lagrangian.has_reward);
         let is_fixed = best.lagrangian.prices.len() < if has_reward { 1 } else { 2 };
         if is_fixed || settlement.most_trials == 0 || (settlement.stop)(self.work) {
@@ -155,7 +180,7 @@ impl Solver<'_> {
     }
 
     /// The tangent that the costs of the optimistic policy give.
-    fn cut(&mut self, solved: &Solved) -> Cut {
+    fn cut(&mut self, solved: &SolvedGraph) -> PriceCut {
         let (graph, prices) = (self.graph, solved.lagrangian.prices.clone());
         let mut slopes = Vec::new();
         for (budget, limit) in limits(graph).enumerate() {
@@ -166,7 +191,7 @@ impl Solver<'_> {
             self.work += chain.evaluate(&mut totals, true, &stop);
             slopes.push(limit - total(graph, &totals));
         }
-        Cut {
+        PriceCut {
             prices,
             bound: solved.bound,
             slopes,
@@ -174,7 +199,7 @@ impl Solver<'_> {
     }
 }
 
-impl Solved {
+impl SolvedGraph {
     fn write_to(self, graph: &mut BeliefGraph, order: &[u32]) -> Lagrangian {
         let rewards = point_rewards(graph, &self.rewards);
         for (point, reward) in graph.points.iter_mut().zip(rewards) {

@@ -1,6 +1,6 @@
 //! The lower bound that steers the work. It never enters the upper bound, so it need not be exact.
 
-use super::constants::*;
+use super::constants::GAP_RANGE;
 use super::graph::BeliefGraph;
 use crate::controller::chain::{ClassAtStep, CompiledModel};
 
@@ -11,8 +11,6 @@ pub(super) struct Steering<'a, 'b> {
     pub lower_bound: Option<&'a mut LowerBound<'b>>,
     /// The distance between the bounds at the start.
     pub gap: f64,
-    /// The same as a share of the value.
-    pub relative_gap: f64,
 }
 
 impl Steering<'_, '_> {
@@ -35,20 +33,13 @@ impl Steering<'_, '_> {
         }
     }
 
-    /// The gap at a node as a multiple of that at the start. It is capped, since a controller that never
-    /// meets a belief says little of it.
+    /// The gap at a node as a multiple of that at the start.
     pub fn gap_at(&mut self, graph: &mut BeliefGraph, node: u32) -> f32 {
-        if *GAP_POWER == 0.0 {
-            return 1.0;
-        }
         let (compiled, upper) = (graph.problem.compiled, graph.values[node as usize]);
         let (gap, work) = self.gap_below(compiled, graph.step(node), graph.belief(node), upper);
         graph.work += work;
         gap.map_or(1.0, |gap| {
-            (gap / self.gap)
-                .max(*LEAST_GAP)
-                .min(*MOST_GAP)
-                .powf(*GAP_POWER) as f32
+            (gap / self.gap).clamp(GAP_RANGE[0], GAP_RANGE[1]) as f32
         })
     }
 }

@@ -2,8 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::beliefs::planes_at;
+use super::best::BestAction;
 use super::constants::PARALLEL_BELIEFS;
-use super::graph::{BeliefGraph, Best, NO_POINT, planes_at};
+use super::graph::{BeliefGraph, NO_POINT};
 
 /// Backs up the corners in this `order`, takes the planes and gains from them, and then backs up all points and
 /// nodes so many `times`.
@@ -31,7 +33,7 @@ fn back_up_corners(graph: &mut BeliefGraph, order: &[u32]) {
         }
         let values = &graph.corner_values[first..][..problem.actions];
         let current = graph.best[corner as usize];
-        let mut best = Best::new(current, values[current as usize]);
+        let mut best = BestAction::new(current, values[current as usize]);
         (0..).zip(values).for_each(|(a, &q)| best.offer(a, q));
         (graph.best[corner as usize], graph.values[corner as usize]) = (best.action, best.value);
     }

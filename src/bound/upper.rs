@@ -2,17 +2,22 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use super::constants::*;
+use super::constants::{
+    DISCOUNTED_INTERVALS, FIRST_PRECISION, FIRST_PRICE_TRIALS, FIRST_SETTLEMENT_WORK,
+    MOST_FROZEN_ENTRIES, PRECISION, PRICED_INTERVALS, SETTLEMENT_SWEEPS, SWEEPS,
+    UNDISCOUNTED_INTERVALS, UNINTERRUPTED_WORK, UNKNOWN_GAP,
+};
 use super::frozen::FrozenGraph;
 use super::graph::BeliefGraph;
 use super::lagrangian::{Lagrangian, total};
 use super::paths::{BeliefPath, PathSampler};
 use super::prices::PriceSearch;
-use super::problem::Problem;
+use super::problem::BoundedProblem;
 use super::refinement::Refinement;
 use super::search_order::search_backwards;
 use super::settlement::Settlement;
 use super::steering::{LowerBound, Steering};
+use super::sweep::sweep;
 use crate::controller::chain::{BeliefUpdate, CompiledModel};
 
 /// The margin for rounding, as a share of the values that the bound sums, for each step that matters. It covers the
@@ -27,6 +32,8 @@ struct Settled {
     at: u64,
     took: u64,
     bound: f64,
+    /// Whether the bound has hardly fallen since the one before.
+    has_stalled: bool,
 }
 
 pub(super) struct UpperBound<'a> {
@@ -42,8 +49,8 @@ pub(super) struct UpperBound<'a> {
     /// Prices for the next settlement to try.
     pub suggestion: Option<Vec<f64>>,
     settled: Settled,
-    /// The last settlement's bound, if the objective is an average.
-    settled_average: f64,
+    /// The lowest bound that the last settlement found, at any prices, with no margin.
+    settled_bound: f64,
     /// The work between two settlements, as a multiple of that of the first.
     settlement_interval: f64,
 }
@@ -56,7 +63,7 @@ impl<'a> UpperBound<'a> {
         moves_prices: bool,
         stop: &dyn Fn() -> bool,
     ) -> Self {
-        let problem = Problem::new(compiled);
+        let problem = BoundedProblem::new(compiled);
         let mut graph = BeliefGraph::new(problem, problem.rewards(&lagrangian.weights()));
         let order = order_corners(&mut graph);
         let natural = |k| problem.size(0) / problem.size(1 + k);
@@ -72,11 +79,21 @@ impl<'a> UpperBound<'a> {
                 at: 0,
                 took: 0,
                 bound: f64::INFINITY,
+                has_stalled: false,
             },
-            settled_average: f64::INFINITY,
-            settlement_interval: *LEAST_SETTLEMENT_INTERVAL,
+            settled_bound: f64::INFINITY,
+            settlement_interval: DISCOUNTED_INTERVALS[0],
         };
-        upper.settle(FIRST_PRECISION * problem.size(0), stop);
+        if compiled.model.horizon().is_some() {
+            // One sweep from the last step back is exact.
+            sweep(&mut upper.graph, &upper.order, 1, &|| false);
+            upper.graph.excess = 0.0;
+            upper.settled.took = SETTLEMENT_SWEEPS * upper.graph.work;
+        }
+        let is_cheap = upper.settled.took < FIRST_SETTLEMENT_WORK;
+        if upper.graph.excess > 0.0 || (moves_prices && !compiled.budgets.is_empty() && is_cheap) {
+            upper.settle(FIRST_PRECISION * upper.graph.sizes[0], stop);
+        }
         upper
     }
 
@@ -91,30 +108,37 @@ impl<'a> UpperBound<'a> {
             false => MARGIN * (10.0 + problem.most_steps()),
         };
         // Sweeps do not keep up the bound of an average, which depends on all the corners.
-        margin * size
-            + if problem.is_average {
-                self.settled_average
-            } else {
-                total + graph.excess + allowance
-            }
+        let swept = match problem.is_average {
+            true => f64::INFINITY,
+            false => total + graph.excess + allowance,
+        };
+        swept.min(self.settled_bound) + margin * size
     }
 
     /// Goes over to another Lagrangian. The points and weights stay, and the values are solved for anew.
     pub fn switch_to(&mut self, lagrangian: Lagrangian, gap: f64, stop: &dyn Fn() -> bool) {
-        (self.lagrangian, self.graph.excess) = (lagrangian, f64::INFINITY);
-        self.settle(*PRECISION * gap, stop);
+        self.lagrangian = lagrangian;
+        (self.graph.excess, self.settled_bound) = (f64::INFINITY, f64::INFINITY);
+        self.settle(PRECISION * gap, stop);
     }
 
     /// Does one short piece of work.
     pub fn advance(&mut self, steering: &mut Steering, stop: &dyn Fn() -> bool) {
-        let since = (self.graph.work - self.settled.at) as f64;
+        let (graph, since) = (&self.graph, (self.graph.work - self.settled.at) as f64);
+        let is_due = since >= self.settlement_interval * self.settled.took as f64;
+        let fits = graph.beliefs.entries() * graph.problem.actions <= MOST_FROZEN_ENTRIES;
         if !self.refinement.is_between_rounds() {
             self.refinement.advance(&mut self.graph, steering);
-        } else if since >= self.settlement_interval * self.settled.took as f64 {
-            self.settle(*PRECISION * steering.gap, stop);
+        } else if is_due && (fits || graph.excess == f64::INFINITY) {
+            self.settle(PRECISION * steering.gap, stop);
         } else {
+            // Without a discount a sweep can make a loop look best and hide the rest of the graph from the occupancy.
+            // After a stall, the solve's own policy therefore gets a round.
+            let is_fresh = self.settled.has_stalled && graph.work == self.settled.at;
+            let keeps_policy = is_fresh && graph.problem.is_undiscounted();
+            let sweeps = if keeps_policy { 0 } else { SWEEPS };
             self.refinement
-                .begin_round(&mut self.graph, &self.order, stop);
+                .begin_round(&mut self.graph, &self.order, sweeps, stop);
         }
     }
 
@@ -129,45 +153,38 @@ impl<'a> UpperBound<'a> {
             most_trials: match (self.moves_prices, is_first) {
                 (false, _) => 0,
                 (true, true) => FIRST_PRICE_TRIALS,
-                (true, false) => *PRICE_TRIALS as usize + self.lagrangian.prices.len(),
+                (true, false) => 1 + self.lagrangian.prices.len(),
             },
             most_work: FIRST_SETTLEMENT_WORK.max(began),
             precision,
             stop: &|work| (!is_first || work > UNINTERRUPTED_WORK) && stop(),
         };
-        (self.lagrangian, self.settled_average) =
+        (self.lagrangian, self.settled_bound) =
             settlement.run(&mut self.graph, &mut self.price_search);
         self.refinement.end_round();
 
         let (took, after) = (self.graph.work - began, self.value());
         let rate = (before - after) / took as f64;
         let rate_between = (self.settled.bound - before) / (began - self.settled.at) as f64;
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "  settle at {:.3} took {:.4}: {before} -> {after} prices {:?} excess {:e} interval {}",
-                began as f64 / 1e9,
-                took as f64 / 1e9,
-                self.lagrangian.prices,
-                self.graph.excess,
-                self.settlement_interval
-            );
-        }
-        let most = match self.graph.problem.is_undiscounted() || !self.lagrangian.prices.is_empty()
-        {
-            true => *MOST_NEEDED_SETTLEMENT_INTERVAL,
-            false => MOST_SETTLEMENT_INTERVAL,
+        let problem = self.graph.problem;
+        let [least, most] = if problem.is_undiscounted() || problem.is_average {
+            UNDISCOUNTED_INTERVALS
+        } else if self.moves_prices && !self.lagrangian.prices.is_empty() {
+            PRICED_INTERVALS
+        } else {
+            DISCOUNTED_INTERVALS
         };
         let factor = if rate < rate_between || rate == 0.0 {
             2.0
         } else {
             0.5
         };
-        self.settlement_interval =
-            (factor * self.settlement_interval).clamp(*LEAST_SETTLEMENT_INTERVAL, most);
+        self.settlement_interval = (factor * self.settlement_interval).clamp(least, most);
         self.settled = Settled {
             at: self.graph.work,
             took,
             bound: after,
+            has_stalled: self.settled.bound - after < precision,
         };
     }
 
@@ -206,11 +223,7 @@ impl<'a> UpperBound<'a> {
             true => (bound - reached).max(1e-12 * scale),
             false => UNKNOWN_GAP * scale,
         };
-        Steering {
-            lower_bound,
-            gap,
-            relative_gap: gap / scale,
-        }
+        Steering { lower_bound, gap }
     }
 }
 

@@ -4,7 +4,7 @@ mod share;
 
 use rand::RngExt;
 
-use self::share::{BoundShare, Side};
+use self::share::{BoundShare, Circumstances, GapSide};
 use super::certify::{Certified, Exact};
 use super::table::Table;
 use super::workspace::Workspace;
@@ -48,16 +48,21 @@ impl<'a> Bounder<'a> {
 
     /// The work that the bound should do beside the `next` work of a search that has done so much and found `best`.
     pub fn grant(&mut self, best: Rank, search_work: u64, next: u64) -> u64 {
-        let policy = Side {
+        let policy = GapSide {
             work: search_work,
             level: best.reached().unwrap_or(f64::NEG_INFINITY),
         };
-        let bound = Side {
+        let bound = GapSide {
             work: self.prover.work,
             level: self.prover.bound,
         };
-        let has_target = self.workspace.context.options.target.is_some();
-        self.share.grant(policy, bound, next, has_target)
+        let options = self.workspace.context.options;
+        let has_own_thread = options.time_limit.is_some() && rayon::current_num_threads() > 1;
+        let circumstances = Circumstances {
+            has_target: options.target.is_some(),
+            has_own_thread,
+        };
+        self.share.grant(policy, bound, next, circumstances)
     }
 
     /// Tightens the bound where it is furthest above the values of `best`.

@@ -15,9 +15,9 @@ const INFEASIBLE_RATIO: f64 = 0.3;
 
 /// How far one side has come after each amount of its own work.
 #[derive(Debug, Default)]
-struct Curve(Vec<(u64, f64)>);
+struct GainCurve(Vec<(u64, f64)>);
 
-impl Curve {
+impl GainCurve {
     fn record(&mut self, work: u64, level: f64) {
         if level.is_finite() && self.0.last().is_none_or(|last| level > last.1) {
             self.0.push((work, level));
@@ -36,22 +36,35 @@ impl Curve {
 
 /// One side of the gap: its counted work so far, and its objective or bound.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Side {
+pub(super) struct GapSide {
     pub work: u64,
     pub level: f64,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Circumstances {
+    pub has_target: bool,
+    /// With a time limit and several threads, one of them would often idle if the bound did less than the search.
+    pub has_own_thread: bool,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct BoundShare {
-    policy: Curve,
-    bound: Curve,
+    policy: GainCurve,
+    bound: GainCurve,
     /// All the work that the bound has been granted.
     granted: f64,
 }
 
 impl BoundShare {
     /// The bound's work beside the search's `next` work. The policy's level is −∞ while none is feasible.
-    pub fn grant(&mut self, policy: Side, bound: Side, next: u64, has_target: bool) -> u64 {
+    pub fn grant(
+        &mut self,
+        policy: GapSide,
+        bound: GapSide,
+        next: u64,
+        circumstances: Circumstances,
+    ) -> u64 {
         self.policy.record(policy.work, policy.level);
         self.bound.record(bound.work, -bound.level);
         let gains = [
@@ -61,7 +74,7 @@ impl BoundShare {
         let is_improving = gains[0] >= NOTABLE_SHARE_OF_GAP * (bound.level - policy.level);
         let ratio = if !policy.level.is_finite() {
             INFEASIBLE_RATIO
-        } else if has_target {
+        } else if circumstances.has_target {
             TARGET_RATIOS[usize::from(!is_improving)]
         } else {
             // Each side gains about as much again from each doubling of its work, so the rates are equal when the
@@ -71,12 +84,56 @@ impl BoundShare {
                 true => MOST_RATIO_WHILE_IMPROVING,
                 false => MOST_RATIO,
             };
-            match wanted.is_nan() {
-                true => LEAST_RATIO,
-                false => wanted.clamp(LEAST_RATIO, most),
+            let least = match circumstances.has_own_thread {
+                true => MOST_RATIO_WHILE_IMPROVING,
+                false => LEAST_RATIO,
+            };
+            if wanted.is_nan() {
+                least
+            } else {
+                wanted.clamp(least, most)
             }
         };
         self.granted += ratio * next as f64;
         (self.granted as u64).saturating_sub(bound.work)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The work that the bound gets for 1,000 of the search's, once both have followed these curves for a while.
+    fn last_grant(policy: fn(f64) -> f64, bound: fn(f64) -> f64, has_target: bool) -> u64 {
+        let (mut share, mut work, mut granted) = (BoundShare::default(), 0, 0);
+        let circumstances = Circumstances {
+            has_target,
+            has_own_thread: false,
+        };
+        let side = |work: u64, curve: fn(f64) -> f64| GapSide {
+            work,
+            level: curve(1.0 + work as f64),
+        };
+        for epoch in 1..100 {
+            granted = share.grant(
+                side(1000 * epoch, policy),
+                side(work, bound),
+                1000,
+                circumstances,
+            );
+            work += granted;
+        }
+        granted
+    }
+
+    #[test]
+    fn the_side_that_gains_gets_the_work() {
+        assert_eq!(last_grant(f64::ln, |_| 20.0, false), 100);
+        assert_eq!(last_grant(|_| 0.0, |work| 20.0 - work.ln(), false), 4000);
+        assert_eq!(
+            last_grant(f64::ln, |work| 90.0 - 3.0 * work.ln(), false),
+            1000
+        );
+        assert_eq!(last_grant(|_| 0.0, |work| 20.0 - work.ln(), true), 250);
     }
 }
