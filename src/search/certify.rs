@@ -42,7 +42,23 @@ impl Exact {
     ) -> Result<Self> {
         let compiled = context.compiled;
         let may_mix = compiled.must_end && !context.options.deterministic;
+        let can_gain = compiled
+            .source
+            .reward()
+            .range()
+            .iter()
+            .any(|&end| compiled.source.sense().sign() * end > 0.0);
         let mut evaluate = || {
+            // Freeing a policy from a trap in which it gains would hide that the total is unbounded.
+            let as_given = (may_mix && can_gain)
+                .then(|| solver.exact(&controller))
+                .transpose()?;
+            if let Some(unbounded) = as_given.filter(|exact| {
+                compiled.objective(exact.value) == f64::INFINITY
+                    && exact.costs.iter().all(CostValue::is_kept)
+            }) {
+                return Ok((unbounded, controller.clone()));
+            }
             let controller = match may_mix {
                 true => solver
                     .freed(PolicyGraph::from_controller(compiled, &controller))?

@@ -9,8 +9,8 @@ use std::time::Instant;
 use super::effort::Effort;
 use crate::Result;
 use crate::controller::{Evaluation, evaluate};
-use crate::model::Model;
-use crate::model::lowering::Working;
+use crate::model::lowering::{Criterion, Working};
+use crate::model::{Accrual, Model};
 use crate::run::{Observer, Options, Progress, Solution, Status, Stop};
 use crate::team::{self, TeamPolicy};
 
@@ -18,6 +18,9 @@ use crate::team::{self, TeamPolicy};
 const CORRECTIONS: i32 = 8;
 /// The share of the time left that each search may take.
 const TIME_SHARE: f64 = 0.8;
+/// The effective horizon, in steps, of the solve that an average starts from, and its share of the time.
+const MILD_HORIZON: f64 = 200.0;
+const MILD_TIME_SHARE: f64 = 0.3;
 
 /// A team's exact figures under any goals.
 pub(super) fn evaluate_team(model: &Model, policy: &TeamPolicy) -> Result<Evaluation> {
@@ -55,7 +58,33 @@ pub(super) fn solve_team(
         )?;
         Ok::<_, crate::Error>((evaluate_team(model, &found.policy)?, found))
     };
-    let (mut exact, mut solution) = search(&working.model, options, init, working.is_relaxation)?;
+    let mild = match (init, working.criterion) {
+        (None, Criterion::Average) => {
+            let brief = Effort::Warm
+                .limit(options)
+                .with_time_share(started, MILD_TIME_SHARE);
+            let watcher = Unconfirmed {
+                observer,
+                has_bounds: false,
+            };
+            Some(
+                team::solve_with(
+                    &mildly_discounted(model, &working.model)?,
+                    &brief,
+                    None,
+                    &watcher,
+                )?
+                .policy,
+            )
+        }
+        _ => None,
+    };
+    let (mut exact, mut solution) = search(
+        &working.model,
+        options,
+        init.or(mild.as_ref()),
+        working.is_relaxation,
+    )?;
     let (mut plain, mut seen) = (working.model.clone(), solution.report.clone());
     for correction in 0..CORRECTIONS {
         let broken = || {
@@ -119,6 +148,22 @@ pub(super) fn solve_team(
     solution.history.push(last);
     observer.progress(&last);
     Ok(solution)
+}
+
+/// The `working` model of an average with a short effective horizon, under which the way to the rewards shows.
+fn mildly_discounted(model: &Model, working: &Model) -> Result<Model> {
+    let mut averaged = (0..model.costs().len())
+        .filter(|&cost| model.cost_accrual(cost) == Accrual::Average)
+        .map(|cost| &working.costs()[cost]);
+    averaged.try_fold(
+        working.with_discount(1.0 - 1.0 / MILD_HORIZON)?,
+        |mild, cost| {
+            mild.with_budget(
+                &cost.name,
+                cost.budget * MILD_HORIZON / working.effective_horizon(),
+            )
+        },
+    )
 }
 
 /// Keeps the working model's values from the observer, since they are not exact.

@@ -27,7 +27,7 @@ pub(crate) struct Cell {
 
 /// An action that a cell takes with positive probability.
 #[derive(Clone, Debug)]
-pub(super) struct Move {
+pub(super) struct CellMove {
     pub action: u32,
     pub probability: f64,
     pub links: Range<usize>,
@@ -35,7 +35,7 @@ pub(super) struct Move {
 
 /// All the ways from one move to one next cell: w(s′) = γ Ψ(a|x) Σₒ O(o|a,s′) η(x′|x,a,o).
 #[derive(Clone, Debug)]
-pub(super) struct Link {
+pub(super) struct CellLink {
     pub cell: usize,
     /// The packs of states outside which w is 0.
     pub states: Range<usize>,
@@ -59,8 +59,8 @@ pub(super) struct Component {
 pub(crate) struct Cells {
     pub cells: Vec<Cell>,
     index: FxHashMap<(u32, ClassAtStep), usize>,
-    pub(super) moves: Vec<Move>,
-    pub(super) links: Vec<Link>,
+    pub(super) moves: Vec<CellMove>,
+    pub(super) links: Vec<CellLink>,
     pub(super) weights: Vec<Pack>,
     /// The cells, each after as many of its successors as possible.
     pub(super) order: Vec<usize>,
@@ -226,7 +226,7 @@ impl Cells {
                 *known = known.start.min(states.start)..known.end.max(states.end);
             } else {
                 link_to[cell] = Some(self.links.len());
-                self.links.push(Link {
+                self.links.push(CellLink {
                     cell,
                     states,
                     target: 0,
@@ -249,7 +249,7 @@ impl Cells {
             }
             self.work += 30 + column.len();
         }
-        self.moves.push(Move {
+        self.moves.push(CellMove {
             action: branch.action,
             probability: branch.probability,
             links: first..self.links.len(),

@@ -14,7 +14,7 @@ use crate::controller::evaluation::{Evaluation, Fault};
 use crate::model::lowering::PartTally;
 use crate::model::{Model, Objective};
 use crate::numeric::linear::{
-    AbsorbingChain, FEW_STEPS, Halt, MOST_STEPS, check_converged, stationary,
+    AbsorbingChain, FEW_STEPS, HaltCheck, MOST_STEPS, check_converged, stationary,
 };
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 use crate::{Error, Result};
@@ -28,7 +28,7 @@ pub(crate) fn evaluate_on_parts(
     parts: &[CompiledPart],
     graph: impl Fn(&CompiledModel) -> PolicyGraph,
     work: &mut u64,
-    halt: Halt,
+    halt: HaltCheck,
 ) -> Result<Evaluation> {
     let mut figures = vec![(0.0, 0.0); 1 + model.limit_names().count()];
     let worst = |figure: usize| {
@@ -80,7 +80,7 @@ pub(crate) fn evaluate_on_parts(
 pub(super) fn trapped_nodes(
     parts: &[CompiledPart],
     graph: &PolicyGraph,
-    halt: Halt,
+    halt: HaltCheck,
 ) -> Result<Vec<bool>> {
     let mut trapped = vec![false; graph.nodes.len()];
     for CompiledPart { compiled, .. } in parts
@@ -102,7 +102,7 @@ fn sums(
     part: &CompiledPart,
     graph: &PolicyGraph,
     work: &mut u64,
-    halt: Halt,
+    halt: HaltCheck,
 ) -> Result<Vec<(f64, f64)>> {
     let (compiled, mut linear) = (&part.compiled, LinearSolver::default());
     let mut cells = Cells::timeless(compiled, graph);
@@ -257,7 +257,7 @@ fn occupy_transient(
     structure: &Structure,
     linear: &mut LinearSolver,
     occupancy: &mut [Pack],
-    halt: Halt,
+    halt: HaltCheck,
 ) -> Result<()> {
     let begun = flat(occupancy).to_vec();
     if !structure.closed.is_empty() {

@@ -1,6 +1,6 @@
 //! Gauss–Seidel passes over the cells of one component, for the values and for the occupancy.
 
-use super::cells::{Cell, Cells, Component, Link, Move};
+use super::cells::{Cell, CellLink, CellMove, Cells, Component};
 use super::compiled::{ClassTransition, CompiledModel};
 use crate::numeric::simd::{Pack, flat, vectorised};
 
@@ -44,8 +44,8 @@ impl Scratch {
         compiled: &'a CompiledModel,
         cells: &'a Cells,
         cell: &Cell,
-        taken: &Move,
-    ) -> (&'a ClassTransition, &'a [Link]) {
+        taken: &CellMove,
+    ) -> (&'a ClassTransition, &'a [CellLink]) {
         let exit = compiled.exit(cell.place.class, taken.action);
         for &class in &exit.classes {
             self.arrival[compiled.span(class)].fill(Pack::ZERO);

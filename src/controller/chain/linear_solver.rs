@@ -5,7 +5,7 @@ use super::compiled::{CompiledModel, discounted_steps};
 use super::gauss_seidel::{Part, Push, Scratch, carry, pull, push};
 use super::southwell::distribute;
 use crate::numeric::linear::{
-    EXACT, Gmres, Halt, MOST_ENTRIES, PATIENCE, eliminate_until, iterate_or_eliminate,
+    EXACT, Gmres, HaltCheck, MOST_ENTRIES, PATIENCE, eliminate_until, iterate_or_eliminate,
 };
 use crate::numeric::simd::{Pack, add_scaled, flat, flat_mut};
 use crate::numeric::sparse::{NOTHING, Rows};
@@ -55,7 +55,7 @@ impl LinearSolver {
         payoff: usize,
         values: &mut [Pack],
         tolerance: f64,
-        halt: Halt,
+        halt: HaltCheck,
     ) {
         self.scratch.fit(compiled);
         let halt = &|| cells.packs >= HALTED_PACKS && halt();
@@ -99,7 +99,7 @@ impl LinearSolver {
         guess: Option<&[Pack]>,
         occupancy: &mut [Pack],
         tolerance: f64,
-        halt: Halt,
+        halt: HaltCheck,
     ) -> bool {
         self.scratch.fit(compiled);
         let halt = &|| cells.packs >= HALTED_PACKS && halt();
@@ -164,7 +164,7 @@ impl LinearSolver {
         inflow: &[Pack],
         remainder: &mut [Pack],
         tolerance: f64,
-        halt: Halt,
+        halt: HaltCheck,
     ) -> bool {
         let pass = |vector: &mut [Pack], affine: bool, scratch: &mut Scratch| {
             push(
@@ -196,7 +196,7 @@ impl LinearSolver {
         x: &mut [Pack],
         tolerance: f64,
         patience: usize,
-        halt: Halt,
+        halt: HaltCheck,
         pass: impl Fn(&mut [Pack], bool, &mut Scratch),
     ) -> bool {
         let pass = |x: &mut [Pack], affine| pass(x, affine, &mut self.scratch);
@@ -205,7 +205,13 @@ impl LinearSolver {
         run.converged
     }
 
-    fn eliminate(&mut self, moves: &Rows, constant: &[f64], x: &mut [Pack], halt: Halt) -> bool {
+    fn eliminate(
+        &mut self,
+        moves: &Rows,
+        constant: &[f64],
+        x: &mut [Pack],
+        halt: HaltCheck,
+    ) -> bool {
         let run = eliminate_until(moves, constant, flat_mut(x), halt);
         let pass = 4 * (moves.len() + moves.entries().len());
         self.patience = (run.work / pass / 8).clamp(1, PATIENCE);
@@ -221,7 +227,7 @@ impl LinearSolver {
         cells: &Cells,
         steps: usize,
         occupancy: &mut [Pack],
-        halt: Halt,
+        halt: HaltCheck,
     ) -> bool {
         self.scratch.fit(compiled);
         let packs = |cell: &usize| cells.cells[*cell].packs.clone();
@@ -259,7 +265,7 @@ impl LinearSolver {
     }
 }
 
-fn is_eliminable(part: Part, halt: Halt) -> bool {
+fn is_eliminable(part: Part, halt: HaltCheck) -> bool {
     !halt() && part.entries() <= MOST_ENTRIES
 }
 

@@ -17,7 +17,7 @@ use crate::Result;
 use crate::controller::evaluation::Evaluation;
 use crate::controller::policy::Controller;
 use crate::model::lowering::Criterion;
-use crate::numeric::linear::{EXACT, Halt};
+use crate::numeric::linear::{EXACT, HaltCheck};
 use crate::numeric::simd::{Pack, flat};
 use crate::pga::Values;
 
@@ -224,7 +224,7 @@ impl<'a> ChainSolver<'a> {
     }
 
     /// Replaces the totals of the working model by the true ones of the [freed](Self::freed) graph, where those are finite.
-    fn correct_totals(&mut self, point: &mut EvaluatedGraph, halt: Halt) {
+    fn correct_totals(&mut self, point: &mut EvaluatedGraph, halt: HaltCheck) {
         let compiled = self.compiled;
         let exact = self.freed(point.graph.clone()).and_then(|graph| {
             evaluate_on_parts(

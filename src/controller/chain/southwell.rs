@@ -6,7 +6,7 @@
 
 use super::gauss_seidel::{Part, Scratch, relax};
 use super::structure::{PairGraph, cell_of_pack};
-use crate::numeric::linear::{Halt, eliminate_until};
+use crate::numeric::linear::{HaltCheck, eliminate_until};
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 
 /// The share of the occupancy that may be left undistributed. Sums over so many states round by about as much.
@@ -39,7 +39,7 @@ pub(super) fn distribute(
     pending: &mut [Pack],
     tolerance: f64,
     scratch: &mut Scratch,
-    halt: Halt,
+    halt: HaltCheck,
 ) -> (Vec<Pack>, bool) {
     pending.copy_from_slice(inflow);
     let mut solve = Southwell {
@@ -109,7 +109,12 @@ impl Southwell<'_> {
     }
 
     /// Follows the flow until it leaves the pairs that have gained most occupancy since that was `earlier`.
-    fn eliminate_busiest(&mut self, mut earlier: Vec<Pack>, scratch: &mut Scratch, halt: Halt) {
+    fn eliminate_busiest(
+        &mut self,
+        mut earlier: Vec<Pack>,
+        scratch: &mut Scratch,
+        halt: HaltCheck,
+    ) {
         let (gains, base) = (
             flat_mut(&mut earlier),
             self.part.component.packs.start * LANES,

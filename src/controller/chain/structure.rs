@@ -5,7 +5,7 @@
 
 use super::cells::{Cell, Cells};
 use super::compiled::CompiledModel;
-use crate::numeric::linear::{Halt, MOST_ENTRIES, check_converged};
+use crate::numeric::linear::{HaltCheck, MOST_ENTRIES, check_converged};
 use crate::numeric::simd::{LANES, flat, flat_mut};
 use crate::numeric::sparse::Rows;
 use crate::{Error, Result};
@@ -121,7 +121,7 @@ impl<'a> PairGraph<'a> {
 
     /// Tarjan's algorithm from the pairs that have mass in `start`. A component is closed if none of
     /// its pairs has an exit or a successor in an earlier component.
-    pub fn structure(self, start: &[f64], halt: Halt) -> Result<Structure> {
+    pub fn structure(self, start: &[f64], halt: HaltCheck) -> Result<Structure> {
         const DONE: u32 = u32::MAX;
         struct Visit {
             pair: u32,

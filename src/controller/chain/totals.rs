@@ -5,7 +5,7 @@ use super::compiled::CompiledModel;
 use super::graph::PolicyGraph;
 use super::linear_solver::LinearSolver;
 use crate::model::limits;
-use crate::numeric::linear::{EXACT, Halt, check_converged};
+use crate::numeric::linear::{EXACT, HaltCheck, check_converged};
 use crate::numeric::simd::{LANES, Pack, dot, flat, flat_mut};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ pub(super) fn occupy(
     cells: &Cells,
     linear: &mut LinearSolver,
     occupancy: &mut [Pack],
-    halt: Halt,
+    halt: HaltCheck,
 ) -> Result<()> {
     let is_solved = match compiled.model.horizon() {
         None => linear.occupancy(compiled, cells, None, occupancy, EXACT, halt),

@@ -10,7 +10,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::solve::fixed_point;
-use super::tolerances::{Halt, check_converged};
+use super::tolerances::{HaltCheck, check_converged};
 use crate::Result;
 use crate::numeric::sparse::Rows;
 
@@ -50,7 +50,7 @@ impl AbsorbingChain {
     }
 
     /// The same by state reduction, fewest new entries first; `None` if that takes too long.
-    pub fn visits_by_reduction(&self, start: &[f64], halt: Halt) -> Option<Vec<f64>> {
+    pub fn visits_by_reduction(&self, start: &[f64], halt: HaltCheck) -> Option<Vec<f64>> {
         let size = start.len();
         if UPDATES_PER_ENTRY * self.moves.entries().len() > MOST_UPDATES {
             return None;

@@ -15,7 +15,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::gmres::{Gmres, LinearSolve};
-use super::tolerances::{EXACT, Halt, MOST_ENTRIES, PATIENCE};
+use super::tolerances::{EXACT, HaltCheck, MOST_ENTRIES, PATIENCE};
 use crate::numeric::simd::{Pack, dot, flat, flat_mut, packed};
 use crate::numeric::sparse::Rows;
 
@@ -39,7 +39,7 @@ pub(crate) fn eliminate_until(
     moves: &Rows,
     constant: &[f64],
     x: &mut [f64],
-    halt: Halt,
+    halt: HaltCheck,
 ) -> LinearSolve {
     let (order, mut work) = (order(moves), 0);
     let converged = THRESHOLDS.iter().any(|&threshold| {
@@ -56,7 +56,7 @@ fn refine(
     constant: &[f64],
     x: &mut [f64],
     work: &mut usize,
-    halt: Halt,
+    halt: HaltCheck,
 ) -> bool {
     let each = 20 * x.len() + moves.entries().len() + factors.size();
     let (mut gmres, mut scratch, mut last) = (Gmres::default(), vec![0.0; x.len()], f64::INFINITY);
@@ -154,7 +154,7 @@ impl<'a> Factors<'a> {
         order: &'a [u32],
         threshold: f64,
         work: &mut usize,
-        halt: Halt,
+        halt: HaltCheck,
     ) -> Option<Self> {
         let room = (FILL * (moves.entries().len() + 10_000)).min(2 * MOST_ENTRIES);
         let most_work = *work + OPERATIONS * room;

@@ -1,6 +1,6 @@
 //! GMRES for the fixed point of an affine map.
 
-use super::tolerances::Halt;
+use super::tolerances::HaltCheck;
 use crate::numeric::simd::{Pack, add_scaled, dot, set_scaled};
 
 /// The first restart length. It doubles after each cycle that gains less than a digit.
@@ -51,7 +51,7 @@ impl Gmres {
         x: &mut [Pack],
         tolerance: f64,
         patience: usize,
-        halt: Halt,
+        halt: HaltCheck,
         mut pass: impl FnMut(&mut [Pack], bool),
     ) -> LinearSolve {
         let size = x.len();
@@ -112,7 +112,7 @@ impl Gmres {
         norm: f64,
         goal: f64,
         length: usize,
-        halt: Halt,
+        halt: HaltCheck,
         pass: &mut impl FnMut(&mut [Pack], bool),
     ) -> (usize, bool) {
         let size = x.len();

@@ -14,4 +14,4 @@ pub(crate) use absorbing::{AbsorbingChain, FEW_STEPS, MOST_STEPS, stationary};
 pub(crate) use elimination::{eliminate, eliminate_until};
 pub(crate) use gmres::Gmres;
 pub(crate) use solve::{fixed_point, iterate_or_eliminate};
-pub(crate) use tolerances::{EXACT, Halt, MOST_ENTRIES, PATIENCE, check_converged};
+pub(crate) use tolerances::{EXACT, HaltCheck, MOST_ENTRIES, PATIENCE, check_converged};

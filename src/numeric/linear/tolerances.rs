@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 
 /// Asked between the passes of a long solve. Once it is true, the solve gives up as one that has not converged.
-pub(crate) type Halt<'a> = &'a (dyn Fn() -> bool + Sync);
+pub(crate) type HaltCheck<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// The relative residual of a solve that goes on until rounding stops it.
 pub(crate) const EXACT: f64 = 1e-15;
