@@ -78,7 +78,7 @@ impl ModelArgs {
             .costs
             .iter()
             .chain([&self.path])
-            .map(|path| resolved_path(path))
+            .map(resolved_path)
             .collect();
         for output in outputs {
             let output = output.as_ref();
