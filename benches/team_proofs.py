@@ -84,7 +84,9 @@ def rival(path: Path, horizon: int) -> str:
     python, script = os.environ.get("RS_MAA_PYTHON", "pypy3"), Path(__file__).with_name("rs_maa.py")
     command = [python, str(script), os.environ["RS_MAA"], str(horizon)]
     try:
-        output = subprocess.check_output(command, input=json.dumps(data), text=True, timeout=RIVAL_SECONDS)
+        output = subprocess.check_output(
+            command, input=json.dumps(data), text=True, timeout=RIVAL_SECONDS
+        )
     except subprocess.TimeoutExpired:
         return f"> {RIVAL_SECONDS}"
     result = json.loads(output.splitlines()[-1])
@@ -95,7 +97,9 @@ def proofs(options: argparse.Namespace) -> None:
     """Every row of the suite that has a time for RS-MAA*, under default settings."""
     print_head("Model", "Horizon", "Value", "Stop", "Seconds", "RS-MAA*, listed", "RS-MAA*, here")
     with (options.shared / "suite/teams.tsv").open(newline="") as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["rs_maa_seconds"] != "-"]
+        rows = [
+            row for row in csv.DictReader(table, delimiter="\t") if row["rs_maa_seconds"] != "-"
+        ]
     for row in rows:
         name, horizon = Path(row["model"]).name, int(row["horizon"])
         report = solve(options, problem(options, name, horizon))
@@ -120,7 +124,9 @@ def windows(options: argparse.Namespace) -> None:
         reports = [solve(options, arguments)]
         if horizon and horizon <= 6:
             reports.append(pga(options.pga, ["dp", *arguments]))
-        cells = [cell for report in reports for cell in (report["value"], f"{report['seconds']:.2g}")]
+        cells = [
+            cell for report in reports for cell in (report["value"], f"{report['seconds']:.2g}")
+        ]
         print_row(name.split(".")[0], horizon or "none, at 0.9", window, *[*cells, "", ""][:4])
 
 
@@ -138,7 +144,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     shared = os.environ.get("PGA_SHARED")
     command = Path(__file__).resolve().parent.parent / "target/release/pga"
-    parser.add_argument("--shared", type=Path, default=shared, required=shared is None, help="default: $PGA_SHARED")
+    parser.add_argument(
+        "--shared", type=Path, default=shared, required=shared is None, help="default: $PGA_SHARED"
+    )
     parser.add_argument("--pga", type=Path, default=command, help="the command to run")
     parser.add_argument("--only", choices=[table.__name__ for table in tables], help="one table")
     options = parser.parse_args()
