@@ -69,6 +69,9 @@ def rival(path: Path, horizon: int) -> str:
     arrays = pga_pomdp.Model.read(path).arrays()
     sign = -1 if arrays.minimize else 1
 
+    def count(names: Any) -> int:
+        return names if isinstance(names, int) else len(names)
+
     def rows(matrices: Any) -> list[tuple[list[int], list[float]]]:
         listed = (matrix.tolil() for matrix in matrices)
         return [row for matrix in listed for row in zip(matrix.rows, matrix.data, strict=True)]
@@ -78,8 +81,8 @@ def rival(path: Path, horizon: int) -> str:
         "observations": rows(arrays.observations),
         "rewards": (sign * arrays.rewards).ravel().tolist(),
         "start": arrays.start.tolist(),
-        "action_counts": [len(agent.actions) for agent in arrays.agents],
-        "observation_counts": [len(agent.observations) for agent in arrays.agents],
+        "action_counts": [count(agent.actions) for agent in arrays.agents],
+        "observation_counts": [count(agent.observations) for agent in arrays.agents],
     }
     python, script = os.environ.get("RS_MAA_PYTHON", "pypy3"), Path(__file__).with_name("rs_maa.py")
     command = [python, str(script), os.environ["RS_MAA"], str(horizon)]

@@ -2,7 +2,7 @@
 
 use rand::rngs::ChaCha8Rng;
 
-use super::episode::{Episode, Player};
+use super::episode::{PlayedEpisode, Player};
 use super::layer::softmax;
 use super::networks::{Networks, STATE, tanh};
 use super::task::LearningTask;
@@ -12,7 +12,7 @@ use crate::numeric::random::draw;
 /// An episode, with what the networks held before each of its steps.
 #[derive(Clone, Default)]
 pub(super) struct Rollout {
-    pub episode: Episode,
+    pub episode: PlayedEpisode,
     /// `[step][slot, and then the prescription][STATE]`
     pub views: Vec<f32>,
 }
@@ -67,7 +67,7 @@ impl<'a> Actor<'a> {
     }
 
     /// What these networks would have held during `episode`.
-    pub fn replay(&mut self, episode: Episode) -> Result<Rollout> {
+    pub fn replay(&mut self, episode: PlayedEpisode) -> Result<Rollout> {
         self.restart();
         for step in &episode.steps[..episode.steps.len() - 1] {
             self.observe(step.action, step.joint_observation.unwrap_or_default())?;

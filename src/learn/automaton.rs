@@ -1,6 +1,6 @@
 //! The finite automata that stand for the state networks.
 
-use super::episode::{Episode, PlayedStep};
+use super::episode::{PlayedEpisode, PlayedStep};
 use super::task::LearningTask;
 use crate::numeric::numbering::{Numbering, Shape};
 
@@ -57,7 +57,7 @@ impl<'a> LearnedCompression<'a> {
     }
 
     /// Each step of an episode, after the situation in which it was taken.
-    pub fn follow(&self, episode: &Episode) -> impl Iterator<Item = (usize, PlayedStep)> {
+    pub fn follow(&self, episode: &PlayedEpisode) -> impl Iterator<Item = (usize, PlayedStep)> {
         episode.steps.iter().scan(0, |situation, &step| {
             let before = *situation;
             if let Some(joint_observation) = step

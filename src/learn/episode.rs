@@ -15,7 +15,7 @@ pub(super) struct PlayedStep {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Episode {
+pub(super) struct PlayedEpisode {
     pub steps: Vec<PlayedStep>,
     /// `[step][payoff]`
     pub payoffs: Vec<f64>,
@@ -23,7 +23,7 @@ pub(super) struct Episode {
     pub exploration: f64,
 }
 
-impl Episode {
+impl PlayedEpisode {
     /// The payoffs of one step.
     pub fn paid(&self, step: usize) -> &[f64] {
         let count = self.payoffs.len() / self.steps.len();

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::automaton::LearnedCompression;
-use super::episode::Episode;
+use super::episode::PlayedEpisode;
 use super::report::CompressionErrors;
 use super::statistics::Moments;
 use crate::numeric::numbering::intern;
@@ -43,7 +43,7 @@ impl<'a> Audit<'a> {
         }
     }
 
-    pub fn add(&mut self, episode: &Episode) {
+    pub fn add(&mut self, episode: &PlayedEpisode) {
         let (task, situations) = (self.compression.task, &self.compression.situations);
         // A history is followed only while it is known, so the tables grow by one step an episode.
         let (mut joint, mut common) = (Some(0), Some(0));
@@ -78,12 +78,12 @@ impl<'a> Audit<'a> {
                 .map(|gap| 4.0 * gap),
             delta_p: self
                 .private
-                .largest(ErrorSample::sight_gap)
+                .largest(ErrorSample::observation_gap)
                 .map(|gap| 8.0 * gap),
             epsilon_c: self.common.largest(ErrorSample::reward_gap),
             delta_c: self
                 .common
-                .largest(ErrorSample::sight_gap)
+                .largest(ErrorSample::observation_gap)
                 .map(|gap| 2.0 * gap),
         }
     }
@@ -146,7 +146,7 @@ impl ErrorSample {
     }
 
     /// The same for the observations, in total variation.
-    fn sight_gap(&self, all: &Self) -> f64 {
+    fn observation_gap(&self, all: &Self) -> f64 {
         let [own, total] = [self, all].map(|sample| sample.seen.values().sum::<f64>().max(1.0));
         let excess = |(seen, count): (&usize, &f64)| {
             let (here, overall) = (count / own, all.seen[seen] / total);

@@ -9,7 +9,7 @@ use nalgebra_sparse::CsrMatrix;
 use rustc_hash::FxHashMap;
 
 use super::automaton::LearnedCompression;
-use super::episode::Episode;
+use super::episode::PlayedEpisode;
 use super::task::LearningTask;
 use crate::Result;
 use crate::model::Model;
@@ -29,7 +29,7 @@ const ENDED: usize = 0;
 const START: usize = 1;
 
 /// What followed one joint action in one situation.
-struct Tally {
+struct StepCounts {
     count: f64,
     /// `[payoff]`
     sums: Vec<f64>,
@@ -39,7 +39,7 @@ struct Tally {
 /// All steps so far, by situation and joint action.
 pub(super) struct Counts<'a> {
     compression: &'a LearnedCompression<'a>,
-    tallies: FxHashMap<(usize, usize), Tally>,
+    tallies: FxHashMap<(usize, usize), StepCounts>,
     /// The least reward and the greatest costs of a step: `[payoff]`.
     worst: Vec<f64>,
 }
@@ -55,11 +55,11 @@ impl<'a> Counts<'a> {
         }
     }
 
-    pub fn add(&mut self, episode: &Episode) {
+    pub fn add(&mut self, episode: &PlayedEpisode) {
         for (index, (situation, step)) in self.compression.follow(episode).enumerate() {
             let paid = episode.paid(index);
             let tally = self.tallies.entry((situation, step.action));
-            let tally = tally.or_insert_with(|| Tally {
+            let tally = tally.or_insert_with(|| StepCounts {
                 count: 0.0,
                 sums: vec![0.0; paid.len()],
                 joint_observations: BTreeMap::new(),

@@ -237,7 +237,7 @@ impl Batch<'_> {
 mod tests {
     use super::*;
     use crate::learn::actor::Actor;
-    use crate::learn::episode::Episode;
+    use crate::learn::episode::PlayedEpisode;
     use crate::learn::layer::Initialiser;
     use crate::learn::simulator::Setting;
     use crate::model::Agent;
@@ -256,9 +256,9 @@ mod tests {
             action,
             joint_observation: Some(action * 7 % 12),
         };
-        let episode = |actions: &[usize]| Episode {
+        let episode = |actions: &[usize]| PlayedEpisode {
             steps: actions.iter().copied().map(step).collect(),
-            ..Episode::default()
+            ..PlayedEpisode::default()
         };
         let mut actor = Actor::new(&task, &networks);
         let rollouts = [episode(&[1, 5, 2, 3, 0]), episode(&[4, 3, 1])];

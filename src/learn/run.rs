@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::automaton::LearnedCompression;
 use super::distil::distil;
-use super::episode::Episode;
+use super::episode::PlayedEpisode;
 use super::errors::Audit;
 use super::estimate::Counts;
 use super::options::Options;
@@ -88,7 +88,7 @@ pub fn learn_with(
 /// How many situations there will be steps enough to estimate, and the planner can take.
 fn affordable_situations<'a>(
     sampler: &Sampler,
-    episodes: impl Iterator<Item = &'a Episode>,
+    episodes: impl Iterator<Item = &'a PlayedEpisode>,
 ) -> usize {
     let joint_observations = episodes
         .flat_map(|episode| &episode.steps)
@@ -147,7 +147,7 @@ fn trial(
     policy: &TeamPolicy,
     share: Share,
     stage: LearningStage,
-    mut take: impl FnMut(&Episode),
+    mut take: impl FnMut(&PlayedEpisode),
 ) -> Result<Totals> {
     let task = sampler.task;
     let mut totals = Totals::new(task);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, RngExt};
 
-use super::episode::{Episode, PlayedStep, Player, TeamPlayer};
+use super::episode::{PlayedEpisode, PlayedStep, Player, TeamPlayer};
 use super::options::Options;
 use super::report::{CurvePoint, LearningObserver, LearningStage};
 use super::simulator::{Outcome, Simulator};
@@ -143,10 +143,10 @@ impl<'a> Sampler<'a> {
         policy: &TeamPolicy,
         share: Share,
         most: f64,
-        mut take: impl FnMut(&Episode),
+        mut take: impl FnMut(&PlayedEpisode),
     ) -> Result<()> {
         let mut team = TeamPlayer::new(self.task, policy, self.rng.next_u64())?;
-        let (phase, mut episode) = (self.phase(share), Episode::default());
+        let (phase, mut episode) = (self.phase(share), PlayedEpisode::default());
         while self.goes_on(&phase) {
             episode.exploration = self.exploration(most);
             self.play(&mut team, &mut episode)?;
@@ -156,7 +156,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Plays one episode at the rate of exploration that `episode` has, and records it there.
-    pub fn play(&mut self, player: &mut impl Player, episode: &mut Episode) -> Result<()> {
+    pub fn play(&mut self, player: &mut impl Player, episode: &mut PlayedEpisode) -> Result<()> {
         let task = self.task;
         self.episodes += 1;
         episode.steps.clear();

@@ -1,6 +1,6 @@
 //! Means of samples, and how far to trust them.
 
-use super::episode::Episode;
+use super::episode::PlayedEpisode;
 use super::report::Estimate;
 use super::task::LearningTask;
 
@@ -62,7 +62,7 @@ impl Totals {
         }
     }
 
-    pub fn add(&mut self, task: &LearningTask, episode: &Episode) {
+    pub fn add(&mut self, task: &LearningTask, episode: &PlayedEpisode) {
         for (payoff, moments) in self.payoffs.iter_mut().enumerate() {
             moments.add(episode.total(task, payoff));
         }

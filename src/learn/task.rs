@@ -10,7 +10,7 @@ const ACTIONS: Limit = Limit {
     what: "joint actions to learn from",
     most: 4_096,
 };
-const SIGHTS: Limit = Limit {
+const JOINT_OBSERVATIONS: Limit = Limit {
     what: "combinations of common and private observations to learn from",
     most: 4_096,
 };
@@ -53,7 +53,7 @@ impl LearningTask {
         let joint_observations =
             Shape::new([setting.common_observations].into_iter().chain(private));
         ACTIONS.check_product(actions.sizes.iter().copied())?;
-        SIGHTS.check_product(joint_observations.sizes.iter().copied())?;
+        JOINT_OBSERVATIONS.check_product(joint_observations.sizes.iter().copied())?;
         let tail = (TAIL_SHARE.ln() / setting.discount.ln()).ceil() as usize;
         let task = Self {
             length: setting.horizon.unwrap_or(tail.max(1)),

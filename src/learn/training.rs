@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use candle_nn::{AdamW, Optimizer, ParamsAdamW};
 
 use super::actor::{Actor, Rollout};
-use super::episode::Episode;
+use super::episode::PlayedEpisode;
 use super::layer::Initialiser;
 use super::loss::Batch;
 use super::networks::Networks;
@@ -48,7 +48,7 @@ pub(super) fn train(sampler: &mut Sampler, share: Share) -> Result<Trained> {
     // The matrices are too small to gain from the threads that candle would wake.
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build();
     let one_thread = one_thread.map_err(std::io::Error::other)?;
-    let (mut kept, mut kept_steps) = (VecDeque::<Episode>::new(), 0);
+    let (mut kept, mut kept_steps) = (VecDeque::<PlayedEpisode>::new(), 0);
     let (mut stretch, mut points) = (Totals::new(task), 0.0);
     while sampler.goes_on(&phase) {
         let rollouts = play_batch(sampler, &phase, &trainer.networks)?;
@@ -86,7 +86,7 @@ fn play_batch(
     let mut actor = Actor::new(sampler.task, networks);
     let (mut rollouts, first) = (Vec::new(), sampler.steps);
     loop {
-        let mut episode = Episode::default();
+        let mut episode = PlayedEpisode::default();
         if rollouts.len() % 2 == 1 {
             episode.exploration = sampler.exploration(1.0);
         }

@@ -1,6 +1,7 @@
 //! What every solve shares: its options, its observer, when it stops, how policies are ranked, and its report.
 
 mod context;
+mod interruption;
 mod master;
 mod options;
 mod rank;
@@ -8,6 +9,7 @@ mod report;
 mod restarts;
 
 pub(crate) use context::Context;
+pub(crate) use interruption::InterruptionOnly;
 pub(crate) use master::{MasterColumn, MasterSolution, RestrictedMaster};
 #[allow(unused_imports)]
 pub(crate) use options::JOBS;

@@ -2,7 +2,7 @@
 //!
 //! A local search cannot find a reward that takes many exact moves, and the single-agent search can.
 
-use super::dynamics::{JointObservation, Outcomes, TeamDynamics};
+use super::dynamics::{JointObservation, JointOutcomes, TeamDynamics};
 use super::occupancy::likeliest;
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use super::tuning::{CENTRALISED_COPIES, CENTRALISED_EFFORT, MOST_FOLLOWED_NODES};
@@ -51,7 +51,7 @@ fn followed_nodes(
     controller: &Controller,
 ) -> Vec<FollowedNode> {
     let (mut reached, mut beliefs) = (Numbering::default(), vec![dynamics.start.clone()]);
-    let (mut outcomes, mut nodes) = (Outcomes::new(dynamics), Vec::new());
+    let (mut outcomes, mut nodes) = (JointOutcomes::new(dynamics), Vec::new());
     reached.number((likeliest(controller.starts()[0].iter().copied()), 0));
     while let Some(&(node, _)) = reached.keys.get(nodes.len()) {
         let choice = likeliest(

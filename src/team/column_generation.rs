@@ -15,7 +15,7 @@ use super::fixed_memory::FixedMemory;
 use super::gradient_steps::GradientSteps;
 use super::incumbent::Incumbent;
 use super::policy::TeamPolicy;
-use super::search::{Portfolio, SearchEffort, TeamPlan, endless};
+use super::search::{PlanPortfolio, SearchEffort, TeamPlan, endless};
 use super::stopping::Stopped;
 use super::tuning::{
     CYCLIC_START_HORIZON, ENUMERATION_HEAD_START, EVALUATIONS_A_GRADIENT, IDLE_TRIALS, IDLE_WORK,
@@ -104,12 +104,12 @@ impl<'a> TeamSolve<'a> {
         }
     }
 
-    fn portfolio(&self) -> Portfolio<'a> {
+    fn portfolio(&self) -> PlanPortfolio<'a> {
         let options = self.context.options;
         let threads = options
             .time_limit
             .map_or(0, |_| rayon::current_num_threads());
-        let mut portfolio = Portfolio::new(
+        let mut portfolio = PlanPortfolio::new(
             self.planning,
             self.budgets,
             WORKERS.max(threads),
@@ -141,7 +141,8 @@ impl<'a> TeamSolve<'a> {
             return Ok(init);
         };
         let endless = endless(self.planning);
-        let mut portfolio = Portfolio::new(&endless, self.budgets, WORKERS, options, self.stopped);
+        let mut portfolio =
+            PlanPortfolio::new(&endless, self.budgets, WORKERS, options, self.stopped);
         let mut columns = PlanColumns::new(self.budgets);
         while portfolio.effort().trials < IDLE_TRIALS.min(2 * horizon) && !(self.stopped)() {
             self.add_columns(portfolio.round(&columns.plans()), &mut columns)?;

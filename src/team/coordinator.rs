@@ -1,7 +1,7 @@
 //! The coordinator's POMDP, with its prescriptions listed.
 
 use super::compression::{Automata, PrivateCompression};
-use super::dynamics::{Outcomes, TeamDynamics, check_plannable};
+use super::dynamics::{JointOutcomes, TeamDynamics, check_plannable};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use super::prescription::{Prescriptions, prescribed};
 use crate::Result;
@@ -60,7 +60,7 @@ impl Reach {
                 signal: 0,
             });
         }
-        let mut outcomes = Outcomes::new(team);
+        let mut outcomes = JointOutcomes::new(team);
         while let Some(from) = situations.keys.get(moves.len()).cloned() {
             PAIRS.check_product([situations.keys.len(), prescriptions(team, &private).count()])?;
             let after = |(action, effect)| {

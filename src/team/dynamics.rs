@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::occupancy::{Occupancy, WeightedStates, expectation};
+use super::occupancy::{TeamOccupancy, WeightedStates, expectation};
 use super::signal::CommonSignal;
 use crate::Result;
 use crate::error::ensure;
@@ -224,14 +224,14 @@ pub(crate) fn payoffs(model: &Model) -> impl Iterator<Item = &Payoff> {
 
 /// The outcomes of one joint action in one belief, grouped by joint observation. It is reused.
 #[derive(Clone, Debug)]
-pub(crate) struct Outcomes {
+pub(crate) struct JointOutcomes {
     arrivals: Accumulator,
     /// `[joint observation]`
     beliefs: Vec<Vec<(usize, f64)>>,
     seen: Vec<usize>,
 }
 
-impl Outcomes {
+impl JointOutcomes {
     pub fn new(dynamics: &TeamDynamics) -> Self {
         let most = dynamics.effects.iter().map(|effect| effect.arrivals.len());
         Self {
@@ -247,10 +247,10 @@ impl Outcomes {
     pub fn arrivals(
         &mut self,
         dynamics: &TeamDynamics,
-        occupancy: &Occupancy,
+        occupancy: &TeamOccupancy,
         action: impl Fn(&[usize]) -> usize,
-    ) -> Vec<Occupancy> {
-        let mut arrivals = vec![Occupancy::new(dynamics.agents()); dynamics.signal.count()];
+    ) -> Vec<TeamOccupancy> {
+        let mut arrivals = vec![TeamOccupancy::new(dynamics.agents()); dynamics.signal.count()];
         for row in occupancy.rows() {
             for (seen, belief) in self.of(&dynamics.effects[action(row.labels)], row.belief) {
                 let observed = &dynamics.joint_observations[seen];
@@ -360,7 +360,7 @@ impl Classes {
         true
     }
 
-    /// A key that is equal for next states of the same class and the same sights.
+    /// A key that is equal for next states of the same class and the same observation probabilities.
     fn arrival(&self, action: usize, next: usize) -> u64 {
         (self.of[next] as u64) << 32 | u64::from(self.observations[action][next])
     }

@@ -6,8 +6,8 @@
 //! a budget would be exceeded or the best policy so far not be beaten.
 
 use super::budgets::Budgets;
-use super::dynamics::{Outcomes, TeamDynamics};
-use super::occupancy::{Occupancy, expectation};
+use super::dynamics::{JointOutcomes, TeamDynamics};
+use super::occupancy::{TeamOccupancy, expectation};
 use super::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use super::prescription::{Prescription, prescribed};
 use super::stopping::Stopped;
@@ -18,7 +18,7 @@ use crate::controller::Node;
 use crate::run::Rank;
 
 /// A weighted sum of the payoffs that a better policy must keep above a floor.
-struct Criterion {
+struct PruningSum {
     /// `[payoff]`
     weights: Vec<f64>,
     /// Added to the sum. With it, the floor is the best value if the reward has weight, and else 0.
@@ -38,7 +38,7 @@ struct HistoryStep {
 
 /// What one step's branching reads.
 struct StepTables<'a> {
-    occupancy: &'a Occupancy,
+    occupancy: &'a TeamOccupancy,
     /// `[criterion]`: its sum over the earlier steps, and `[row][joint action]` from this step on.
     earlier: Vec<f64>,
     later: Vec<Vec<f64>>,
@@ -49,11 +49,11 @@ struct StepTables<'a> {
 struct HistorySearch<'a> {
     dynamics: &'a TeamDynamics,
     budgets: &'a Budgets,
-    criteria: Vec<Criterion>,
+    criteria: Vec<PruningSum>,
     steps: Vec<HistoryStep>,
     best_value: f64,
     best: Option<Vec<HistoryStep>>,
-    outcomes: Outcomes,
+    outcomes: JointOutcomes,
     work: u64,
     stopped: Stopped<'a>,
 }
@@ -77,7 +77,7 @@ pub(super) fn enumerate_deterministic(
     let criterion = |reward: f64, prices: &[f64]| {
         let weights = std::iter::once(reward)
             .chain(budgets.cost_prices(prices).into_iter().map(|price| -price));
-        Criterion::new(
+        PruningSum::new(
             dynamics,
             weights.collect(),
             budgets.allowance(prices),
@@ -102,12 +102,12 @@ pub(super) fn enumerate_deterministic(
         steps: Vec::new(),
         best_value,
         best: None,
-        outcomes: Outcomes::new(dynamics),
+        outcomes: JointOutcomes::new(dynamics),
         work: 0,
         stopped,
     };
     let (start, totals) = (
-        Occupancy::single(dynamics.agents(), &dynamics.start),
+        TeamOccupancy::single(dynamics.agents(), &dynamics.start),
         vec![0.0; 2 * dynamics.payoffs.len()],
     );
     let is_complete = search.enter_step(start, &totals).is_some();
@@ -117,7 +117,7 @@ pub(super) fn enumerate_deterministic(
     )
 }
 
-impl Criterion {
+impl PruningSum {
     fn new(dynamics: &TeamDynamics, weights: Vec<f64>, offset: f64, horizon: usize) -> Self {
         let (mut values, mut best, mut scratch) =
             (Vec::new(), vec![0.0; dynamics.states], Vec::new());
@@ -163,7 +163,7 @@ impl HistorySearch<'_> {
     }
 
     /// Tries all ways to go on from an `occupancy` whose labels are edges.
-    fn enter_step(&mut self, mut occupancy: Occupancy, totals: &[f64]) -> Option<()> {
+    fn enter_step(&mut self, mut occupancy: TeamOccupancy, totals: &[f64]) -> Option<()> {
         let (dynamics, edges) = (self.dynamics, occupancy.renumber());
         self.charge(occupancy.entries() * (50 + 4 * dynamics.actions.total * self.criteria.len()))?;
         let histories = self
@@ -174,7 +174,7 @@ impl HistorySearch<'_> {
             .map(Vec::len);
         (histories.sum::<usize>() <= MOST_ENUMERATED_HISTORIES).then_some(())?;
         let discount = dynamics.discount.powi(self.steps.len() as i32);
-        let table = |criterion: &Criterion| {
+        let table = |criterion: &PruningSum| {
             let values = &criterion.values[criterion.values.len() - 1 - self.steps.len()];
             let rows = occupancy.rows().flat_map(|row| {
                 values
@@ -183,7 +183,7 @@ impl HistorySearch<'_> {
             });
             rows.collect()
         };
-        let sum = |criterion: &Criterion| {
+        let sum = |criterion: &PruningSum| {
             criterion.offset
                 + criterion
                     .weights
@@ -284,7 +284,7 @@ impl HistorySearch<'_> {
             .outcomes
             .arrivals(dynamics, tables.occupancy, action)
             .iter()
-            .flat_map(Occupancy::rows)
+            .flat_map(TeamOccupancy::rows)
         {
             next.push(row.labels.iter().copied(), row.belief.iter().copied());
         }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::dynamics::{Effect, Outcomes, TeamDynamics};
+use super::dynamics::{Effect, JointOutcomes, TeamDynamics};
 use super::occupancy::WeightedStates;
 use super::policy::TeamPolicy;
 use crate::Result;
@@ -119,7 +119,7 @@ impl<'a> Chain<'a> {
     /// Hands `take` tables of common states that add up to the discounted occupancy, and tells whether
     /// its solve converged.
     pub fn visit(&self, mut take: impl FnMut(usize, &[f64])) -> bool {
-        let mut outcomes = Outcomes::new(self.dynamics);
+        let mut outcomes = JointOutcomes::new(self.dynamics);
         let mut inflow = Inflow::new();
         self.add_start(&mut inflow);
         let Some(horizon) = self.dynamics.horizon else {
@@ -140,7 +140,7 @@ impl<'a> Chain<'a> {
     fn visit_endless(
         &self,
         start: Inflow,
-        outcomes: &mut Outcomes,
+        outcomes: &mut JointOutcomes,
         mut take: impl FnMut(usize, &[f64]),
     ) -> bool {
         let mut inflow = self.with_returns(&start, outcomes, PATIENCE);
@@ -172,7 +172,7 @@ impl<'a> Chain<'a> {
     }
 
     /// γP over all the tables, unless it is too large.
-    fn matrix(&self, offsets: &[usize], outcomes: &mut Outcomes) -> Option<Rows> {
+    fn matrix(&self, offsets: &[usize], outcomes: &mut JointOutcomes) -> Option<Rows> {
         let (states, mut moves, mut row) = (self.dynamics.states, Rows::default(), Vec::new());
         for (common, index) in
             (0..self.shapes.len()).flat_map(|x| (0..self.size(x)).map(move |index| (x, index)))
@@ -212,7 +212,13 @@ impl<'a> Chain<'a> {
     }
 
     /// Adds γPᵀ of one common state's table to `inflow`.
-    fn advance(&self, common: usize, table: &[f64], outcomes: &mut Outcomes, inflow: &mut Inflow) {
+    fn advance(
+        &self,
+        common: usize,
+        table: &[f64],
+        outcomes: &mut JointOutcomes,
+        inflow: &mut Inflow,
+    ) {
         for (private, belief) in self.beliefs(table) {
             self.follow(
                 common,
@@ -236,7 +242,7 @@ impl<'a> Chain<'a> {
         common: usize,
         private: usize,
         belief: &WeightedStates,
-        outcomes: &mut Outcomes,
+        outcomes: &mut JointOutcomes,
         mut arrive: impl FnMut(usize, usize, f64, &WeightedStates),
     ) {
         let (dynamics, policy) = (self.dynamics, self.policy);
@@ -259,7 +265,7 @@ impl<'a> Chain<'a> {
     fn gauss_seidel(
         &self,
         mut inflow: Inflow,
-        outcomes: &mut Outcomes,
+        outcomes: &mut JointOutcomes,
         mut take: impl FnMut(usize, &[f64]),
     ) -> Inflow {
         for common in 0..self.shapes.len() {
@@ -276,7 +282,7 @@ impl<'a> Chain<'a> {
     fn with_returns(
         &self,
         inflow: &Inflow,
-        outcomes: &mut Outcomes,
+        outcomes: &mut JointOutcomes,
         patience: usize,
     ) -> Option<Inflow> {
         let (mut offsets, mut size) = (BTreeMap::new(), 0);

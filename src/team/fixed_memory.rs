@@ -9,7 +9,7 @@ use super::compression::{
     Automata, CommonCompression, CommonStep, Memory, Merging, Move, PrivateCompression, tabulate,
 };
 use super::dynamics::TeamDynamics;
-use super::occupancy::{Occupancy, likeliest};
+use super::occupancy::{TeamOccupancy, likeliest};
 use super::policy::{CommonState, Start, TeamPolicy};
 use super::signal::CommonSignal;
 use super::tuning::{LONGEST_LAYERED_HORIZON, LONGEST_PREFIX};
@@ -203,7 +203,7 @@ fn common_table(
     signals: usize,
     horizon: Option<usize>,
 ) -> Result<Vec<Vec<usize>>> {
-    let (belief, asked) = (Occupancy::default(), Cell::new(false));
+    let (belief, asked) = (TeamOccupancy::default(), Cell::new(false));
     let update = |common: &[usize], step: usize| {
         let after = |signal| Move {
             step,

@@ -26,7 +26,7 @@ pub(crate) fn first_best(values: &[f64], tie: f64) -> (usize, f64) {
 
 /// P(s, z¹…zᴺ), as one row for each tuple of private states that can occur.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Occupancy {
+pub(crate) struct TeamOccupancy {
     agents: usize,
     /// `[row][agent]`
     labels: Vec<usize>,
@@ -45,7 +45,7 @@ pub(crate) struct OccupancyRow<'a> {
     pub belief: &'a WeightedStates,
 }
 
-impl Occupancy {
+impl TeamOccupancy {
     pub fn new(agents: usize) -> Self {
         Self {
             agents,

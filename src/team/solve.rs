@@ -16,7 +16,8 @@ use crate::Result;
 use crate::controller::chain::CompiledModel;
 use crate::model::Model;
 use crate::run::{
-    Context, Method, Observer, Options, Solution, Stop, best_of_restarts, on_threads,
+    Context, InterruptionOnly, Method, Observer, Options, Solution, Stop, best_of_restarts,
+    on_threads,
 };
 
 /// Finds a policy for a team that keeps the model's budgets and has a high value.
@@ -131,15 +132,6 @@ pub(super) fn solve_compressed(
 
 /// So many coarser compressions are looked at to find one that differs.
 const MOST_SKIPPED_COMPRESSIONS: usize = 100;
-
-/// Passes on an interruption, and no progress.
-struct InterruptionOnly<'a>(&'a dyn Observer);
-
-impl Observer for InterruptionOnly<'_> {
-    fn interrupted(&self) -> bool {
-        self.0.interrupted()
-    }
-}
 
 /// All that a solve is given besides its options.
 struct TeamRequest<'a> {

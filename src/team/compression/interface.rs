@@ -6,7 +6,7 @@ use crate::Result;
 use crate::model::Model;
 use crate::numeric::numbering::Shape;
 use crate::numeric::sparse::mass;
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::TeamOccupancy;
 
 /// Distances up to this are rounding.
 pub(in crate::team) const ROUNDING: f64 = 1e-10;
@@ -109,13 +109,13 @@ pub struct PrivateStep<'a> {
     /// Everything that may have happened to the agent, given that move.
     pub extensions: &'a [Extension<'a>],
     /// Sorted, with each agent's extensions as its private states.
-    pub(in crate::team) arrived: &'a Occupancy,
+    pub(in crate::team) arrived: &'a TeamOccupancy,
     pub(in crate::team) shape: &'a Shape,
     /// `[extension]`: P(state, the others' extensions), sorted by those.
-    pub(in crate::team) outlooks: OnceCell<Vec<Outlook>>,
+    pub(in crate::team) outlooks: OnceCell<Vec<ConditionalBelief>>,
 }
 
-type Outlook = Vec<((usize, usize), f64)>;
+type ConditionalBelief = Vec<((usize, usize), f64)>;
 
 impl PrivateStep<'_> {
     /// The total variation between what two extensions, given by position, tell the agent about the
@@ -132,8 +132,8 @@ impl PrivateStep<'_> {
         (1.0 - overlap).max(0.0)
     }
 
-    fn find_outlooks(&self) -> Vec<Outlook> {
-        let mut outlooks = vec![Outlook::new(); self.extensions.len()];
+    fn find_outlooks(&self) -> Vec<ConditionalBelief> {
+        let mut outlooks = vec![ConditionalBelief::new(); self.extensions.len()];
         for row in self.arrived.rows() {
             let own = row.labels[self.agent];
             let others =
@@ -165,7 +165,7 @@ impl PrivateStep<'_> {
 pub struct CommonStep<'a> {
     /// The coordinator's move.
     pub after: Move<'a>,
-    pub(in crate::team) belief: &'a Occupancy,
+    pub(in crate::team) belief: &'a TeamOccupancy,
     pub(in crate::team) states: &'a [usize],
     /// Set when the belief is read.
     pub(in crate::team) asked: &'a Cell<bool>,

@@ -7,7 +7,7 @@ use crate::error::ensure;
 use crate::model::limits::Limit;
 use crate::model::{Agent, Model};
 use crate::numeric::numbering::{Numbering, Shape};
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::TeamOccupancy;
 use crate::team::signal::CommonSignal;
 use crate::{Error, Result};
 use std::cell::OnceCell;
@@ -189,7 +189,7 @@ fn next_memory(
 ) -> Result<Memory> {
     let (shape, arrived) = (
         Shape::new(model.agents().iter().map(|_| 1)),
-        Occupancy::default(),
+        TeamOccupancy::default(),
     );
     let update = |after: Move| {
         let step = PrivateStep {

@@ -13,8 +13,8 @@ use super::state::{Domain, payoff_table};
 use crate::Result;
 use crate::numeric::sparse::{Accumulator, mass};
 use crate::team::compression::ROUNDING;
-use crate::team::dynamics::{Outcomes, TeamDynamics};
-use crate::team::occupancy::{Occupancy, expectation};
+use crate::team::dynamics::{JointOutcomes, TeamDynamics};
+use crate::team::occupancy::{TeamOccupancy, expectation};
 use crate::team::prescription::prescribed;
 use crate::team::proof::{Subproblems, best_prescription};
 
@@ -70,7 +70,7 @@ impl Errors {
 pub(super) struct ErrorMeter<'a> {
     pub errors: Errors,
     dynamics: &'a TeamDynamics,
-    outcomes: Outcomes,
+    outcomes: JointOutcomes,
     sums: Accumulator,
 }
 
@@ -79,13 +79,13 @@ impl<'a> ErrorMeter<'a> {
         Self {
             errors: Errors::default(),
             dynamics,
-            outcomes: Outcomes::new(dynamics),
+            outcomes: JointOutcomes::new(dynamics),
             sums: Accumulator::new(dynamics.states),
         }
     }
 
     /// Compares each joint history's belief with that of its private states in the sorted `belief`.
-    pub fn private(&mut self, belief: &Occupancy, histories: &Occupancy) {
+    pub fn private(&mut self, belief: &TeamOccupancy, histories: &TeamOccupancy) {
         let dynamics = self.dynamics;
         let rows: Vec<_> = belief.rows().collect();
         for history in histories.rows() {
@@ -122,11 +122,11 @@ impl<'a> ErrorMeter<'a> {
         &mut self,
         games: &mut Subproblems,
         domain: &Domain,
-        belief: &Occupancy,
-        mean: &Occupancy,
+        belief: &TeamOccupancy,
+        mean: &TeamOccupancy,
     ) -> Result<()> {
         let dynamics = self.dynamics;
-        let difference = Occupancy::sum([(belief, 1.0), (mean, -1.0)], &mut self.sums);
+        let difference = TeamOccupancy::sum([(belief, 1.0), (mean, -1.0)], &mut self.sums);
         let mut payoffs = payoff_table(dynamics, &difference, 0);
         for _ in 0..2 {
             let largest = best_prescription(

@@ -14,7 +14,7 @@ use crate::team::budgets::Budgets;
 use crate::team::compression::{Memory, Merging};
 use crate::team::dynamics::TeamDynamics;
 use crate::team::fingerprint::{Fingerprint, fingerprint};
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::TeamOccupancy;
 use crate::team::prescription::{Prescription, Prescriptions, prescribed};
 use crate::team::proof::{Subproblems, best_prescription};
 
@@ -80,7 +80,7 @@ impl<'a> ProgramGraph<'a> {
             states: Vec::new(),
             decisions: Vec::new(),
         };
-        let belief = Occupancy::single(dynamics.agents(), &dynamics.start);
+        let belief = TeamOccupancy::single(dynamics.agents(), &dynamics.start);
         let histories = if compressions.measures {
             belief.clone()
         } else {

@@ -10,9 +10,9 @@ use crate::numeric::sparse::Accumulator;
 use crate::team::compression::{
     CommonCompression, CommonStep, Extension, Memory, Move, PrivateCompression, PrivateStep,
 };
-use crate::team::dynamics::{Outcomes, TeamDynamics};
+use crate::team::dynamics::{JointOutcomes, TeamDynamics};
 use crate::team::joint::TABLE;
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::TeamOccupancy;
 use crate::team::prescription::{Prescription, prescribed};
 
 /// What a program remembers, and whether it measures the errors of that.
@@ -25,7 +25,7 @@ pub(super) struct Compressions<'a> {
 
 /// Where one signal leads.
 #[derive(Debug)]
-pub(super) struct Successor {
+pub(super) struct SignalSuccessor {
     pub signal: usize,
     pub probability: f64,
     pub memory: Memory,
@@ -33,10 +33,10 @@ pub(super) struct Successor {
     /// An edge is a private state's position times the agent's observations, plus an observation.
     pub links: Vec<Vec<(usize, usize)>>,
     /// Normalised and sorted.
-    pub belief: Occupancy,
+    pub belief: TeamOccupancy,
 }
 
-impl Successor {
+impl SignalSuccessor {
     pub fn link(&self, agent: usize, edge: usize) -> Option<usize> {
         let links = &self.links[agent];
         links
@@ -46,7 +46,7 @@ impl Successor {
     }
 
     /// Replaces the edges of what arrived by the private states after them.
-    fn follow(&self, arrived: &mut Occupancy) {
+    fn follow(&self, arrived: &mut TeamOccupancy) {
         for agent in 0..self.links.len() {
             arrived.relabel(agent, |edge| {
                 self.link(agent, edge).unwrap_or(self.links[agent][0].1)
@@ -61,7 +61,7 @@ pub(super) struct Mover<'a> {
     dynamics: &'a TeamDynamics,
     /// `[agent]`: the private states met so far.
     memories: Vec<Numbering<Memory>>,
-    outcomes: Outcomes,
+    outcomes: JointOutcomes,
     pub sums: Accumulator,
 }
 
@@ -76,12 +76,16 @@ impl<'a> Mover<'a> {
             compressions,
             dynamics,
             memories,
-            outcomes: Outcomes::new(dynamics),
+            outcomes: JointOutcomes::new(dynamics),
             sums: Accumulator::new(dynamics.states),
         }
     }
 
-    fn arrivals(&mut self, belief: &Occupancy, prescription: &Prescription) -> Vec<Occupancy> {
+    fn arrivals(
+        &mut self,
+        belief: &TeamOccupancy,
+        prescription: &Prescription,
+    ) -> Vec<TeamOccupancy> {
         let dynamics = self.dynamics;
         self.outcomes.arrivals(dynamics, belief, |private| {
             prescribed(&dynamics.actions, prescription, private)
@@ -89,7 +93,11 @@ impl<'a> Mover<'a> {
     }
 
     /// Where each possible signal leads after prescription `index` of `state`.
-    pub fn successors(&mut self, state: &ProgramState, index: usize) -> Result<Vec<Successor>> {
+    pub fn successors(
+        &mut self,
+        state: &ProgramState,
+        index: usize,
+    ) -> Result<Vec<SignalSuccessor>> {
         let prescription = state.domain.prescriptions.get(index);
         let mut successors = Vec::new();
         for (signal, arrived) in self.arrivals(&state.mean, &prescription).iter().enumerate() {
@@ -103,11 +111,11 @@ impl<'a> Mover<'a> {
                 prescription: state.domain.first + index,
                 signal,
             };
-            let mut arrived = Occupancy::sum([(arrived, 1.0 / probability)], &mut self.sums);
+            let mut arrived = TeamOccupancy::sum([(arrived, 1.0 / probability)], &mut self.sums);
             let links = self.compress(state, &prescription, after, &mut arrived)?;
-            let belief = Occupancy::sum([(&arrived, 1.0)], &mut self.sums);
+            let belief = TeamOccupancy::sum([(&arrived, 1.0)], &mut self.sums);
             let states = &self.dynamics.originals;
-            successors.push(Successor {
+            successors.push(SignalSuccessor {
                 signal,
                 probability,
                 memory: self.compressions.common.update(&CommonStep {
@@ -129,7 +137,7 @@ impl<'a> Mover<'a> {
         state: &ProgramState,
         prescription: &Prescription,
         after: Move,
-        arrived: &mut Occupancy,
+        arrived: &mut TeamOccupancy,
     ) -> Result<Vec<Vec<(usize, usize)>>> {
         let edges = arrived.renumber();
         let shape = Shape::new(edges.iter().map(Vec::len));
@@ -171,7 +179,7 @@ impl<'a> Mover<'a> {
         &mut self,
         member: &HistoryGroup,
         prescription: &Prescription,
-        successors: &[Successor],
+        successors: &[SignalSuccessor],
         alone: bool,
     ) -> Vec<Option<HistoryGroup>> {
         let mut histories = self.arrivals(&member.histories, prescription);
@@ -180,14 +188,14 @@ impl<'a> Mover<'a> {
         } else {
             self.arrivals(&member.belief, prescription)
         };
-        let advance = |successor: &Successor| {
+        let advance = |successor: &SignalSuccessor| {
             let (belief, probability) = match beliefs.get_mut(successor.signal) {
                 None => (successor.belief.clone(), successor.probability),
                 Some(arrived) => {
                     let probability = Some(arrived.mass()).filter(|&p| p >= f64::MIN_POSITIVE)?;
                     successor.follow(arrived);
                     (
-                        Occupancy::sum([(&*arrived, 1.0 / probability)], &mut self.sums),
+                        TeamOccupancy::sum([(&*arrived, 1.0 / probability)], &mut self.sums),
                         probability,
                     )
                 }

@@ -24,7 +24,7 @@ use crate::team::tuning::LONGEST_PROOF;
 use crate::{Error, Result};
 
 /// The work given to each bound on all policies, roughly in nanoseconds.
-const BOUND_EFFORT: u64 = 20_000_000;
+const BOUND_EFFORT: u64 = 10_000_000;
 
 /// The share of the limits on listing that takes about 0.1 s.
 const QUICK_LISTING: f64 = 1e-3;

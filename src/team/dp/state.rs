@@ -8,7 +8,7 @@ use crate::numeric::sparse::Accumulator;
 use crate::team::compression::Memory;
 use crate::team::dynamics::TeamDynamics;
 use crate::team::fingerprint::{Fingerprint, fingerprint, row_key};
-use crate::team::occupancy::{Occupancy, OccupancyRow, expectation};
+use crate::team::occupancy::{OccupancyRow, TeamOccupancy, expectation};
 use crate::team::prescription::Prescriptions;
 
 /// The private states that can occur in a common state.
@@ -27,7 +27,7 @@ impl Domain {
     }
 
     /// Replaces the numbers of private states by their positions.
-    pub fn localise(&self, occupancy: &mut Occupancy) {
+    pub fn localise(&self, occupancy: &mut TeamOccupancy) {
         for agent in 0..self.private.len() {
             occupancy.relabel(agent, |number| self.position(agent, number));
         }
@@ -35,7 +35,11 @@ impl Domain {
 }
 
 /// `[row][joint action]`: what each row adds to one payoff.
-pub(super) fn payoff_table(dynamics: &TeamDynamics, rows: &Occupancy, payoff: usize) -> Vec<f64> {
+pub(super) fn payoff_table(
+    dynamics: &TeamDynamics,
+    rows: &TeamOccupancy,
+    payoff: usize,
+) -> Vec<f64> {
     let actions = || dynamics.payoffs[payoff].chunks(dynamics.states);
     let of_row = |row: OccupancyRow<'_>| {
         actions()
@@ -49,12 +53,12 @@ pub(super) fn payoff_table(dynamics: &TeamDynamics, rows: &Occupancy, payoff: us
 #[derive(Clone, Debug)]
 pub(super) struct HistoryGroup {
     /// Normalised and sorted.
-    pub belief: Occupancy,
+    pub belief: TeamOccupancy,
     /// Their probability when prescriptions are uniformly random.
     pub weight: f64,
     /// The belief of each joint private history, as one row with that history's private states.
     /// Empty unless errors are measured.
-    pub histories: Occupancy,
+    pub histories: TeamOccupancy,
 }
 
 /// A common state while the histories that lead to it are being collected.
@@ -87,7 +91,7 @@ impl Gathering {
                 let held = &mut self.members[0];
                 let share = new.weight / (held.weight + new.weight);
                 held.belief =
-                    Occupancy::sum([(&held.belief, 1.0 - share), (&new.belief, share)], sums);
+                    TeamOccupancy::sum([(&held.belief, 1.0 - share), (&new.belief, share)], sums);
                 self.positions.clear();
                 0
             }
@@ -130,13 +134,13 @@ impl Gathering {
 
     /// The belief given the common state alone. Without any member's weight falling to nothing, it
     /// covers all of their private states.
-    pub fn mean(&self, sums: &mut Accumulator) -> Occupancy {
+    pub fn mean(&self, sums: &mut Accumulator) -> TeamOccupancy {
         let total: f64 = self.members.iter().map(|member| member.weight).sum();
         let shares = self
             .members
             .iter()
             .map(|member| (&member.belief, (member.weight / total).max(1e-100)));
-        Occupancy::sum(shares, sums)
+        TeamOccupancy::sum(shares, sums)
     }
 }
 
@@ -147,5 +151,5 @@ pub(super) struct ProgramState {
     pub domain: Rc<Domain>,
     /// Its name and its belief, from which its moves can be worked out again. Empty at the last step.
     pub memory: Memory,
-    pub mean: Occupancy,
+    pub mean: TeamOccupancy,
 }

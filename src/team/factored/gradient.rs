@@ -18,7 +18,7 @@ use super::blocks::{NodePlace, PolicyBlock};
 use crate::numeric::linear::{Gmres, PATIENCE};
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 use crate::numeric::sparse::mass;
-use crate::team::dynamics::{JointObservation, Outcomes, TeamDynamics};
+use crate::team::dynamics::{JointObservation, JointOutcomes, TeamDynamics};
 use crate::team::evaluate::{Chain, RESIDUAL};
 use crate::team::joint::JointChoice;
 use crate::team::occupancy::{WeightedStates, expectation};
@@ -68,7 +68,7 @@ impl Differentiator<'_> {
             terms: BTreeMap::new(),
         };
         summing.add_start();
-        let mut outcomes = Outcomes::new(self.dynamics);
+        let mut outcomes = JointOutcomes::new(self.dynamics);
         for (common, table) in occupancy.iter().enumerate() {
             for (joint, mut belief) in chain.beliefs(table).take_while(|_| !(self.stopped)()) {
                 // An iterative solve leaves traces, of either sign, where nothing arrives.
@@ -94,7 +94,7 @@ impl Differentiator<'_> {
         place: NodePlace,
         joint: usize,
         belief: &WeightedStates,
-        outcomes: &mut Outcomes,
+        outcomes: &mut JointOutcomes,
     ) {
         let (chain, dynamics, width) = (summing.chain, self.dynamics, summing.values.len());
         let private = chain.shapes[place.common].parts(joint);

@@ -1,14 +1,14 @@
 //! Lossless clustering: an agent's histories that say the same about the state and the other agents
 //! need only one action (Oliehoek, Whiteson and Spaan, 2009).
 
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::TeamOccupancy;
 
 /// Probabilities that differ by less than this share of themselves are equal but for rounding.
 const RELATIVE_ROUNDING: f64 = 1e-12;
 
 /// The type of each of one agent's `labels` in a sorted occupancy, numbered in the order of their
 /// first labels. A label that does not occur gets `usize::MAX`.
-pub(super) fn cluster(occupancy: &Occupancy, agent: usize, labels: usize) -> Vec<usize> {
+pub(super) fn cluster(occupancy: &TeamOccupancy, agent: usize, labels: usize) -> Vec<usize> {
     let mut groups = vec![LabelRows::default(); labels];
     for (index, row) in occupancy.rows().enumerate() {
         let group = &mut groups[row.labels[agent]];

@@ -1,12 +1,12 @@
 //! Reading the best policy off a subproblem whose bound is exact.
 
-use super::refine::{Allowance, TreePath, is_settled, refine};
+use super::refine::{SearchAllowance, TreePath, is_settled, refine};
 use super::store::{Heuristic, Subproblem, Subproblems};
 use super::successors::signal_outcomes;
 use crate::controller::Node;
 use crate::numeric::numbering::Numbering;
 use crate::team::fingerprint::Fingerprint;
-use crate::team::occupancy::{Occupancy, first_best};
+use crate::team::occupancy::{TeamOccupancy, first_best};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 use crate::team::prescription::Prescription;
 use crate::{Error, Result};
@@ -95,7 +95,7 @@ pub(super) fn solved_policy(store: &mut Subproblems, first: usize) -> Option<Tea
 /// sum. Each agent has as many private states as `sizes` says. `store` is emptied and used as memory.
 pub(crate) fn best_prescription(
     store: &mut Subproblems,
-    rows: &Occupancy,
+    rows: &TeamOccupancy,
     sizes: &[usize],
     payoffs: Vec<f64>,
 ) -> Result<(Prescription, f64)> {
@@ -122,7 +122,7 @@ pub(crate) fn best_prescription(
         root,
     };
     let number = store.insert(Fingerprint::default(), problem);
-    let mut allowance = Allowance {
+    let mut allowance = SearchAllowance {
         expansions: usize::MAX,
         importance: 0.0,
     };

@@ -25,7 +25,7 @@ pub(super) struct TreePath {
 }
 
 /// What a call may spend.
-pub(super) struct Allowance {
+pub(super) struct SearchAllowance {
     pub expansions: usize,
     /// The expansions that a subproblem of probability 1 in its heuristics deserves.
     pub importance: f64,
@@ -154,7 +154,7 @@ pub(super) fn refine(
     path: &mut TreePath,
     node: usize,
     threshold: f64,
-    allowance: &mut Allowance,
+    allowance: &mut SearchAllowance,
 ) {
     let is_done = |store: &Subproblems| {
         store.nodes[node].is_exact || store.nodes[node].bound <= threshold || store.halt.is_some()
@@ -215,7 +215,7 @@ fn refine_children(
     path: &mut TreePath,
     node: usize,
     threshold: f64,
-    allowance: &mut Allowance,
+    allowance: &mut SearchAllowance,
 ) {
     let count =
         store.dynamics.actions.sizes[store.problems[path.problem].agent_of(path.assigned.len())];
@@ -258,7 +258,7 @@ fn refine_successors(
     store: &mut Subproblems,
     node: usize,
     threshold: f64,
-    allowance: &mut Allowance,
+    allowance: &mut SearchAllowance,
 ) {
     let transition = store.nodes[node].below as usize;
     loop {
@@ -392,7 +392,7 @@ fn refine_heuristic(
                 false => path.assigned_in(store, term.index),
             };
             let (before, expansions) = (store.nodes[term.node].bound, left(store, term));
-            let mut allowance = Allowance {
+            let mut allowance = SearchAllowance {
                 expansions,
                 importance: importance_of(term),
             };

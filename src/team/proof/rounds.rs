@@ -5,7 +5,7 @@
 //! if the state were revealed between blocks of steps. Then it searches the problem itself.
 
 use super::policy::solved_policy;
-use super::refine::{Allowance, TreePath, refine};
+use super::refine::{SearchAllowance, TreePath, refine};
 use super::store::{Halt, Subproblems};
 use super::successors::first_problem;
 use crate::team::compression::Automata;
@@ -28,7 +28,7 @@ pub(crate) struct TeamProver<'a> {
     size: f64,
     /// The step of the round: so many steps to go, and the state. The start comes after the states.
     position: (usize, usize),
-    allowance: Allowance,
+    allowance: SearchAllowance,
     bound: f64,
     is_exact: bool,
     /// How often the problem itself proved too large.
@@ -58,7 +58,7 @@ impl<'a> TeamProver<'a> {
         let mut store = Subproblems::new(dynamics, stopped);
         store.state_bounds = vec![vec![f64::INFINITY; reward.len()]; steps];
         (store.automata, store.reward, store.tie) = (automata, reward, 1e-13 * size);
-        let allowance = Allowance {
+        let allowance = SearchAllowance {
             expansions: 0,
             importance: FIRST_IMPORTANCE,
         };
@@ -184,7 +184,7 @@ impl<'a> TeamProver<'a> {
             store.problems[problem].root,
             TreePath::new(store, problem, &[]),
         );
-        let mut allowance = Allowance {
+        let mut allowance = SearchAllowance {
             expansions: self.allowance.expansions.min(importance as usize),
             importance,
         };

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use crate::numeric::numbering::Shape;
 use crate::numeric::sparse::{Accumulator, mass};
 use crate::team::compression::Automata;
-use crate::team::dynamics::{Outcomes, TeamDynamics};
+use crate::team::dynamics::{JointOutcomes, TeamDynamics};
 use crate::team::fingerprint::{Fingerprint, fingerprint, row_key};
-use crate::team::occupancy::{Occupancy, WeightedStates, first_best};
+use crate::team::occupancy::{TeamOccupancy, WeightedStates, first_best};
 use crate::team::stopping::Stopped;
 use crate::team::tuning::PROOF_BYTES;
 
@@ -59,7 +59,7 @@ pub(super) enum Heuristic {
 pub(super) struct Subproblem {
     pub steps: usize,
     /// Normalised and sorted.
-    pub occupancy: Occupancy,
+    pub occupancy: TeamOccupancy,
     /// A *slot* is one type of one agent. Where each agent's slots begin, and where the last's end.
     pub firsts: Vec<usize>,
     /// `[slot]`: the state of the agent's automaton; empty if the agents remember everything.
@@ -118,7 +118,7 @@ pub(crate) struct Subproblems<'a> {
     pub(super) nodes: Vec<PartialNode>,
     pub(super) transitions: Vec<Transition>,
     pub(super) round: usize,
-    pub(super) outcomes: Outcomes,
+    pub(super) outcomes: JointOutcomes,
     pub(super) sums: Accumulator,
     pub(super) bytes: usize,
     pub(super) work: u64,
@@ -142,7 +142,7 @@ impl<'a> Subproblems<'a> {
             nodes: Vec::new(),
             transitions: Vec::new(),
             round: 0,
-            outcomes: Outcomes::new(dynamics),
+            outcomes: JointOutcomes::new(dynamics),
             sums: Accumulator::new(dynamics.states),
             bytes: 0,
             work: 0,
@@ -192,7 +192,7 @@ impl<'a> Subproblems<'a> {
 
     /// The name of a subproblem: of its tree, or of its `joint_actions`.
     pub(super) fn key(
-        occupancy: &Occupancy,
+        occupancy: &TeamOccupancy,
         steps: usize,
         memories: &[usize],
         joint_actions: bool,
@@ -248,7 +248,7 @@ impl<'a> Subproblems<'a> {
         memories: Vec<usize>,
     ) -> usize {
         let (agents, total) = (self.dynamics.agents(), mass(belief));
-        let mut occupancy = Occupancy::new(agents);
+        let mut occupancy = TeamOccupancy::new(agents);
         occupancy.push(
             std::iter::repeat_n(0, agents),
             belief.iter().map(|&(state, p)| (state, p / total)),

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::clustering::cluster;
 use super::store::{Heuristic, RevealedPart, Subproblem, Subproblems};
 use crate::team::fingerprint::Fingerprint;
-use crate::team::occupancy::{Occupancy, OccupancyRow, WeightedStates};
+use crate::team::occupancy::{OccupancyRow, TeamOccupancy, WeightedStates};
 use crate::team::tuning::{LARGEST_SUBPROBLEM, REVEALED_ROWS, REVEALED_STEPS};
 
 /// `[agent][type][observation]`: the agent's next type, or `usize::MAX` where that cannot occur.
@@ -36,7 +36,10 @@ pub(super) fn first_problem(
     steps: usize,
 ) -> usize {
     let agents = store.dynamics.agents();
-    let occupancy = Occupancy::sum([(&Occupancy::single(agents, belief), 1.0)], &mut store.sums);
+    let occupancy = TeamOccupancy::sum(
+        [(&TeamOccupancy::single(agents, belief), 1.0)],
+        &mut store.sums,
+    );
     let automata = store.automata.iter().flat_map(|automata| automata.agents());
     let memories: Vec<usize> = automata.map(|automaton| automaton.start).collect();
     let key = Subproblems::key(&occupancy, steps, &memories, false);
@@ -90,13 +93,14 @@ fn add_problem(
 }
 
 /// For each signal, what arrives with it. The labels of the result are edges.
-fn arrivals_of(store: &mut Subproblems, from: usize, assigned: &[usize]) -> Vec<Occupancy> {
+fn arrivals_of(store: &mut Subproblems, from: usize, assigned: &[usize]) -> Vec<TeamOccupancy> {
     let (dynamics, problem) = (store.dynamics, &store.problems[from]);
     let action = |types: &[usize]| problem.joint_action(&dynamics.actions, assigned, types);
     let arrivals = store
         .outcomes
         .arrivals(dynamics, &problem.occupancy, action);
-    let size = |arrived: &Occupancy| 100 + 60 * arrived.entries() + 300 * arrived.masses().len();
+    let size =
+        |arrived: &TeamOccupancy| 100 + 60 * arrived.entries() + 300 * arrived.masses().len();
     store.charge(2000 + arrivals.iter().map(size).sum::<usize>());
     arrivals
 }
@@ -122,7 +126,7 @@ pub(super) fn signal_outcomes(
         if arrived.is_empty() {
             continue;
         }
-        let arrived = Occupancy::sum([(arrived, 1.0)], &mut store.sums);
+        let arrived = TeamOccupancy::sum([(arrived, 1.0)], &mut store.sums);
         let problem = &store.problems[from];
         let links_of = |(agent, &observations): (usize, &usize)| {
             let slots = problem.firsts[agent]..problem.firsts[agent + 1];
@@ -173,13 +177,13 @@ fn renumber_links(links: &mut TypeLinks, names: &[Vec<usize>]) {
 fn follow(
     store: &mut Subproblems,
     advance: &Advance,
-    mut arrived: Occupancy,
+    mut arrived: TeamOccupancy,
 ) -> Option<(f64, usize, Vec<Vec<usize>>)> {
     let probability = Some(arrived.mass()).filter(|&probability| probability > UNDERFLOW)?;
     for (agent, links) in advance.links.iter().enumerate() {
         arrived.relabel(agent, |edge| links[edge]);
     }
-    let mut occupancy = Occupancy::sum([(&arrived, 1.0 / probability)], &mut store.sums);
+    let mut occupancy = TeamOccupancy::sum([(&arrived, 1.0 / probability)], &mut store.sums);
     if occupancy.masses().iter().any(|&mass| mass <= UNDERFLOW) {
         let (all, mut kept) = (occupancy.rows(), occupancy.emptied());
         all.filter(|row| row.mass > UNDERFLOW)

@@ -10,7 +10,7 @@ use super::response::{Response, best_response};
 use super::values::evaluate_layer;
 use super::workspace::PlanWorkspace;
 use crate::numeric::random::draw_position;
-use crate::team::occupancy::{Occupancy, WeightedStates};
+use crate::team::occupancy::{TeamOccupancy, WeightedStates};
 use crate::team::tuning::{
     INTERRUPTIBLE_ROWS, JOINT_LINK_SHARE, KICK_SHARE, STAGE_RESPONSE_ROUNDS,
 };
@@ -179,7 +179,7 @@ fn tuple_for(
         .zip(like)
         .map(|(rules, &node)| rules.select([node]));
     let mut tuple = Stage::new(copies.collect(), stage.routes.clone());
-    tuple.occupancy = Arc::new(Occupancy::single(like.len(), belief));
+    tuple.occupancy = Arc::new(TeamOccupancy::single(like.len(), belief));
     let action = promising_action(workspace, belief, to_go);
     tuple.set_action(&vec![0; like.len()], action, &workspace.dynamics.actions);
     choose_links(workspace, &mut tuple, next, false);

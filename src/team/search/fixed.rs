@@ -18,7 +18,7 @@ use super::plan::{AgentRules, PlanLayer, Stage};
 use super::workspace::PlanWorkspace;
 use crate::numeric::random::draw_position;
 use crate::team::fixed_memory::FixedMemory;
-use crate::team::occupancy::{Occupancy, OccupancyRow, expectation, first_best};
+use crate::team::occupancy::{OccupancyRow, TeamOccupancy, expectation, first_best};
 use crate::team::tuning::PRESCRIPTION_RESTARTS;
 
 /// A layer in which every agent takes its first action.
@@ -204,7 +204,7 @@ fn ascend(
         action_values(workspace, memory, stage, next),
         &workspace.dynamics.actions,
     );
-    let mut rows = Occupancy::clone(&stage.occupancy);
+    let mut rows = TeamOccupancy::clone(&stage.occupancy);
     let names = rows.renumber();
     let held = |(rules, names): (&AgentRules, &Vec<usize>)| {
         names.iter().map(|&node| rules.actions[node]).collect()

@@ -10,7 +10,7 @@ use super::plan::{AgentRules, PlanLayer, Stage, TeamPlan};
 use super::workspace::PlanWorkspace;
 use crate::numeric::random::draw_position;
 use crate::numeric::sparse::mass;
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::TeamOccupancy;
 use crate::team::tuning::{CHAINED_PROBE_SHARE, FOLLOWING_PROBE_SHARE};
 
 /// A way into a stage or a node: a route or an edge that can occur.
@@ -63,7 +63,7 @@ pub(super) fn occupy(workspace: &mut PlanWorkspace, layer: &[Stage], next: &mut 
 fn gather_arrivals(
     workspace: &mut PlanWorkspace,
     layer: &[Stage],
-    arrivals: &[Vec<Occupancy>],
+    arrivals: &[Vec<TeamOccupancy>],
     next: &mut [Stage],
 ) {
     let shapes: Vec<_> = next.iter().map(Stage::shape).collect();
@@ -78,7 +78,7 @@ fn gather_arrivals(
         }
     }
     for ((stage, parts), shape) in next.iter_mut().zip(&mut parts).zip(&shapes) {
-        stage.occupancy = Arc::new(Occupancy::gather(parts, shape, &mut workspace.sums));
+        stage.occupancy = Arc::new(TeamOccupancy::gather(parts, shape, &mut workspace.sums));
         workspace.charge(40 * parts.len() + 4 * stage.occupancy.entries());
     }
 }
@@ -311,7 +311,7 @@ fn reroute(layer: &mut [Stage], split: &Split) -> Vec<Vec<bool>> {
 }
 
 /// One agent's edges that `arrived` along a route.
-fn edges_of(route: &Way, rules: &AgentRules, arrived: &Occupancy, agent: usize) -> Vec<Way> {
+fn edges_of(route: &Way, rules: &AgentRules, arrived: &TeamOccupancy, agent: usize) -> Vec<Way> {
     let mut masses = vec![None; rules.links.len()];
     for row in arrived.rows() {
         *masses[row.labels[agent]].get_or_insert(0.0) += row.mass;

@@ -4,7 +4,7 @@ use rand::rngs::ChaCha8Rng;
 
 use crate::numeric::numbering::Shape;
 use crate::numeric::random::draw_position;
-use crate::team::occupancy::{Occupancy, first_best};
+use crate::team::occupancy::{TeamOccupancy, first_best};
 use crate::team::prescription::prescribed;
 use crate::team::tuning::GAME_RESPONSE_ROUNDS;
 
@@ -40,7 +40,7 @@ impl Payoffs for Listed<'_> {
 
 /// A game whose tuples of types are the rows of an occupancy.
 pub(super) struct Game<'a, P> {
-    pub rows: &'a Occupancy,
+    pub rows: &'a TeamOccupancy,
     pub choices: &'a Shape,
     pub payoffs: P,
     /// Payoffs closer than this, times their probability, count as equal.

@@ -3,12 +3,12 @@
 use super::game::{Game, Listed, Payoffs, Strategy};
 use super::plan::{Stage, StageValues};
 use super::workspace::PlanWorkspace;
-use crate::team::occupancy::{Occupancy, first_best};
+use crate::team::occupancy::{TeamOccupancy, first_best};
 use crate::team::tuning::MOST_KICKED_ROWS;
 
 /// The payoffs Σₛ b(s)·V(s, joint node), worked out as they are read.
 struct Expected<'a> {
-    rows: &'a Occupancy,
+    rows: &'a TeamOccupancy,
     values: &'a StageValues,
     /// `[state]`: its best joint node, and that node's value.
     best: Vec<(usize, f64)>,
@@ -97,7 +97,7 @@ pub(super) fn choose_links(
 /// is seen not to pass `bar`.
 fn link_to(
     workspace: &mut PlanWorkspace,
-    arrived: &Occupancy,
+    arrived: &TeamOccupancy,
     target: &Stage,
     strategy: &mut Strategy,
     kicks: usize,

@@ -25,5 +25,5 @@ mod worker;
 mod workspace;
 
 pub(super) use plan::TeamPlan;
-pub(super) use portfolio::{Portfolio, SearchEffort};
+pub(super) use portfolio::{PlanPortfolio, SearchEffort};
 pub(super) use room::{endless, planning_dynamics};

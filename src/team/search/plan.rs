@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::controller::Node;
 use crate::numeric::numbering::{Numbering, Shape};
 use crate::team::dynamics::TeamDynamics;
-use crate::team::occupancy::{Occupancy, WeightedStates, likeliest};
+use crate::team::occupancy::{TeamOccupancy, WeightedStates, likeliest};
 use crate::team::policy::{AgentPolicy, CommonState, Start, TeamPolicy};
 
 /// One agent's prescription and automaton in one common state. Its private states are *nodes*,
@@ -120,7 +120,7 @@ pub(super) struct Stage {
     /// Whether the routes and links were chosen for the layer that now follows.
     pub linked: bool,
     /// What the rules are optimised for; undiscounted.
-    pub occupancy: Arc<Occupancy>,
+    pub occupancy: Arc<TeamOccupancy>,
     pub values: Arc<StageValues>,
     /// Beliefs that a change in earlier steps could lead to. Spare nodes are made for them.
     pub probes: Vec<Vec<(usize, f64)>>,
@@ -161,7 +161,7 @@ impl Stage {
 
     /// The most nodes of one agent that can occur.
     pub fn nodes_in_use(&self) -> usize {
-        let names = Occupancy::clone(&self.occupancy).renumber();
+        let names = TeamOccupancy::clone(&self.occupancy).renumber();
         names.iter().map(Vec::len).max().unwrap_or(0)
     }
 

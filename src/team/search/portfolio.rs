@@ -27,7 +27,7 @@ use crate::team::tuning::{
 
 /// Workers that work side by side, in rounds. What they find depends on how many they are, and
 /// not on the threads that run them.
-pub(crate) struct Portfolio<'a> {
+pub(crate) struct PlanPortfolio<'a> {
     dynamics: &'a TeamDynamics,
     budgets: &'a Budgets,
     extent: Extent,
@@ -53,7 +53,7 @@ pub(crate) struct SearchEffort {
     pub trials: usize,
 }
 
-impl<'a> Portfolio<'a> {
+impl<'a> PlanPortfolio<'a> {
     pub fn new(
         dynamics: &'a TeamDynamics,
         budgets: &'a Budgets,

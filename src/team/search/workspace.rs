@@ -10,9 +10,9 @@ use super::guide::GuidedReward;
 use super::plan::Stage;
 use super::room::Room;
 use crate::numeric::sparse::Accumulator;
-use crate::team::dynamics::{Outcomes, TeamDynamics};
+use crate::team::dynamics::{JointOutcomes, TeamDynamics};
 use crate::team::fixed_memory::FixedMemory;
-use crate::team::occupancy::Occupancy;
+use crate::team::occupancy::TeamOccupancy;
 use crate::team::stopping::Stopped;
 
 /// One thread's means of improving plans.
@@ -30,7 +30,7 @@ pub(super) struct PlanWorkspace<'a> {
     /// Arithmetic done so far, roughly. It stands in for time wherever results must repeat.
     pub work: u64,
     pub stopped: Stopped<'a>,
-    pub outcomes: Outcomes,
+    pub outcomes: JointOutcomes,
     pub sums: Accumulator,
 }
 
@@ -51,7 +51,7 @@ impl<'a> PlanWorkspace<'a> {
             rng,
             work: 0,
             stopped,
-            outcomes: Outcomes::new(dynamics),
+            outcomes: JointOutcomes::new(dynamics),
             sums: Accumulator::new(dynamics.states),
         }
     }
@@ -76,11 +76,11 @@ impl<'a> PlanWorkspace<'a> {
     }
 
     /// For each signal, what arrives with it. The private states of the result are edges.
-    pub fn arrivals(&mut self, stage: &Stage) -> Vec<Occupancy> {
+    pub fn arrivals(&mut self, stage: &Stage) -> Vec<TeamOccupancy> {
         let dynamics = self.dynamics;
         let action = |nodes: &[usize]| stage.action(nodes, &dynamics.actions);
         let arrivals = self.outcomes.arrivals(dynamics, &stage.occupancy, action);
-        let size = |arrived: &Occupancy| 6 * arrived.entries() + 40 * arrived.masses().len();
+        let size = |arrived: &TeamOccupancy| 6 * arrived.entries() + 40 * arrived.masses().len();
         self.charge(arrivals.iter().map(size).sum());
         arrivals
     }
@@ -91,8 +91,8 @@ impl<'a> PlanWorkspace<'a> {
     }
 
     /// The occupancy of the first stage.
-    pub fn start(&self) -> Arc<Occupancy> {
-        Arc::new(Occupancy::single(
+    pub fn start(&self) -> Arc<TeamOccupancy> {
+        Arc::new(TeamOccupancy::single(
             self.dynamics.agents(),
             &self.dynamics.start,
         ))
