@@ -1,4 +1,4 @@
-"""When to screen for a cancer that grows unseen, with three tests a lifetime on average.
+"""When to screen for a cancer that grows unseen, with at most three tests a lifetime on average.
 
 Health is discounted and tests are counted plainly. The numbers are made up, and are no medical advice.
 """
@@ -54,6 +54,5 @@ model = pga.Model.from_function(
 solution = pga.solve(model, deterministic=True, patience=10)
 never = pga.solve(model.with_budget("tests", 0))
 tests = solution.costs["tests"]
-print(f"{tests.value:.2f} tests gain {365 * (solution.value - never.value):.1f} healthy days")
-print(f"one more would gain about {365 * (tests.price or 0):.1f}\n")
+print(f"{tests.value:.2f} tests gain {365 * (solution.value - never.value):.1f} healthy days\n")
 print(solution.policy.export("table", first_step=FIRST_AGE))

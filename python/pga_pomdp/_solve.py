@@ -134,6 +134,8 @@ def solve(
             callback_of(progress),
         )
         solution = replace(solution_of(model, parts), errors=errors, paper_gaps=gaps)
+        if solution.note is not None:
+            solution = replace(solution, note=f"{solution.note} Or let the team remember more.")
         return unless_interrupted(solution, interrupted)
     job = _job(model, options, init, changes)
     parts, interrupted = job.run_spread(spread) if spread else job.run(callback_of(progress))

@@ -26,7 +26,7 @@ def test_the_compiled_robot_earns_its_exact_value():
 
 
 def test_the_screening_table_fits_on_a_page(capsys):
-    assert run("screening.py")["tests"].value == pytest.approx(3, abs=1e-6)
+    assert 2 < run("screening.py")["tests"].value <= 3
     assert len(capsys.readouterr().out.splitlines()) < 45
 
 

@@ -15,13 +15,14 @@ FORGETTING = PROBLEMS / "forgetting.dpomdp"
 
 def test_the_program_the_ascent_and_the_coordinator_agree():
     team = pga.Model.read(FORGETTING)
-    coordinator = pga.Coordinator(team, "window:1")
+    coordinator = pga.Coordinator(team, "window:0")
     carried_out = coordinator.policy(pga.solve(coordinator.model))
     program, ascent = pga.dp(team, "window:1"), pga.solve(team, private="window:1")
     for policy in (program, ascent, carried_out):
         assert pga.evaluate(team, policy).value == pytest.approx(0.5)
     assert (program.errors["epsilon_p"], ascent.bound) == pytest.approx((0, 1))
     assert (pga.dp(team).value, pga.solve(team).value) == pytest.approx((1, 1))
+    assert "remember more" in ascent.note
     assert pga.dp(team, errors=False).errors is None
     assert len(coordinator.prescription(0)) == 2
 
@@ -48,4 +49,4 @@ def test_mistakes_are_named():
     with pytest.raises(pga.Error, match="common needs private"):
         pga.solve(FORGETTING, common="history")
     with pytest.raises(pga.Error, match="out of range"):
-        pga.Coordinator(FORGETTING, "window:1").prescription(10**9)
+        pga.Coordinator(FORGETTING, "window:0").prescription(10**9)

@@ -94,6 +94,10 @@ impl Model {
     pub fn with_start(&self, mut start: Vec<f64>) -> Result<Self> {
         normalise_start(&mut start, self.states())?;
         let names = self.state_names();
+        if let Some(gaps) = &self.gaps {
+            let forbidden = |action, state| self.is_forbidden(action, state);
+            gaps.check(self.spaces(), &self.dynamics.transitions, &start, forbidden)?;
+        }
         let firsts = self.first_observations().to_vec();
         let mut model = self.clone();
         model.dynamics = Arc::new(Dynamics {

@@ -18,7 +18,7 @@ use crate::model_args::check_spared;
 use crate::output::{Facts, Output, against_budget, cost_label, number, rounded};
 use crate::search_args::SearchArgs;
 use crate::task_args::TaskArgs;
-pub use crate::verdict::{exit_status, status};
+use crate::verdict::{exit_status, status};
 use crate::watch::Watch;
 
 /// Find a policy that keeps the budgets and has a high value
@@ -85,7 +85,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     // The report is printed even if a file cannot be saved.
     let saved = args.save(&task, &solution);
     let (report, branches) = (&solution.report, &task.branches(&solution.policy)?);
-    let note = advice(report, &options);
+    let note = advice(report, &options).map(|note| match args.private {
+        Some(_) => note + " Or let the team remember more.",
+        None => note,
+    });
     let result = &SolveResult {
         report,
         losses,

@@ -171,3 +171,15 @@ fn changed_models_share_their_matrices() {
     assert!(model.with_start(vec![0.5, 0.4]).is_err());
     assert!(model.with_rewards(vec![vec![0.0; 2]; 2]).is_err());
 }
+
+#[test]
+fn a_new_start_may_not_use_rows_that_were_left_out() {
+    let model = parse(
+        "discount: 0.5\nstates: a b\nactions: 1\nobservations: 1\nstart: a\nT: 0 : a : a 1\nO: * : * : * 1\n",
+    );
+    let error = model.with_start(vec![0.0, 1.0]).unwrap_err();
+    assert!(
+        error.to_string().contains("from state `b` are missing"),
+        "{error}"
+    );
+}

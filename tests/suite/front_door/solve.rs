@@ -73,3 +73,17 @@ fn a_poor_result_says_what_to_try() {
     let impossible = text(&["solve", "problems/tiger.cpomdp", "--budget", "listens=-1"]);
     assert!(impossible.contains("Relax a budget"), "{impossible}");
 }
+
+#[test]
+fn the_command_holds_a_compression_fixed() {
+    let result = json_of(&[
+        "solve",
+        "problems/forgetting.dpomdp",
+        "--private",
+        "window:1",
+    ]);
+    assert_eq!(result["value"], 0.5);
+    assert!(result.get("errors").is_some() && result["note"].is_string());
+    let lone = pga(&["solve", "problems/forgetting.dpomdp", "--common", "history"]).output();
+    assert_eq!(lone.unwrap().status.code(), Some(2));
+}
