@@ -5,7 +5,7 @@
 use std::time::Instant;
 
 use pga_pomdp::Result;
-use pga_pomdp::model::function::{FunctionOptions, Outcomes, StepFunction, build_model};
+use pga_pomdp::model::function::{FunctionOptions, StepFunction, StepOutcomes, build_model};
 
 const WIDTH: i32 = 400;
 const HEIGHT: i32 = 250;
@@ -32,7 +32,7 @@ impl StepFunction for Walk {
         &(x, y): &(i32, i32),
         &push: &i32,
         _: usize,
-        outcomes: &mut Outcomes<(i32, i32), i32>,
+        outcomes: &mut StepOutcomes<(i32, i32), i32>,
     ) -> Result<()> {
         for (dx, dy) in [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)] {
             let (x, y) = (

@@ -7,7 +7,6 @@ the users who get least, and the mean of its policies tends to the best worst-ca
 
 import itertools
 import math
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,7 +30,7 @@ def step(channels: tuple[int, ...], user: str) -> Iterator[pga.Outcome]:
 model = pga.Model.from_function(step, start={(1, 1, 1): 1}, actions=USERS, discount=DISCOUNT)
 packets = np.array([model.arrays().costs[user] for user in USERS])
 
-started, solution = time.perf_counter(), None
+solution = None
 weights, shares, bound = np.full(len(USERS), 1 / len(USERS)), [], math.inf
 for _ in range(ROUNDS):
     weighted = model.with_rewards(np.tensordot(weights, packets, axes=1))
@@ -46,4 +45,3 @@ for _ in range(ROUNDS):
 for label, row in ("first policy", shares[0]), ("mean policy", np.mean(shares, axis=0)):
     print(f"{label:13}", *(f"{user} {share:.3f}" for user, share in zip(USERS, row, strict=True)))
 print(f"no schedule gives everyone more than {bound:.3f}")
-print(f"{ROUNDS} solves took {time.perf_counter() - started:.1f} s")

@@ -13,18 +13,15 @@ PROBLEMS = Path(__file__).parents[2] / "problems"
 FORGETTING = PROBLEMS / "forgetting.dpomdp"
 
 
-def test_the_program_the_ascent_and_the_coordinator_agree():
+def test_the_program_and_the_ascent_agree():
     team = pga.Model.read(FORGETTING)
-    coordinator = pga.Coordinator(team, "window:0")
-    carried_out = coordinator.policy(pga.solve(coordinator.model))
     program, ascent = pga.dp(team, "window:1"), pga.solve(team, private="window:1")
-    for policy in (program, ascent, carried_out):
+    for policy in (program, ascent):
         assert pga.evaluate(team, policy).value == pytest.approx(0.5)
     assert (program.errors["epsilon_p"], ascent.bound) == pytest.approx((0, 1))
     assert (pga.dp(team).value, pga.solve(team).value) == pytest.approx((1, 1))
     assert "remember more" in ascent.note
     assert pga.dp(team, errors=False).errors is None
-    assert len(coordinator.prescription(0)) == 2
 
 
 def test_automata_are_a_compression():
@@ -32,6 +29,10 @@ def test_automata_are_a_compression():
     automata = [keeps_first_bit, pga.Automaton(0, [[[0, 0, 0]]])]
     assert pga.dp(FORGETTING, automata).value == pytest.approx(1)
     assert pga.solve(FORGETTING, private=automata, common="history").value == pytest.approx(1)
+    coordinator = pga.Coordinator(FORGETTING, automata)
+    carried_out = coordinator.policy(pga.solve(coordinator.model))
+    assert pga.evaluate(FORGETTING, carried_out).value == pytest.approx(1)
+    assert [len(part) for part in coordinator.prescription(0)] == [3, 1]
 
 
 @pytest.mark.skipif("PGA" not in os.environ, reason="PGA does not name the command")

@@ -9,7 +9,9 @@ use pyo3::types::{PyDict, PyList, PyMapping, PyString, PyTuple};
 use super::convert::name_of;
 use super::model::PyModel;
 use crate::model::Sense;
-use crate::model::function::{AddedOutcome, FunctionOptions, Outcomes, StepFunction, build_model};
+use crate::model::function::{
+    AddedOutcome, FunctionOptions, StepFunction, StepOutcomes, build_model,
+};
 
 /// The arguments of `Model.from_function`.
 #[derive(FromPyObject)]
@@ -81,7 +83,7 @@ impl<'py> PythonFunction<'py> {
     fn add(
         &self,
         outcome: &Bound<'py, PyAny>,
-        outcomes: &mut Outcomes<usize, usize>,
+        outcomes: &mut StepOutcomes<usize, usize>,
     ) -> PyResult<()> {
         let Some(fields) = outcome
             .cast::<PyTuple>()
@@ -138,7 +140,7 @@ impl StepFunction for PythonFunction<'_> {
         &state: &usize,
         &action: &usize,
         time: usize,
-        outcomes: &mut Outcomes<usize, usize>,
+        outcomes: &mut StepOutcomes<usize, usize>,
     ) -> crate::Result<()> {
         self.catching(|| {
             let (state, action) = (

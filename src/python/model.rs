@@ -40,7 +40,7 @@ impl PyModel {
 /// The dictionary of changes to a model.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Changes {
+struct ModelChanges {
     costs: Option<PathBuf>,
     cost_below: Option<f64>,
     budgets: Vec<(String, f64)>,
@@ -52,7 +52,7 @@ struct Changes {
 }
 
 fn options(changes: &Bound<'_, PyAny>) -> PyResult<ModelOptions> {
-    let changes: Changes = from_python(changes)?;
+    let changes: ModelChanges = from_python(changes)?;
     Ok(ModelOptions {
         costs: changes.costs,
         cost_below: changes.cost_below,

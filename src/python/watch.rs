@@ -27,12 +27,12 @@ pub(super) fn own_threads() -> Option<usize> {
     (std::process::id() != *HOME).then(cores)
 }
 
-struct Relay<'a> {
+struct ProgressRelay<'a> {
     sender: Sender<Progress>,
     stop: &'a AtomicBool,
 }
 
-impl Observer for Relay<'_> {
+impl Observer for ProgressRelay<'_> {
     fn progress(&self, progress: &Progress) {
         _ = self.sender.send(*progress);
     }
@@ -61,8 +61,8 @@ pub(super) fn watched<T: Send>(
     let result = py.detach(|| {
         std::thread::scope(|scope| {
             let (sender, receiver) = channel();
-            let worker =
-                scope.spawn(move || on_threads(own_threads(), || work(&Relay { sender, stop })));
+            let worker = scope
+                .spawn(move || on_threads(own_threads(), || work(&ProgressRelay { sender, stop })));
             loop {
                 let progress = match receiver.recv_timeout(TICK) {
                     Err(RecvTimeoutError::Disconnected) => break worker.join(),

@@ -1,6 +1,6 @@
 //! A breadth-first search over the function's states.
 
-use super::step::{FunctionOptions, Outcomes, StepFunction};
+use super::step::{FunctionOptions, StepFunction, StepOutcomes};
 use super::table::{ListedOutcome, OutcomeTable};
 use crate::error::ensure;
 use crate::model::limits::{self, Limit};
@@ -33,7 +33,7 @@ pub(super) struct Listing<F: StepFunction> {
     pub table: OutcomeTable,
     /// Whether some place was left unexplored because the horizon ends there.
     pub meets_horizon: bool,
-    given: Outcomes<F::State, F::Observation>,
+    given: StepOutcomes<F::State, F::Observation>,
     /// `[given outcome][payoff]`
     amounts: Vec<f64>,
     /// The given outcomes that can happen, in numbers, each with its position among the given.
@@ -50,7 +50,7 @@ impl<F: StepFunction> Listing<F> {
             observations: Numbering::default(),
             table: OutcomeTable::default(),
             meets_horizon: false,
-            given: Outcomes::new(),
+            given: StepOutcomes::new(),
             amounts: Vec::new(),
             numbered: Vec::new(),
         };

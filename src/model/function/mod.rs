@@ -3,7 +3,7 @@
 //! Implement [`StepFunction`] over your own types, and [`build_model`] lists the states that can be reached.
 //!
 //! ```
-//! use pga_pomdp::model::function::{FunctionOptions, Outcomes, StepFunction, build_model};
+//! use pga_pomdp::model::function::{FunctionOptions, StepOutcomes, StepFunction, build_model};
 //!
 //! /// A queue of at most 3 jobs, of which only "busy" or "idle" is seen. Serving takes power.
 //! struct Queue;
@@ -26,7 +26,7 @@
 //!         &jobs: &u8,
 //!         &action: &&'static str,
 //!         _time: usize,
-//!         outcomes: &mut Outcomes<u8, &'static str>,
+//!         outcomes: &mut StepOutcomes<u8, &'static str>,
 //!     ) -> pga_pomdp::Result<()> {
 //!         let serves = action == "serve";
 //!         for (arrivals, probability) in [(0, 0.6), (1, 0.4)] {
@@ -61,7 +61,7 @@ mod table;
 
 #[cfg(feature = "python")]
 pub(crate) use listing::OUTCOMES;
-pub use step::{AddedOutcome, FunctionOptions, Outcomes, StepFunction};
+pub use step::{AddedOutcome, FunctionOptions, StepFunction, StepOutcomes};
 
 use super::Model;
 use crate::Result;

@@ -31,7 +31,7 @@ pub trait StepFunction {
         state: &Self::State,
         action: &Self::Action,
         time: usize,
-        outcomes: &mut Outcomes<Self::State, Self::Observation>,
+        outcomes: &mut StepOutcomes<Self::State, Self::Observation>,
     ) -> Result<()>;
 
     /// Whether the model keeps the time, and so has a copy of each state for each step.
@@ -100,7 +100,7 @@ impl Default for FunctionOptions {
 
 /// The outcomes of one state and action.
 #[derive(Debug)]
-pub struct Outcomes<S, O> {
+pub struct StepOutcomes<S, O> {
     pub(super) list: Vec<GivenOutcome<S, O>>,
     /// The position in `list`, the payoff and its amount. Payoff 0 is the reward.
     pub(super) payments: Vec<(usize, usize, f64)>,
@@ -118,9 +118,9 @@ pub(super) struct GivenOutcome<S, O> {
 
 /// The outcome that was added last. It pays nothing and does not end the episode, unless told to.
 #[derive(Debug)]
-pub struct AddedOutcome<'a, S, O>(&'a mut Outcomes<S, O>);
+pub struct AddedOutcome<'a, S, O>(&'a mut StepOutcomes<S, O>);
 
-impl<S, O> Outcomes<S, O> {
+impl<S, O> StepOutcomes<S, O> {
     pub(super) fn new() -> Self {
         Self {
             list: Vec::new(),

@@ -3,7 +3,7 @@
 use approx::assert_relative_eq;
 use pga_pomdp::controller::{Controller, Node, evaluate};
 use pga_pomdp::model::function::{
-    FunctionModel, FunctionOptions, Outcomes, StepFunction, build_model,
+    FunctionModel, FunctionOptions, StepFunction, StepOutcomes, build_model,
 };
 use pga_pomdp::{Error, Options, Result, solve};
 use rand::rngs::ChaCha8Rng;
@@ -49,7 +49,7 @@ impl<F: Fn(usize, usize, usize) -> Vec<Listed>> StepFunction for Numbered<F> {
         &s: &usize,
         &a: &usize,
         t: usize,
-        outcomes: &mut Outcomes<usize, usize>,
+        outcomes: &mut StepOutcomes<usize, usize>,
     ) -> Result<()> {
         for (probability, next, seen, reward, done) in (self.step)(s, a, t) {
             let outcome = outcomes.add(probability, next, seen);
@@ -105,7 +105,7 @@ impl StepFunction for Tiger {
         &left: &bool,
         &action: &&str,
         _: usize,
-        outcomes: &mut Outcomes<bool, &str>,
+        outcomes: &mut StepOutcomes<bool, &str>,
     ) -> Result<()> {
         for (heard_left, heard) in [(true, "left"), (false, "right")] {
             if action == "listen" {
