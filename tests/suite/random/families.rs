@@ -50,6 +50,55 @@ fn distant_reward(rng: &mut ChaCha8Rng) -> (ModelBuilder, f64) {
     (builder, last as f64)
 }
 
+/// One of several doors at the right end of a hall hides the prize. A sign at the left end tells which.
+fn clue(rng: &mut ChaCha8Rng) -> (ModelBuilder, f64) {
+    let (doors, to_sign, to_doors) = (
+        rng.random_range(2..5),
+        rng.random_range(2..12),
+        rng.random_range(1..8),
+    );
+    let cells = to_sign + to_doors + 1;
+    let (left, ended) = (0, doors * cells);
+    let mut builder = start(ended + 1, 2 + doors, 1 + doors, 2 * cells);
+    let begins = |state: usize| state < ended && state % cells == to_sign;
+    builder.start(
+        (0..=ended)
+            .map(|state| f64::from(begins(state)) / doors as f64)
+            .collect(),
+    );
+    for state in 0..=ended {
+        let (prize, cell) = (state / cells, state % cells);
+        for action in 0..2 + doors {
+            let next = match action {
+                _ if state == ended => ended,
+                0 => state - usize::from(cell > 0),
+                1 => state + usize::from(cell + 1 < cells),
+                _ if cell + 1 < cells => state,
+                door => {
+                    builder.reward(
+                        Steps::new(action, state),
+                        if door - 2 == prize { 1.0 } else { -1.0 },
+                    );
+                    ended
+                }
+            };
+            builder.transition(action, state, next, 1.0);
+            builder.observation(
+                action,
+                state,
+                if cell == 0 && state < ended {
+                    1 + prize
+                } else {
+                    0
+                },
+                1.0,
+            );
+        }
+    }
+    builder.cost(EFFORT, Steps::new(left, ALL), 1.0);
+    (builder, to_sign as f64)
+}
+
 /// A combination lock that shows nothing. A wrong key resets it, and key 0 pays a little at the start.
 fn lock(rng: &mut ChaCha8Rng) -> (ModelBuilder, f64) {
     let (length, keys) = (rng.random_range(8..250), rng.random_range(3..6));
@@ -72,6 +121,42 @@ fn lock(rng: &mut ChaCha8Rng) -> (ModelBuilder, f64) {
         .reward(Steps::new(0, 0), 0.05)
         .reward(Steps::new(ALL, length), 1.0);
     (builder, 0.5 * length as f64)
+}
+
+/// A plant rarely raises one of several alarms, once. Each needs its own sequence of actions at once,
+/// or the plant is lost.
+fn rare_event(rng: &mut ChaCha8Rng) -> (ModelBuilder, f64) {
+    let (alarms, steps, actions) = (rng.random_range(1..4), rng.random_range(2..7), 4);
+    let chance = 10_f64.powf(rng.random_range(-6.0..-2.5));
+    let lost = 1 + alarms * steps;
+    let mut builder = start(lost + 1, actions, 1 + alarms, 20);
+    let remedy: Vec<usize> = (0..lost).map(|_| rng.random_range(1..actions)).collect();
+    for action in 0..actions {
+        builder
+            .transition(action, 0, 0, 1.0 - alarms as f64 * chance)
+            .observation(action, 0, 0, 1.0);
+        builder
+            .transition(action, lost, lost, 1.0)
+            .observation(action, lost, 0, 1.0);
+        for (state, &remedy) in remedy.iter().enumerate().skip(1) {
+            let (alarm, step) = ((state - 1) / steps, (state - 1) % steps);
+            let next = if action != remedy {
+                lost
+            } else {
+                (state + 1) * usize::from(step + 1 < steps)
+            };
+            builder.transition(action, state, next, 1.0);
+            builder.observation(action, state, if step == 0 { 1 + alarm } else { 0 }, 1.0);
+            if step == 0 {
+                builder.transition(action, 0, state, chance);
+            }
+        }
+        builder.cost(EFFORT, Steps::new(action, ALL), f64::from(action > 0));
+    }
+    builder
+        .reward(Steps::new(0, 0), 1.0)
+        .reward(Steps::new(ALL, lost), -0.005 / chance);
+    (builder, 60.0 * chance * (alarms * steps) as f64)
 }
 
 /// `family` also gives about the effort of the best policy. Odd seeds get a budget of a part of that.
@@ -109,6 +194,16 @@ fn the_gap_closes_on_distant_rewards() {
 }
 
 #[test]
+fn the_gap_closes_on_clues() {
+    assert_gap_closes("clue", clue);
+}
+
+#[test]
 fn the_gap_closes_on_locks() {
     assert_gap_closes("lock", lock);
+}
+
+#[test]
+fn the_gap_closes_on_rare_events() {
+    assert_gap_closes("rare", rare_event);
 }
