@@ -101,7 +101,7 @@ pub(super) const MOST_PIVOTS: usize = 40;
 /// Points tried on one line: enough for bisection to reach the last bit.
 pub(super) const LINE_STEPS: usize = 80;
 /// A line search ends when this share of its first slope is left; a new Newton direction then gains more.
-pub(super) const REMAINING_SLOPE: f64 = 0.05;
+pub(super) const REMAINING_SLOPE: f64 = 0.25;
 /// The same with one budget, where the line is the whole problem.
 pub(super) const REMAINING_SLOPE_ALONE: f64 = 1e-9;
 /// The factor by which a line search reaches further where the dual function has no curvature.
