@@ -9,6 +9,7 @@ use super::optimizer::LocalOptimizer;
 use super::policy_iteration::PointBasedIteration;
 use super::sampler::Waypoint;
 use super::tuning::*;
+use super::workspace::solver_with_deadline;
 use crate::controller::chain::{Accuracy, ChainSolver, PolicyGraph};
 use crate::model::lowering::Criterion;
 use crate::pga::Values;
@@ -58,7 +59,7 @@ impl<'a> IterationWorker<'a> {
             pool,
             prices,
             optimizer,
-            solver: ChainSolver::new(context.compiled, Accuracy::Tight),
+            solver: solver_with_deadline(context, Accuracy::Tight),
             certified: best.clone(),
             is_pending: false,
             next_certificate: 0,

@@ -124,7 +124,6 @@ fn search(
             Method::Search => {
                 let beginning = match init {
                     Some(init) => Beginning::Warm(graph(init)?),
-                    None if reactive::suits(&compiled) => Beginning::Cold,
                     None => match discount_continuation::start(&context, solve_centralised)? {
                         Some(start) => Beginning::Continued(graph(&start)?),
                         None => Beginning::Cold,

@@ -10,6 +10,7 @@ use super::tuning::*;
 use super::workspace::Workspace;
 use crate::bound::Relaxation;
 use crate::controller::chain::{Accuracy, ActionEntry, CompiledModel, Edge, PolicyGraph};
+use crate::model::lowering::Criterion;
 use crate::numeric::random::generator;
 use crate::numeric::simd::flat;
 use crate::run::Context;
@@ -27,7 +28,10 @@ pub(super) fn suits(compiled: &CompiledModel) -> bool {
             edges += compiled.steps();
         }
     }
-    recognised >= RECOGNISED_SHARE * states && edges <= MOST_REACTIVE_EDGES
+    // Without a discount the first rounds of a search are slow, and any sensible start saves some.
+    let is_promising =
+        recognised >= RECOGNISED_SHARE * states || compiled.criterion == Criterion::Total;
+    is_promising && edges <= MOST_REACTIVE_EDGES
 }
 
 /// The best lottery between reactive controllers, and the prices of the budgets.

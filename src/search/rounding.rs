@@ -129,7 +129,24 @@ pub(super) fn mutated(
     let mut graph = graph.clone();
     graph.drop_candidates();
     for _ in 0..rng.random_range(1..=MUTATIONS) {
-        let node = rng.random_range(0..graph.nodes.len());
+        let mut node = rng.random_range(0..graph.nodes.len());
+        // Half the time only one way into a node changes, so that histories which shared it can part.
+        let inbound = graph
+            .edge_lists()
+            .flatten()
+            .filter(|edge| edge.node as usize == node)
+            .count();
+        if inbound > 1 && rng.random() {
+            let (original, chosen) = (graph.nodes[node].clone(), rng.random_range(0..inbound));
+            let copy = graph.push(original.step, original.branches);
+            let edge = graph
+                .edge_lists()
+                .flatten()
+                .filter(|edge| edge.node as usize == node)
+                .nth(chosen);
+            edge.into_iter().for_each(|edge| edge.node = copy);
+            node = copy as usize;
+        }
         let action = rng.random_range(0..compiled.actions.len() as u32);
         let entry = &mut graph.nodes[node].branches[0];
         let possible = (0..compiled.model.observations() as u32)
