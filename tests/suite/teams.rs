@@ -329,7 +329,12 @@ fn public_models_reach_their_reference_values() {
             fields[3].parse().ok(),
         );
         let (value, sign) = (fields[4].parse::<f64>().unwrap(), model.sense().sign());
-        let report = solve(&model, &until(value - sign * 1e-4 * value.abs())).report;
+        // A limit keeps the search going where it would stall below the best known value.
+        let options = Options {
+            time_limit: Some(Duration::from_secs(120)),
+            ..until(value - sign * 1e-4 * value.abs())
+        };
+        let report = solve(&model, &options).report;
         assert!(
             sign * (report.value - value) >= -1e-4 * value.abs(),
             "{line}: {}",

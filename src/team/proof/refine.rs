@@ -6,7 +6,7 @@
 //! as much as would prune it, and within an allowance that shrinks with their probability.
 
 use super::store::{
-    Halt, Heuristic, PartialNode, RevealedPart, Subproblem, Subproblems, Transition,
+    Heuristic, PartialNode, ProofHalt, RevealedPart, Subproblem, Subproblems, Transition,
 };
 use super::successors::signal_outcomes;
 use crate::numeric::sparse::mass;
@@ -161,7 +161,7 @@ pub(super) fn refine(
     };
     store.depth += 1;
     if store.depth > DEEPEST_PROOF {
-        store.halt = Some(Halt::TooLarge);
+        store.halt = Some(ProofHalt::TooLarge);
     }
     let is_whole = path.assigned.len() == store.problems[path.problem].slots();
     if store.nodes[node].below == 0 && !is_done(store) && allowance.expansions > 0 {
@@ -195,7 +195,7 @@ fn expand(store: &mut Subproblems, path: &mut TreePath, node: usize) {
         };
         let reward = problem.occupancy.rows().map(earned).sum();
         let Some(outcomes) = signal_outcomes(store, path.problem, &path.assigned) else {
-            store.halt = Some(Halt::TooLarge);
+            store.halt = Some(ProofHalt::TooLarge);
             return;
         };
         let to = outcomes

@@ -6,7 +6,7 @@
 
 use super::policy::solved_policy;
 use super::refine::{SearchAllowance, TreePath, refine};
-use super::store::{Halt, Subproblems};
+use super::store::{ProofHalt, Subproblems};
 use super::successors::first_problem;
 use crate::team::compression::Automata;
 use crate::team::dynamics::TeamDynamics;
@@ -108,8 +108,8 @@ impl<'a> TeamProver<'a> {
                 self.search_belief(steps, state);
             }
             match self.store.halt.take() {
-                Some(Halt::Paused) => return,
-                Some(Halt::OutOfMemory) => self.store.clear(),
+                Some(ProofHalt::Paused) => return,
+                Some(ProofHalt::OutOfMemory) => self.store.clear(),
                 _ => {}
             }
             self.move_on();
@@ -216,11 +216,11 @@ impl<'a> TeamProver<'a> {
         self.bound = self.bound.min(store.nodes[root].bound);
         self.is_exact = store.nodes[root].is_exact;
         if self.is_exact {
-            store.halt = Some(Halt::Paused);
+            store.halt = Some(ProofHalt::Paused);
         }
         self.failures += usize::from(matches!(
             store.halt,
-            Some(Halt::OutOfMemory | Halt::TooLarge)
+            Some(ProofHalt::OutOfMemory | ProofHalt::TooLarge)
         ));
     }
 }

@@ -94,7 +94,7 @@ impl Subproblem {
 
 /// Why a search returns before it has done what it was asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Halt {
+pub(super) enum ProofHalt {
     /// Its work is used up, or it was told to stop. It can go on later.
     Paused,
     /// Its next subproblem is too large or too deep.
@@ -125,7 +125,7 @@ pub(crate) struct Subproblems<'a> {
     pub(super) work_limit: u64,
     /// The calls of the search that are under way.
     pub(super) depth: usize,
-    pub(super) halt: Option<Halt>,
+    pub(super) halt: Option<ProofHalt>,
     stopped: Stopped<'a>,
 }
 
@@ -171,11 +171,11 @@ impl<'a> Subproblems<'a> {
         let before = self.work;
         self.work += work as u64;
         if self.bytes > PROOF_BYTES {
-            self.halt = Some(Halt::OutOfMemory);
+            self.halt = Some(ProofHalt::OutOfMemory);
         } else if self.work > self.work_limit
             || (before >> 18 != self.work >> 18 && (self.stopped)())
         {
-            self.halt.get_or_insert(Halt::Paused);
+            self.halt.get_or_insert(ProofHalt::Paused);
         }
     }
 
