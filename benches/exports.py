@@ -1,4 +1,4 @@
-"""Times one step of the exported C, and has Storm check the exported Markov chains if stormpy is installed.
+"""Times one step of the exported C, and has Storm check the exported Markov chains if stormpy 2 is installed.
 
     python benches/exports.py target/release/pga [MODEL [OPTION...]]
 
@@ -16,7 +16,6 @@ from pathlib import Path
 CASES = [
     ["problems/tiger.cpomdp"],
     ["problems/tiger.cpomdp", "--horizon=6", "--budget=listens=3"],
-    ["problems/tiger.cpomdp", "--average", "--budget=listens=0.6"],
     ["problems/corridor-6.cpomdp", "--avoid=crash-*=0.02"],
     ["problems/rock-sample-3-2.cpomdp"],
     ["tests/data/door.drn", "--minimize=steps", "--until=won,lost", "--reach=won=0.9"],
@@ -54,7 +53,9 @@ def nanoseconds(source: Path, observations: int) -> str:
     text = source.read_text()
     seeing = "controller_reset_seeing" in text
     reset = "controller_reset_seeing(&c, noise, 0)" if seeing else "controller_reset(&c, noise)"
-    source.write_text(text + TIMER.replace("RESET", reset).replace("OBSERVATIONS", str(observations)))
+    source.write_text(
+        text + TIMER.replace("RESET", reset).replace("OBSERVATIONS", str(observations))
+    )
     program = source.with_suffix("")
     output("cc", "-std=c99", "-O2", "-Wall", "-Wextra", "-Werror", source, "-o", program)
     return output(program).split()[0]
@@ -69,7 +70,7 @@ def storm_error(chain: Path, figures: list[float]) -> str:
     errors = []
     for line, figure in zip(chain.read_text().splitlines()[1:], figures, strict=False):
         formula = stormpy.parse_properties(line.rsplit(": ", 1)[1])[0]
-        found = stormpy.model_checking(model, formula).at(0)
+        found = stormpy.model_checking(model, formula).get_value(0)
         errors.append(abs(found - figure) / max(abs(figure), 1e-9))
     return f"{max(errors):.1e}"
 
@@ -86,8 +87,13 @@ def main() -> None:
             output(pga, "export", model, policy, "--to=c", "-o", source)
             output(pga, "export", model, policy, "--to=drn", "-o", chain)
             step = nanoseconds(source, len(json.loads(policy.read_text())["observations"]))
-            error = storm_error(chain, [result["value"], *(cost["value"] for cost in result["costs"])])
-            print(f"| {' '.join([model, *options])} | {result['nodes']} | {step} | {error} |", flush=True)
+            error = storm_error(
+                chain, [result["value"], *(cost["value"] for cost in result["costs"])]
+            )
+            print(
+                f"| {' '.join([model, *options])} | {result['nodes']} | {step} | {error} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

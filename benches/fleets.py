@@ -43,7 +43,11 @@ C: spend : replace : failed : * : * {2 * price}
 
 def run(pga: str, title: str, models: list[Path], threads: int, copies: int = 1) -> None:
     """Solves one fleet with default settings, and prints its row."""
-    options = [f"--budget=spend={len(models) * copies}", f"--threads={threads}", f"--copies={copies}"]
+    options = [
+        f"--budget=spend={len(models) * copies}",
+        f"--threads={threads}",
+        f"--copies={copies}",
+    ]
     command = [pga, "fleet", *map(str, models), "--average", "--json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None

@@ -35,9 +35,6 @@ pub use solved_for::SolvedFor;
 #[cfg(feature = "plot")]
 pub(crate) use text::written;
 
-#[cfg(feature = "plot")]
-pub use crate::render::projections_svg;
-
 use crate::Result;
 use crate::model::Model;
 use cassandra::Costs;

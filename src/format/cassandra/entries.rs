@@ -5,7 +5,7 @@
 
 use super::fields::Field;
 use super::lexer::{Lexer, Word};
-use super::values::{Values, is_shorthand};
+use super::values::{EntryValues, is_shorthand};
 use crate::Result;
 use crate::error::ensure;
 use crate::format::set::Set;
@@ -84,7 +84,7 @@ impl Entries {
     ) -> Result<()> {
         let line = lexer.line();
         let given = self.read_fields(lexer, layout)?;
-        let mut values = Values::new(lexer, self.count_values(&layout[given..]));
+        let mut values = EntryValues::new(lexer, self.count_values(&layout[given..]));
         let columns = self.fields[layout[2]].len;
         let is_matrix = given == 1 && !values.lexer.words().next().is_some_and(is_shorthand);
         self.count_spread(if is_matrix {
@@ -143,7 +143,7 @@ impl Entries {
                 && given == 2
                 && lexer.words().take(2).count() == 1
                 && !lexer.at_line_end();
-        let mut values = Values::new(
+        let mut values = EntryValues::new(
             lexer,
             if single {
                 1

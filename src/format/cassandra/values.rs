@@ -12,13 +12,13 @@ pub(super) fn is_shorthand(word: Word) -> bool {
 }
 
 /// The values of one entry, of which there must be exactly as many as expected.
-pub(super) struct Values<'l, 'a> {
+pub(super) struct EntryValues<'l, 'a> {
     pub lexer: &'l mut Lexer<'a>,
     pub expected: usize,
     taken: usize,
 }
 
-impl<'l, 'a> Values<'l, 'a> {
+impl<'l, 'a> EntryValues<'l, 'a> {
     pub fn new(lexer: &'l mut Lexer<'a>, expected: usize) -> Self {
         Self {
             lexer,

@@ -17,7 +17,7 @@ use super::text;
 use crate::model::{FirstObservation, Model, ModelBuilder, Table, limits};
 use crate::{Error, Result};
 use network::Network;
-use rewards::{REWARDS, Rewards};
+use rewards::{REWARDS, RewardFunctions};
 use table::Spent;
 use variables::{Group, Role, Variables};
 use xml::Element;
@@ -71,7 +71,7 @@ struct Factored<'a> {
     start: Option<Network<'a>>,
     transitions: Network<'a>,
     observations: Network<'a>,
-    rewards: Rewards,
+    rewards: RewardFunctions,
 }
 
 impl<'a> Factored<'a> {
@@ -99,7 +99,7 @@ impl<'a> Factored<'a> {
         for network in [&transitions, &observations] {
             limits::NONZEROS.check_product(network.fewest_outcomes().chain([pairs]))?;
         }
-        let rewards = Rewards::read(root, variables, &observation, spent)?;
+        let rewards = RewardFunctions::read(root, variables, &observation, spent)?;
         Ok(Self {
             variables,
             action,

@@ -1,6 +1,6 @@
 //! A joint distribution that is the product of the `<CondProb>` tables of one section.
 
-use super::table::{Spent, Table};
+use super::table::{FactorTable, Spent};
 use super::variables::{Role, Variables};
 use super::xml::Element;
 use crate::error::ensure;
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// The distribution of some variables given their parents.
 struct Conditional {
-    table: Table,
+    table: FactorTable,
     /// For each distinct row, whether it sums to 1. One that does not is an error only if it can occur.
     valid: Vec<bool>,
     /// Whether another conditional of the network depends on this one.
@@ -197,7 +197,7 @@ impl Conditional {
 
     /// The error for the row of `assignment`, which is not valid.
     fn explain(&self, assignment: &[usize], variables: &Variables) -> Result<()> {
-        let Table {
+        let FactorTable {
             rows,
             columns,
             distinct,
@@ -228,7 +228,7 @@ pub(super) fn read_table(
     columns: Vec<usize>,
     variables: &Variables,
     spent: &mut Spent,
-) -> Result<Table> {
+) -> Result<FactorTable> {
     let scope = Names::from_iter(
         rows.iter()
             .chain(&columns)
@@ -237,7 +237,7 @@ pub(super) fn read_table(
     if !scope.is_empty() {
         scope.validate("variable")?;
     }
-    Table::read(
+    FactorTable::read(
         element.required("Parameter")?,
         variables.group_of(rows),
         variables.group_of(columns),

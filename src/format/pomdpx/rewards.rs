@@ -3,7 +3,7 @@
 use nalgebra_sparse::CsrMatrix;
 
 use super::network::read_table;
-use super::table::{Spent, Table};
+use super::table::{FactorTable, Spent};
 use super::variables::{Group, Role, Variables};
 use super::xml::Element;
 use crate::Result;
@@ -13,15 +13,15 @@ use crate::model::{ALL, ModelBuilder, Select, Steps, limits, row, unknown_name};
 pub(super) const REWARDS: &str = "RewardFunction";
 
 /// The reward functions of a file.
-pub(super) struct Rewards {
-    tables: Vec<Table>,
+pub(super) struct RewardFunctions {
+    tables: Vec<FactorTable>,
     /// For each field of a step (action, state, next state, observation), its variables, and
     /// whether some table depends on them.
     fields: [(Group, bool); 4],
     variables: usize,
 }
 
-impl Rewards {
+impl RewardFunctions {
     /// Reads the functions. `observation` is the group of variables that make a flat observation.
     pub fn read(
         root: &Element,
@@ -158,7 +158,11 @@ impl Rewards {
     }
 }
 
-fn read_rewards(root: &Element, variables: &Variables, spent: &mut Spent) -> Result<Vec<Table>> {
+fn read_rewards(
+    root: &Element,
+    variables: &Variables,
+    spent: &mut Spent,
+) -> Result<Vec<FactorTable>> {
     let mut rewards = Vec::new();
     for section in root.all(REWARDS) {
         section.allow_only(&["Func"])?;
@@ -178,7 +182,11 @@ fn read_rewards(root: &Element, variables: &Variables, spent: &mut Spent) -> Res
 }
 
 /// A `<Func>`, as a table whose columns are its last parent.
-fn read_reward(function: &Element, variables: &Variables, spent: &mut Spent) -> Result<Table> {
+fn read_reward(
+    function: &Element,
+    variables: &Variables,
+    spent: &mut Spent,
+) -> Result<FactorTable> {
     function.allow_only(&["Var", "Parent", "Parameter"])?;
     let name = function.required("Var")?.text.trim();
     ensure!(

@@ -13,7 +13,7 @@ use crate::model::probability::check_probability;
 use crate::model::{keep_last_nonzeros, limits};
 
 /// A finished table.
-pub(super) struct Table {
+pub(super) struct FactorTable {
     pub rows: Group,
     pub columns: Group,
     /// For each row, its position in `distinct`.
@@ -32,7 +32,7 @@ pub(super) struct Spent {
     cells: usize,
 }
 
-impl Table {
+impl FactorTable {
     /// Reads a `<Parameter>` whose instances list the `rows` variables and then the `columns` variables.
     pub fn read(
         parameter: &Element,
@@ -53,11 +53,11 @@ impl Table {
         spent.rows = limits::TABLE_ROWS.check(spent.rows + rows.check(limits::TABLE_ROWS)?)?;
         let mut draft = Draft {
             heads: vec![0; rows.len()],
-            links: vec![Link::default()],
+            links: vec![CellLink::default()],
             spent,
         };
         for entry in &parameter.children {
-            let read = Entry::read(entry, &rows, &columns, variables);
+            let read = TableEntry::read(entry, &rows, &columns, variables);
             read.and_then(|entry| draft.write(&entry))
                 .map_err(|error| error.on_line(entry.line))?;
         }
@@ -147,14 +147,14 @@ enum Numbers {
     Identity(usize),
 }
 
-struct Entry {
+struct TableEntry {
     rows: Pattern,
     columns: Pattern,
     whole_rows: bool,
     numbers: Numbers,
 }
 
-impl Entry {
+impl TableEntry {
     fn read(entry: &Element, rows: &Group, columns: &Group, variables: &Variables) -> Result<Self> {
         entry.allow_only(&["Instance", "ProbTable", "ValueTable"])?;
         let (split, needed) = (
@@ -263,7 +263,7 @@ impl Numbers {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Link {
+struct CellLink {
     /// The cell written before this one; 0 ends the list.
     earlier: u32,
     column: u32,
@@ -272,12 +272,12 @@ struct Link {
 
 struct Draft<'a> {
     heads: Vec<u32>,
-    links: Vec<Link>,
+    links: Vec<CellLink>,
     spent: &'a mut Spent,
 }
 
 impl Draft<'_> {
-    fn write(&mut self, entry: &Entry) -> Result<()> {
+    fn write(&mut self, entry: &TableEntry) -> Result<()> {
         let (listed, shared) = (count(&entry.rows.listed), count(&entry.rows.shared));
         self.spent.writes = limits::TABLE_WRITES.check(self.spent.writes + listed * shared)?;
         for listed in 0..listed {
@@ -296,7 +296,7 @@ impl Draft<'_> {
     /// Writes `cells` over the list at `head`, and returns the new head.
     fn link(&mut self, head: u32, cells: &[(usize, TableNumber)]) -> u32 {
         cells.iter().fold(head, |earlier, &(column, number)| {
-            self.links.push(Link {
+            self.links.push(CellLink {
                 earlier,
                 column: column as u32,
                 number,
@@ -305,7 +305,7 @@ impl Draft<'_> {
         })
     }
 
-    fn finish(mut self, rows: Group, columns: Group) -> Result<Table> {
+    fn finish(mut self, rows: Group, columns: Group) -> Result<FactorTable> {
         let mut positions: Vec<Option<u32>> = vec![None; self.links.len()];
         let (mut distinct, mut rounding, mut total) = (Vec::new(), Vec::new(), 0);
         for head in &mut self.heads {
@@ -333,7 +333,7 @@ impl Draft<'_> {
             });
             limits::TABLE_CELLS.check(total)?;
         }
-        Ok(Table {
+        Ok(FactorTable {
             rows,
             columns,
             positions: self.heads,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ending::settled_states;
-use super::usage::{NodeUse, Usage};
+use super::usage::{ControllerUsage, NodeUse};
 use crate::Result;
 use crate::controller::{Distribution, SparseChoice};
 use crate::model::Model;
@@ -62,10 +62,13 @@ impl Outline {
     pub fn new(model: &Model, policy: &Policy) -> Result<Self> {
         let settled = settled_states(model);
         let (usage, members) = match policy {
-            Policy::Single(controller) => (Usage::new(model, controller, &settled), Vec::new()),
+            Policy::Single(controller) => (
+                ControllerUsage::new(model, controller, &settled),
+                Vec::new(),
+            ),
             Policy::Team(team) => {
                 let (controller, members) = team.to_labelled_controller(model)?;
-                (Usage::new(model, &controller, &settled), members)
+                (ControllerUsage::new(model, &controller, &settled), members)
             }
         };
         let agents = policy.team().map_or(1, |team| team.agents().len());
@@ -94,7 +97,7 @@ struct AgentView<'a> {
 
 impl AgentView<'_> {
     /// `members[node]` has the common state and the private states of each node of a team's `usage`.
-    fn outline(&self, usage: &Usage, members: &[Vec<usize>]) -> AgentOutline {
+    fn outline(&self, usage: &ControllerUsage, members: &[Vec<usize>]) -> AgentOutline {
         let (spaces, in_team) = (self.model.spaces(), self.policy.team().is_ok());
         let own_action = |joint| {
             if in_team {

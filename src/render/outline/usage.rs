@@ -29,7 +29,7 @@ pub(super) struct NodeUse {
 
 /// The use of a whole controller.
 #[derive(Default)]
-pub(super) struct Usage {
+pub(super) struct ControllerUsage {
     /// The nodes that can be reached.
     pub nodes: BTreeMap<usize, NodeUse>,
     /// The observations that can be made as an episode ends.
@@ -38,7 +38,7 @@ pub(super) struct Usage {
     pub sampled: bool,
 }
 
-impl Usage {
+impl ControllerUsage {
     /// `settled[state]` says where an episode is over.
     pub fn new(model: &Model, controller: &Controller, settled: &[bool]) -> Self {
         let discount = match model.horizon() {

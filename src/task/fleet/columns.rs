@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::definition::Member;
+use super::definition::{Fleet, Member};
 use super::stage::FleetStage;
 use super::tuning::SPARE_COLUMNS;
 use crate::Result;
 use crate::controller::Evaluation;
 use crate::model::{Model, Sense};
+use crate::run::Options;
 use crate::task::definition::Task;
 use crate::task::policy::Policy;
 
@@ -69,8 +70,28 @@ pub(super) struct Kind<'a> {
 }
 
 impl<'a> Kind<'a> {
-    /// `shared` has the names of the shared budgets.
-    pub fn new(member: &'a Member, shared: &[&str]) -> Self {
+    /// The kinds of `fleet`, with its starts as columns. `shared` has the names of the shared budgets.
+    pub fn all(fleet: &'a Fleet, shared: &[&str], options: &Options) -> Result<Vec<Self>> {
+        let mut kinds: Vec<Kind> = Vec::new();
+        for (index, (member, &kind)) in fleet.members.iter().zip(&fleet.kinds).enumerate() {
+            if kind == kinds.len() {
+                kinds.push(Kind::new(member, shared));
+            }
+            kinds[kind].copies += member.copies as f64;
+            if let Some(start) = fleet
+                .starts
+                .get(index)
+                .filter(|start| start.is_deterministic() || !options.deterministic)
+            {
+                let column =
+                    kinds[kind].column(start.clone().with_horizon(member.model.horizon()))?;
+                kinds[kind].add(column);
+            }
+        }
+        Ok(kinds)
+    }
+
+    fn new(member: &'a Member, shared: &[&str]) -> Self {
         Self {
             member,
             copies: 0.0,

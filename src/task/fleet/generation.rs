@@ -50,22 +50,7 @@ impl<'a> Generation<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         options.check()?;
-        let mut kinds: Vec<Kind> = Vec::new();
-        for (index, (member, &kind)) in fleet.members.iter().zip(&fleet.kinds).enumerate() {
-            if kind == kinds.len() {
-                kinds.push(Kind::new(member, shared));
-            }
-            kinds[kind].copies += member.copies as f64;
-            if let Some(start) = fleet
-                .starts
-                .get(index)
-                .filter(|start| start.is_deterministic() || !options.deterministic)
-            {
-                let column =
-                    kinds[kind].column(start.clone().with_horizon(member.model.horizon()))?;
-                kinds[kind].add(column);
-            }
-        }
+        let kinds = Kind::all(fleet, shared, options)?;
         let scale = |budget| {
             kinds
                 .iter()
@@ -338,22 +323,10 @@ impl<'a> Generation<'a> {
         Ok(())
     }
 
-    /// The kinds whose lottery in `plan` the options rule out.
-    fn forbidden_lotteries(&self, plan: &FleetPlan) -> Vec<usize> {
-        let fits = |policy: Policy| self.options.nodes.is_none_or(|most| nodes(&policy) <= most);
-        let is_allowed =
-            |lottery: &_| !self.options.deterministic && joined(lottery).is_some_and(fits);
-        let lotteries = plan.lotteries.iter().enumerate();
-        lotteries
-            .filter(|(_, lottery)| lottery.len() > 1 && !is_allowed(lottery))
-            .map(|(kind, _)| kind)
-            .collect()
-    }
-
     /// Solves the master, takes its prices, and keeps the best plan that the options allow.
     fn replan(&mut self) -> Result<()> {
         let (relaxed, pricing) = self.shared.master(&self.kinds)?;
-        let plan = match self.forbidden_lotteries(&relaxed)[..] {
+        let plan = match relaxed.forbidden_lotteries(self.options)[..] {
             [] => relaxed.clone(),
             _ => self.shared.rounded(&relaxed, &self.kinds),
         };
@@ -378,7 +351,7 @@ impl<'a> Generation<'a> {
         let Some(relaxed) = self.relaxed.clone().filter(|_| self.stop().is_none()) else {
             return Ok(());
         };
-        let due = self.forbidden_lotteries(&relaxed);
+        let due = relaxed.forbidden_lotteries(self.options);
         let job = |&kind: &usize| {
             let lottery = &relaxed.lotteries[kind];
             let mean = |budget: usize| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::columns::{FleetColumn, Kind, Pricing};
 use crate::model::within_budget;
-use crate::run::{MasterColumn, Rank, RestrictedMaster};
+use crate::run::{MasterColumn, Options, Rank, RestrictedMaster};
 use crate::task::policy::Policy;
 use crate::{Error, Result};
 
@@ -22,6 +22,19 @@ pub(super) struct SharedLimits {
 #[derive(Clone)]
 pub(super) struct FleetPlan {
     pub lotteries: Vec<ColumnLottery>,
+}
+
+impl FleetPlan {
+    /// The kinds whose lottery the `options` rule out.
+    pub fn forbidden_lotteries(&self, options: &Options) -> Vec<usize> {
+        let fits = |policy: Policy| options.nodes.is_none_or(|most| nodes(&policy) <= most);
+        let is_allowed = |lottery: &_| !options.deterministic && joined(lottery).is_some_and(fits);
+        let lotteries = self.lotteries.iter().enumerate();
+        lotteries
+            .filter(|(_, lottery)| lottery.len() > 1 && !is_allowed(lottery))
+            .map(|(kind, _)| kind)
+            .collect()
+    }
 }
 
 /// Sums over a whole fleet.
