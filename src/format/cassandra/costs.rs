@@ -12,7 +12,7 @@ use crate::{Error, Place, Result};
 
 /// The costs that have been mentioned so far. A `C:` may come before its `budget:`.
 #[derive(Debug, Default)]
-pub(in crate::format) struct Costs {
+pub(crate) struct Costs {
     costs: Vec<Mentioned>,
     /// Each statement of a goal, with its place.
     goals: Vec<(Goals, Place)>,

@@ -53,7 +53,7 @@ impl FactorTable {
         spent.rows = limits::TABLE_ROWS.check(spent.rows + rows.check(limits::TABLE_ROWS)?)?;
         let mut draft = Draft {
             heads: vec![0; rows.len()],
-            links: vec![CellLink::default()],
+            links: vec![WrittenCell::default()],
             spent,
         };
         for entry in &parameter.children {
@@ -263,7 +263,7 @@ impl Numbers {
 }
 
 #[derive(Clone, Copy, Default)]
-struct CellLink {
+struct WrittenCell {
     /// The cell written before this one; 0 ends the list.
     earlier: u32,
     column: u32,
@@ -272,7 +272,7 @@ struct CellLink {
 
 struct Draft<'a> {
     heads: Vec<u32>,
-    links: Vec<CellLink>,
+    links: Vec<WrittenCell>,
     spent: &'a mut Spent,
 }
 
@@ -296,7 +296,7 @@ impl Draft<'_> {
     /// Writes `cells` over the list at `head`, and returns the new head.
     fn link(&mut self, head: u32, cells: &[(usize, TableNumber)]) -> u32 {
         cells.iter().fold(head, |earlier, &(column, number)| {
-            self.links.push(CellLink {
+            self.links.push(WrittenCell {
                 earlier,
                 column: column as u32,
                 number,

@@ -244,7 +244,10 @@ impl<'a> Generation<'a> {
         };
         let job = |&index: &usize| {
             let kind = &self.kinds[index];
-            let init = kind.best(&pricing).map(|best| best.policy.clone());
+            let init = kind
+                .best(&pricing)
+                .filter(|_| stage.is_warm())
+                .map(|best| best.policy.clone());
             Ok(Job::new(
                 kind.priced(&pricing, stage)
                     .map_err(|error| kind.member.blame(error))?,

@@ -8,19 +8,12 @@ use super::report::{FleetReport, FleetSolution, MemberReport};
 use crate::controller::Evaluation;
 use crate::error::ensure;
 use crate::model::within_budget;
-use crate::run::{CostReport, JOBS, Observer, Options, Report, Solution, Status, Stop};
+use crate::run::{
+    CostReport, InterruptionOnly, JOBS, Observer, Options, Report, Solution, Status, Stop,
+};
 use crate::task::job::Job;
 use crate::task::policy::Policy;
 use crate::{Error, Result};
-
-/// Passes an interruption on to the members' solves, whose own progress is not the fleet's.
-struct InterruptionOnly<'a>(&'a dyn Observer);
-
-impl Observer for InterruptionOnly<'_> {
-    fn interrupted(&self) -> bool {
-        self.0.interrupted()
-    }
-}
 
 impl Fleet {
     /// Finds a policy for each member, so that together they keep the budgets and have a high value.

@@ -15,6 +15,14 @@ pub(super) struct FleetStage {
     pub mild_horizon: Option<f64>,
 }
 
+impl FleetStage {
+    /// Whether the members start from their best policies. In the last stage with a stand-in they do not,
+    /// which frees those that are stuck in a local optimum from earlier prices.
+    pub fn is_warm(self) -> bool {
+        self.mild_horizon != MILD_HORIZONS.last().copied()
+    }
+}
+
 /// The stages of a solve of so many different members. With a time limit and no patience they never end.
 pub(super) fn stages(
     options: &Options,
