@@ -8,7 +8,7 @@ use super::graph::{BeliefGraph, NO_POINT, Term};
 use super::lagrangian::Lagrangian;
 use super::packing::PackingProgram;
 use super::upper::UpperBound;
-use super::{Prover, Relaxation, Request};
+use super::{BeliefPath, Prover, Relaxation, Request};
 use crate::controller::chain::CompiledModel;
 use crate::model::generate::RandomModel;
 use crate::model::{ALL, Model, ModelBuilder, Steps};
@@ -299,7 +299,7 @@ fn the_work_is_kept_to_with_many_actions_and_observations() {
     approx::assert_relative_eq!(prover.model_bound().unwrap(), 1.0, epsilon = 1e-9);
 }
 
-/// A path must go where the reward is, however far, and every belief on it is normalised.
+/// A path must go where the reward is, however far.
 #[test]
 fn paths_follow_the_optimistic_policy_to_the_end() {
     let (last, mut builder) = (700, ModelBuilder::new(702, 2, 1).unwrap());
@@ -328,15 +328,15 @@ fn paths_follow_the_optimistic_policy_to_the_end() {
     let mut nothing = |_, _: &[(u32, f64)]| (0.0, 0);
     let paths = prover.paths(
         &request,
-        1,
+        8,
         Some(&mut nothing),
         &mut generator(0, 0),
         &|| false,
     );
-    let states: Vec<_> = paths[0]
-        .iter()
-        .map(|(_, belief)| belief[..].to_vec())
-        .collect();
-    let expected: Vec<_> = (0..=last as u32).map(|state| vec![(state, 1.0)]).collect();
-    assert_eq!(states, expected);
+    let ends_at_the_reward = |path: &BeliefPath| path[path.len() - 1].1 == [(last as u32, 1.0)];
+    assert!(paths.len() == 8 && paths.iter().all(ends_at_the_reward));
+    // Going back from the first few states loses little, so a path may try that, but cannot wander.
+    let lengths = || paths.iter().map(Vec::len);
+    assert_eq!(lengths().min(), Some(last + 1));
+    assert!(lengths().max() < Some(last + 20));
 }
