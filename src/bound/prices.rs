@@ -6,7 +6,7 @@
 use nalgebra_sparse::CooMatrix;
 
 use super::constants::{ADOPTED_PRICE_CHANGE, RADIUS_RANGE};
-use crate::numeric::conic::Program;
+use crate::numeric::conic::QuadraticProgram;
 
 /// Clarabel's tolerance, on a program that is scaled to the trust region.
 const TOLERANCE: f64 = 1e-9;
@@ -110,7 +110,7 @@ impl PriceSearch {
         }
         let mut linear = vec![0.0; budgets + 1];
         linear[budgets] = 1.0;
-        let program = Program {
+        let program = QuadraticProgram {
             quadratic: CooMatrix::new(budgets + 1, budgets + 1),
             linear,
             rows,

@@ -12,7 +12,7 @@ use super::{BeliefPath, Prover, Relaxation, Request};
 use crate::controller::chain::CompiledModel;
 use crate::model::generate::RandomModel;
 use crate::model::{ALL, Model, ModelBuilder, Steps};
-use crate::numeric::conic::Program;
+use crate::numeric::conic::QuadraticProgram;
 use crate::numeric::random::generator;
 use crate::numeric::simd::flat;
 
@@ -236,7 +236,7 @@ fn the_simplex_method_agrees_with_clarabel() {
                 program.solve(1e-12, 1000);
             }
         }
-        let reference = Program {
+        let reference = QuadraticProgram {
             quadratic: CooMatrix::new(columns, columns),
             linear: linear.clone(),
             rows: matrix,

@@ -14,7 +14,7 @@ use super::payoff::{Payoff, Rules, Steps};
 use super::probability::normalise;
 use super::sense::Sense;
 use super::spaces::{Agent, Select, Spaces};
-use super::table::{Cells, Table};
+use super::table::{RowEntries, Table};
 use super::targets::{Objective, Targets};
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -127,7 +127,7 @@ impl ModelBuilder {
         next: impl Into<Select>,
         probability: f64,
     ) -> &mut Self {
-        let cells = Cells::Column(next.into(), probability);
+        let cells = RowEntries::Column(next.into(), probability);
         let outcome = self.transitions.set(action.into(), state.into(), cells, 0);
         self.note(outcome)
     }
@@ -146,7 +146,7 @@ impl ModelBuilder {
         observation: impl Into<Select>,
         probability: f64,
     ) -> &mut Self {
-        let cells = Cells::Column(observation.into(), probability);
+        let cells = RowEntries::Column(observation.into(), probability);
         let outcome = self.observations.set(action.into(), next.into(), cells, 0);
         self.note(outcome)
     }

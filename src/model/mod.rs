@@ -41,5 +41,5 @@ pub use sense::Sense;
 pub(crate) use spaces::Spaces;
 pub use spaces::{ALL, Agent, Select};
 pub use state_set::StateSet;
-pub(crate) use table::{Cells, Table, keep_last_nonzeros};
+pub(crate) use table::{RowEntries, Table, keep_last_nonzeros};
 pub use targets::{AVOID, ChanceConstraint, Objective, REACH};

@@ -31,8 +31,6 @@ pub(crate) struct QuadraticProgram {
     pub equalities: usize,
 }
 
-pub(crate) use QuadraticProgram as Program;
-
 /// An optimal point with the multiplier of each row.
 pub(crate) struct Optimum {
     pub point: Vec<f64>,

@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector};
 use nalgebra_sparse::CooMatrix;
 
 use super::tuning::MOST_PIVOTS;
-use crate::numeric::conic::Program;
+use crate::numeric::conic::QuadraticProgram;
 
 /// Clarabel gets no side further than this many gradients away, which would spoil its scaling.
 const FURTHEST_SIDE: f64 = 1e4;
@@ -93,7 +93,7 @@ impl BoxNewton {
             rows.push(2 * k + 1, k, 1.0);
             limits.extend([-low, *high].map(|side| (side / size).min(FURTHEST_SIDE)));
         }
-        let program = Program {
+        let program = QuadraticProgram {
             quadratic: CooMatrix::from(&self.curvature.upper_triangle()),
             linear: self.gradient.iter().map(|g| -g / size).collect(),
             rows,

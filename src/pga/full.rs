@@ -6,7 +6,7 @@ use nalgebra_sparse::CooMatrix;
 
 use super::qp::{Projected, Qp};
 use super::simplex;
-use crate::numeric::conic::Program;
+use crate::numeric::conic::QuadraticProgram;
 
 /// An interior point is off by about the root of its gap where the solution is degenerate.
 const TOLERANCE: f64 = 1e-14;
@@ -103,7 +103,12 @@ fn row_scales(qp: &Qp) -> Vec<f64> {
 
 /// Columns: the entries of weighted blocks, then the relaxations. Rows: J, the linearised
 /// constraints, then a sign row for each column. The objective is α times that of the [`Qp`].
-fn assemble(qp: &Qp, blocks: &[(f64, Vec<usize>)], scales: &[f64], relaxed: bool) -> Program {
+fn assemble(
+    qp: &Qp,
+    blocks: &[(f64, Vec<usize>)],
+    scales: &[f64],
+    relaxed: bool,
+) -> QuadraticProgram {
     let entries: usize = blocks.iter().map(|(_, entries)| entries.len()).sum();
     let columns = entries + if relaxed { scales.len() } else { 0 };
     let first_sign = blocks.len() + scales.len();
@@ -137,7 +142,7 @@ fn assemble(qp: &Qp, blocks: &[(f64, Vec<usize>)], scales: &[f64], relaxed: bool
     let mut limits = vec![1.0; blocks.len()];
     limits.extend(qp.excess.iter().zip(scales).map(|(e, scale)| -e / scale));
     limits.resize(first_sign + columns, 0.0);
-    Program {
+    QuadraticProgram {
         quadratic,
         linear,
         rows,

@@ -11,11 +11,9 @@ mod restarts;
 pub(crate) use context::Context;
 pub(crate) use interruption::InterruptionOnly;
 pub(crate) use master::{MasterColumn, MasterSolution, RestrictedMaster};
-#[allow(unused_imports)]
 pub(crate) use options::JOBS;
 pub(crate) use options::on_threads;
 pub use options::{Method, Options};
 pub(crate) use rank::Rank;
 pub use report::{CostReport, Observer, Progress, Report, Solution, Status, Stop};
-#[allow(unused_imports)]
 pub(crate) use restarts::{best_of, best_of_restarts, side_by_side};

@@ -5,7 +5,7 @@
 //! Q(b, a)      = b·r(·,a) + γ Σₒ maxₓ′ score(o, x′)
 //! ```
 
-use super::table::{Sheet, Table};
+use super::table::{Sheet, ValueTable};
 use crate::controller::chain::{ClassAtStep, CompiledModel, Prediction};
 use crate::numeric::simd::{STRIP, Strip, top_score, vectorised};
 
@@ -26,7 +26,7 @@ pub(super) struct Backup {
 }
 
 impl Backup {
-    fn reset(&mut self, compiled: &CompiledModel, table: &Table) {
+    fn reset(&mut self, compiled: &CompiledModel, table: &ValueTable) {
         for observation in self.seen.drain(..) {
             self.sums[observation as usize * self.stride..][..self.stride].fill(Strip::default());
             self.chances[observation as usize] = 0.0;
@@ -45,7 +45,7 @@ impl Backup {
     pub fn action_value(
         &mut self,
         compiled: &CompiledModel,
-        table: &Table,
+        table: &ValueTable,
         step: u32,
         belief: &[(u32, f64)],
         action: u32,
@@ -70,7 +70,7 @@ impl Backup {
     pub fn best_action(
         &mut self,
         compiled: &CompiledModel,
-        table: &Table,
+        table: &ValueTable,
         step: u32,
         belief: &[(u32, f64)],
         spare: &mut Self,
@@ -91,7 +91,7 @@ impl Backup {
     pub fn stay(
         &mut self,
         compiled: &CompiledModel,
-        table: &Table,
+        table: &ValueTable,
         place: ClassAtStep,
         belief: &[(u32, f64)],
     ) -> f64 {
@@ -124,7 +124,7 @@ impl Backup {
     pub fn fallback(
         &mut self,
         compiled: &CompiledModel,
-        table: &Table,
+        table: &ValueTable,
         place: ClassAtStep,
         action: u32,
         observation: u32,
@@ -173,7 +173,7 @@ fn accumulate(
     simd: impl pulp::Simd,
     backup: &mut Backup,
     compiled: &CompiledModel,
-    table: &Table,
+    table: &ValueTable,
     step: u32,
     action: u32,
 ) -> (f64, bool) {
@@ -310,7 +310,7 @@ fn accumulate_dense(
 
 vectorised! {
     /// Σₒ maxₓ′ score(o, x′)
-    fn spread(simd, backup: &mut Backup, compiled: &CompiledModel, table: &Table, step: u32, belief: &[(u32, f64)], action: u32) -> Option<f64> {
+    fn spread(simd, backup: &mut Backup, compiled: &CompiledModel, table: &ValueTable, step: u32, belief: &[(u32, f64)], action: u32) -> Option<f64> {
         backup.work += backup.arrival.advance(compiled, belief, action);
         let (base, complete) = match &compiled.actions[action as usize].dense_observations {
             Some(observations) => accumulate_dense(simd, backup, table.sheet(ClassAtStep { step, class: 0 }), observations),

@@ -6,7 +6,7 @@ use rand::RngExt;
 
 use self::share::{BoundShare, Circumstances, GapSide};
 use super::certify::{Certified, Exact};
-use super::table::Table;
+use super::table::ValueTable;
 use super::workspace::Workspace;
 use super::{Report, Solution, Status, Stop};
 use crate::bound::{BeliefPath, LowerBound, Prover, Request};
@@ -28,7 +28,7 @@ pub(super) struct Bounder<'a> {
     workspace: Workspace<'a>,
     pub prover: Prover<'a>,
     /// The values of a controller, which are the lower bound that steers.
-    table: Option<Table>,
+    table: Option<ValueTable>,
     /// That controller's rank, and the bound's work at which the table may be replaced.
     tabled: (Rank, u64),
     share: BoundShare,

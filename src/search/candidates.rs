@@ -4,8 +4,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::backup::Backup;
-use super::edge_scores::{Site, Usage};
-use super::table::{Table, best_column, lagrangian};
+use super::edge_scores::{NodeUsage, Site};
+use super::table::{ValueTable, best_column, lagrangian};
 use super::tuning::*;
 use super::workspace::Workspace;
 use crate::controller::chain::{ActionEntry, CompiledModel, Edge, EvaluatedGraph, PolicyGraph};
@@ -26,7 +26,7 @@ impl Candidates<'_> {
         &self,
         workspace: &mut Workspace,
         point: &mut EvaluatedGraph,
-        usage: &[Usage],
+        usage: &[NodeUsage],
         prices: &[f64],
     ) {
         point.graph.drop_candidates();
@@ -91,8 +91,8 @@ impl Candidates<'_> {
 fn offer_edges(
     workspace: &mut Workspace,
     point: &EvaluatedGraph,
-    usage: &[Usage],
-    table: &Table,
+    usage: &[NodeUsage],
+    table: &ValueTable,
     offers: &mut Vec<(Site, u32)>,
 ) {
     workspace
@@ -111,8 +111,8 @@ fn offer_edges(
 fn offer_actions(
     workspace: &mut Workspace,
     point: &EvaluatedGraph,
-    usage: &[Usage],
-    table: &Table,
+    usage: &[NodeUsage],
+    table: &ValueTable,
 ) -> Vec<(usize, ActionEntry)> {
     let (context, compiled) = (workspace.context, workspace.context.compiled);
     let mut classes = vec![Vec::new(); usage.len()];
@@ -162,11 +162,11 @@ fn offer_actions(
 /// give from `classes`; `None` if the node takes that action already.
 fn better_branch(
     compiled: &CompiledModel,
-    table: &Table,
+    table: &ValueTable,
     [backup, spare]: &mut [Backup; 2],
     graph: &PolicyGraph,
     node: usize,
-    usage: &Usage,
+    usage: &NodeUsage,
     classes: &[u32],
 ) -> Option<ActionEntry> {
     // A node that serves several classes is better changed by growing a new one for one of them.

@@ -1,7 +1,7 @@
 //! The scores of every block of edges that a controller uses.
 
 use super::backup::Backup;
-use super::table::{Sheet, Table};
+use super::table::{Sheet, ValueTable};
 use crate::controller::chain::{
     Belief, ClassAtStep, CompiledModel, Edge, EvaluatedGraph, PolicyGraph,
 };
@@ -10,13 +10,13 @@ use crate::numeric::sparse::mass;
 
 /// How often a node is visited, and in which states.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Usage {
+pub(super) struct NodeUsage {
     pub visits: f64,
     /// Normalised.
     pub belief: Belief,
 }
 
-impl Usage {
+impl NodeUsage {
     pub fn new(mut belief: Belief) -> Self {
         let visits = mass(&belief);
         belief.iter_mut().for_each(|entry| entry.1 /= visits);
@@ -92,13 +92,13 @@ impl Backup {
     pub fn survey(
         &mut self,
         compiled: &CompiledModel,
-        table: &Table,
+        table: &ValueTable,
         point: &EvaluatedGraph,
-        usage: &[Usage],
+        usage: &[NodeUsage],
         mut visit: impl FnMut(EdgeScores),
     ) {
         for (index, start) in compiled.starts.iter().enumerate() {
-            let start_usage = Usage::new(start.belief.clone());
+            let start_usage = NodeUsage::new(start.belief.clone());
             self.stay(compiled, table, start.place, &start_usage.belief);
             let sheet = table.sheet(start.place);
             visit(EdgeScores {

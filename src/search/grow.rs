@@ -5,11 +5,11 @@ use std::cmp::Ordering;
 use rustc_hash::FxHashMap;
 
 use super::blind::{Blind, Planter};
-use super::edge_scores::Usage;
+use super::edge_scores::NodeUsage;
 use super::path_kinds::{Depth, Exploration, PathBandit};
 use super::roots::Roots;
 use super::sampler::{BeliefSampler, Waypoint, successors};
-use super::table::{Table, best_column};
+use super::table::{ValueTable, best_column};
 use super::tuning::*;
 use super::workspace::Workspace;
 use crate::controller::chain::{ActionEntry, ClassAtStep, Edge, EvaluatedGraph, PolicyGraph, Seed};
@@ -29,7 +29,7 @@ struct Plan {
 struct CandidateNodes<'a, 'b> {
     workspace: &'b mut Workspace<'a>,
     blind: &'b Blind,
-    table: Table,
+    table: ValueTable,
     plans: Vec<Plan>,
     first_plan: u32,
     node_penalty: f64,
@@ -113,7 +113,7 @@ pub(super) fn grow(
         arrival: vec![Pack::ZERO; compiled.packs()],
         values: Vec::new(),
         blind,
-        workspace: workspace,
+        workspace,
     };
     let widest = candidates.table.strips + 1 + 6 * allowance.nodes / STRIP;
     let mut roots = Roots::new(candidates.workspace, &usage);
@@ -294,7 +294,7 @@ impl CandidateNodes<'_, '_> {
     }
 
     /// The plans to add, in order: those that gain most for each node that they bring.
-    fn select(&mut self, point: &EvaluatedGraph, usage: &[Usage], room: usize) -> Vec<usize> {
+    fn select(&mut self, point: &EvaluatedGraph, usage: &[NodeUsage], room: usize) -> Vec<usize> {
         let mut gains = vec![0.0; self.plans.len()];
         let compiled = self.workspace.context.compiled;
         self.workspace

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::candidates::Candidates;
-use super::edge_scores::Usage;
+use super::edge_scores::NodeUsage;
 use super::workspace::Workspace;
 use crate::controller::chain::gradient::{self, Gradient, Metric};
 use crate::controller::chain::{Accuracy, Belief, EvaluatedGraph};
@@ -86,7 +86,7 @@ impl Problem for ControllerProblem<'_> {
         let beliefs = self.workspace.beliefs(point);
         let dense = self.metric == Metric::Euclidean;
         if !dense && self.adds_candidates {
-            let usage: Vec<Usage> = beliefs.iter().cloned().map(Usage::new).collect();
+            let usage: Vec<NodeUsage> = beliefs.iter().cloned().map(NodeUsage::new).collect();
             let candidates = Candidates {
                 near: &self.steady_prices,
                 tolerances: (0..prices.len()).map(|i| self.tolerance(i)).collect(),

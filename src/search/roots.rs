@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 
-use super::edge_scores::Usage;
+use super::edge_scores::NodeUsage;
 use super::sampler::Waypoint;
 use super::tuning::{FROM_START, ROOT_POWERS};
 use super::workspace::Workspace;
@@ -19,7 +19,7 @@ pub(super) struct Roots {
 }
 
 impl Roots {
-    pub fn new(workspace: &mut Workspace, usage: &[Usage]) -> Self {
+    pub fn new(workspace: &mut Workspace, usage: &[NodeUsage]) -> Self {
         let power = workspace.rng.random_range(ROOT_POWERS);
         let nodes = WeightedIndex::new(usage.iter().map(|usage| usage.visits.powf(power))).ok();
         Self {
@@ -32,7 +32,7 @@ impl Roots {
         &mut self,
         workspace: &mut Workspace,
         point: &EvaluatedGraph,
-        usage: &[Usage],
+        usage: &[NodeUsage],
     ) -> Waypoint {
         let compiled = workspace.context.compiled;
         if !workspace.rng.random_bool(FROM_START)
@@ -50,7 +50,7 @@ impl Roots {
         &mut self,
         workspace: &mut Workspace,
         point: &EvaluatedGraph,
-        usage: &[Usage],
+        usage: &[NodeUsage],
     ) -> Option<Waypoint> {
         let (compiled, rng) = (workspace.context.compiled, &mut workspace.rng);
         let node = rng.sample(self.nodes.as_ref()?);

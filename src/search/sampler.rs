@@ -4,7 +4,7 @@ use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use super::path_kinds::{Depth, Exploration, PathKind};
-use super::table::{Table, best_column};
+use super::table::{ValueTable, best_column};
 use super::tuning::*;
 use super::workspace::Workspace;
 use crate::bound::Relaxation;
@@ -30,7 +30,7 @@ pub(super) struct BeliefSampler {
     /// The fully observable problem.
     relaxation: Relaxation,
     /// Its action values, by place as they are needed.
-    table: Table,
+    table: ValueTable,
     update: BeliefUpdate,
     /// The steps of the latest path that ran to the end of its episode; 0 before the first.
     episode_length: usize,
@@ -40,7 +40,7 @@ impl BeliefSampler {
     pub fn new(context: &Context) -> Self {
         Self {
             relaxation: Relaxation::new(context.compiled),
-            table: Table::empty(context.compiled, Vec::new(), &context.sizes),
+            table: ValueTable::empty(context.compiled, Vec::new(), &context.sizes),
             update: BeliefUpdate::default(),
             episode_length: 0,
         }
@@ -52,7 +52,7 @@ impl BeliefSampler {
         if !self.table.weights.is_empty() && !weights.iter().zip(&self.table.weights).any(far) {
             return 0;
         }
-        self.table = Table::empty(context.compiled, weights.to_vec(), &context.sizes);
+        self.table = ValueTable::empty(context.compiled, weights.to_vec(), &context.sizes);
         self.relaxation
             .converge(context.compiled, weights, &|| context.must_stop(false))
     }

@@ -85,7 +85,7 @@ impl Sheet {
 
 /// A sheet for every place.
 #[derive(Clone, Debug)]
-pub(super) struct Table {
+pub(super) struct ValueTable {
     sheets: Vec<Sheet>,
     classes: usize,
     /// The value of one unit of score.
@@ -97,7 +97,7 @@ pub(super) struct Table {
     pub work: usize,
 }
 
-impl Table {
+impl ValueTable {
     /// With no columns. `sizes` holds the largest total of each payoff.
     pub fn empty(compiled: &CompiledModel, weights: Vec<f64>, sizes: &[f64]) -> Self {
         let sheet = |class: usize| Sheet {

@@ -6,8 +6,8 @@ use std::time::Instant;
 use rand::rngs::ChaCha8Rng;
 
 use super::backup::Backup;
-use super::edge_scores::Usage;
-use super::table::Table;
+use super::edge_scores::NodeUsage;
+use super::table::ValueTable;
 use crate::controller::chain::{
     Accuracy, Belief, Cell, ChainSolver, EvaluatedGraph, PolicyGraph, Seed,
 };
@@ -108,8 +108,11 @@ impl<'a> Workspace<'a> {
         point.beliefs(self.context.compiled, self.floor(), self.noise())
     }
 
-    pub fn usage(&mut self, point: &EvaluatedGraph) -> Vec<Usage> {
-        self.beliefs(point).into_iter().map(Usage::new).collect()
+    pub fn usage(&mut self, point: &EvaluatedGraph) -> Vec<NodeUsage> {
+        self.beliefs(point)
+            .into_iter()
+            .map(NodeUsage::new)
+            .collect()
     }
 
     /// The values Σₖ weightsₖ Vₖ of the point's cells that are `wanted`.
@@ -118,9 +121,9 @@ impl<'a> Workspace<'a> {
         point: &mut EvaluatedGraph,
         weights: Vec<f64>,
         wanted: impl Fn(&Cell) -> bool,
-    ) -> Table {
+    ) -> ValueTable {
         self.solver.solve_values(point);
-        let mut table = Table::empty(self.context.compiled, weights, &self.context.sizes)
+        let mut table = ValueTable::empty(self.context.compiled, weights, &self.context.sizes)
             .with_cells(point, wanted);
         self.solver.work += std::mem::take(&mut table.work) as u64;
         table

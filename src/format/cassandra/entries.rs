@@ -10,7 +10,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::format::set::Set;
 use crate::format::text;
-use crate::model::{ALL, Cells, Rules, Select, Spaces, Steps, Table, limits};
+use crate::model::{ALL, RowEntries, Rules, Select, Spaces, Steps, Table, limits};
 
 /// Positions in [`Entries::fields`].
 const ACTION: usize = 0;
@@ -93,11 +93,12 @@ impl Entries {
             1
         })?;
         let [actions, rows, selected, _] = &self.selected;
-        let set = |table: &mut Table, row: Select, cells: Cells, line: usize, rounding: f32| {
-            (actions.iter()).try_for_each(|&action| {
-                table.set_rounded(action, row, cells, line as u32, rounding)
-            })
-        };
+        let set =
+            |table: &mut Table, row: Select, cells: RowEntries, line: usize, rounding: f32| {
+                (actions.iter()).try_for_each(|&action| {
+                    table.set_rounded(action, row, cells, line as u32, rounding)
+                })
+            };
         if given == 3 {
             let (probability, rounding) = values.probability()?;
             for &column in selected {
@@ -105,7 +106,7 @@ impl Entries {
                 set(
                     table,
                     rows[0],
-                    Cells::Column(column, probability),
+                    RowEntries::Column(column, probability),
                     line,
                     rounding,
                 )?;

@@ -3,7 +3,7 @@
 use super::lexer::{Lexer, Word};
 use crate::error::ensure;
 use crate::format::text::{self, excerpt};
-use crate::model::{ALL, Cells};
+use crate::model::{ALL, RowEntries};
 use crate::{Error, Result};
 
 /// Whether `word` stands for a whole row or matrix.
@@ -68,7 +68,7 @@ impl<'l, 'a> EntryValues<'l, 'a> {
     }
 
     /// Takes `uniform`, `identity` or `reset` if one is next.
-    pub fn shorthand(&mut self, columns: usize, transitions: bool) -> Result<Option<Cells>> {
+    pub fn shorthand(&mut self, columns: usize, transitions: bool) -> Result<Option<RowEntries>> {
         let Some(word) = self.lexer.words().next().filter(|&word| is_shorthand(word)) else {
             return Ok(None);
         };
@@ -78,9 +78,9 @@ impl<'l, 'a> EntryValues<'l, 'a> {
             "`reset` is for transitions only"
         );
         Ok(Some(match word {
-            _ if word.is("uniform") => Cells::Column(ALL, 1.0 / columns as f64),
-            _ if word.is("identity") => Cells::Identity,
-            _ => Cells::Start,
+            _ if word.is("uniform") => RowEntries::Column(ALL, 1.0 / columns as f64),
+            _ if word.is("identity") => RowEntries::Identity,
+            _ => RowEntries::Start,
         }))
     }
 

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 /// What an entry writes into each of its rows.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Cells {
+pub(crate) enum RowEntries {
     /// One column, or every column.
     Column(Select, f64),
     /// The whole row: 1 on the diagonal.
@@ -36,12 +36,12 @@ struct Entry {
     /// The most by which rounding to the digits written has changed the sum of a row.
     rounding: f32,
     row: Select,
-    cells: Cells,
+    cells: RowEntries,
 }
 
 impl Entry {
     fn replaces_row(&self) -> bool {
-        !matches!(self.cells, Cells::Column(column, _) if column != ALL)
+        !matches!(self.cells, RowEntries::Column(column, _) if column != ALL)
     }
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct Table {
     entries: u32,
     /// The nonzeros of the rows that were given whole, end to end.
     stored: Vec<(usize, f64)>,
-    /// Cells that the entries write, but for those that copy the start distribution.
+    /// RowEntries that the entries write, but for those that copy the start distribution.
     cells: usize,
     /// Rows that copy the start distribution.
     start_rows: usize,
@@ -83,7 +83,7 @@ impl Table {
     }
 
     /// Stores a whole row for entries to refer to.
-    pub fn store(&mut self, row: &[f64]) -> Result<Cells> {
+    pub fn store(&mut self, row: &[f64]) -> Result<RowEntries> {
         let from = self.stored.len() as u32;
         row.iter()
             .try_for_each(|&probability| check_probability(probability))?;
@@ -92,11 +92,11 @@ impl Table {
         let to = limits::NONZEROS.check(self.stored.len())? as u32;
         // Each is held here, and again in its matrix.
         limits::MODEL_BYTES.check_product([2, size_of_val(&self.stored[..])])?;
-        Ok(Cells::Stored { from, to })
+        Ok(RowEntries::Stored { from, to })
     }
 
     /// Records an entry that is exact, from this `line` of a file, or 0.
-    pub fn set(&mut self, action: Select, row: Select, cells: Cells, line: u32) -> Result<()> {
+    pub fn set(&mut self, action: Select, row: Select, cells: RowEntries, line: u32) -> Result<()> {
         self.set_rounded(action, row, cells, line, 0.0)
     }
 
@@ -105,7 +105,7 @@ impl Table {
         &mut self,
         action: Select,
         row: Select,
-        cells: Cells,
+        cells: RowEntries,
         line: u32,
         rounding: f32,
     ) -> Result<()> {
@@ -113,19 +113,19 @@ impl Table {
         row.check("state", self.rows)?;
         let rows = action.range(self.actions).len() * row.range(self.rows).len();
         match cells {
-            Cells::Column(column, probability) => {
+            RowEntries::Column(column, probability) => {
                 column.check(self.kind, self.columns)?;
                 check_probability(probability)?;
             }
-            Cells::Identity => {
+            RowEntries::Identity => {
                 ensure!(
                     self.rows == self.columns,
                     "`identity` needs as many {}s as states",
                     self.kind
                 );
             }
-            Cells::Start => self.start_rows += rows,
-            Cells::Stored { .. } => {}
+            RowEntries::Start => self.start_rows += rows,
+            RowEntries::Stored { .. } => {}
         }
         let width = self.width(cells, 0).max(1);
         self.cells = limits::NONZEROS.check(self.cells + rows * width)?;
@@ -142,13 +142,13 @@ impl Table {
     }
 
     /// The nonzeros that `cells` write into one row, if the start distribution has so many `starts`.
-    fn width(&self, cells: Cells, starts: usize) -> usize {
+    fn width(&self, cells: RowEntries, starts: usize) -> usize {
         match cells {
-            Cells::Column(_, 0.0) => 0,
-            Cells::Column(column, _) => column.range(self.columns).len(),
-            Cells::Identity => 1,
-            Cells::Start => starts,
-            Cells::Stored { from, to } => (to - from) as usize,
+            RowEntries::Column(_, 0.0) => 0,
+            RowEntries::Column(column, _) => column.range(self.columns).len(),
+            RowEntries::Identity => 1,
+            RowEntries::Start => starts,
+            RowEntries::Stored { from, to } => (to - from) as usize,
         }
     }
 
@@ -241,13 +241,19 @@ impl Table {
             .map_err(|error| Error::invalid(error.to_string()))
     }
 
-    fn write(&self, cells: Cells, row: usize, start: &[(usize, f64)], out: &mut Vec<(usize, f64)>) {
+    fn write(
+        &self,
+        cells: RowEntries,
+        row: usize,
+        start: &[(usize, f64)],
+        out: &mut Vec<(usize, f64)>,
+    ) {
         match cells {
-            Cells::Column(ALL, 0.0) => {}
-            Cells::Column(column, p) => out.extend(column.range(self.columns).map(|c| (c, p))),
-            Cells::Identity => out.push((row, 1.0)),
-            Cells::Start => out.extend(start),
-            Cells::Stored { from, to } => out.extend(&self.stored[from as usize..to as usize]),
+            RowEntries::Column(ALL, 0.0) => {}
+            RowEntries::Column(column, p) => out.extend(column.range(self.columns).map(|c| (c, p))),
+            RowEntries::Identity => out.push((row, 1.0)),
+            RowEntries::Start => out.extend(start),
+            RowEntries::Stored { from, to } => out.extend(&self.stored[from as usize..to as usize]),
         }
     }
 }

@@ -3,5 +3,5 @@
 mod entries;
 mod gaps;
 
-pub(crate) use entries::{Cells, Table, keep_last_nonzeros};
+pub(crate) use entries::{RowEntries, Table, keep_last_nonzeros};
 pub(crate) use gaps::Gaps;

@@ -6,8 +6,8 @@ use rand::RngExt;
 
 use crate::controller::chain::{Cell, ClassAtStep, EvaluatedGraph, PolicyGraph};
 use crate::numeric::simd::Strip;
-use crate::search::edge_scores::{EdgeScores, Site, Usage};
-use crate::search::table::{Table, best_column};
+use crate::search::edge_scores::{EdgeScores, NodeUsage, Site};
+use crate::search::table::{ValueTable, best_column};
 use crate::search::workspace::Workspace;
 
 /// A block of edges that is in use.
@@ -51,7 +51,7 @@ pub(super) enum Fate {
 /// Losses are in the units of the table.
 pub(super) struct PruningNetwork<'a> {
     pub graph: PolicyGraph,
-    pub table: &'a Table,
+    pub table: &'a ValueTable,
     pub flows: Vec<Flow>,
     pub strands: Vec<Strand>,
     /// `[node]`: its flows.
@@ -75,8 +75,8 @@ impl<'a> PruningNetwork<'a> {
     pub fn new(
         workspace: &mut Workspace,
         point: &EvaluatedGraph,
-        usage: &[Usage],
-        table: &'a Table,
+        usage: &[NodeUsage],
+        table: &'a ValueTable,
         live: &[Cell],
     ) -> Self {
         let count = point.graph.nodes.len();
@@ -145,8 +145,8 @@ impl<'a> PruningNetwork<'a> {
         &mut self,
         workspace: &mut Workspace,
         point: &EvaluatedGraph,
-        usage: &[Usage],
-        costs: &Table,
+        usage: &[NodeUsage],
+        costs: &ValueTable,
     ) {
         workspace
             .backup
