@@ -53,7 +53,7 @@ pub(super) const MOST_VISITS: usize = 20;
 pub(super) const MOST_CUT_OFF: f64 = 0.4;
 /// The share is also at most this times the gap for each step, over the spread of the states' values. Where rare states
 /// matter that much, as failures do in maintenance, coarse points only delay the fine ones.
-pub(super) const CUT_OFF_PER_GAP: f64 = 100.0;
+pub(super) const CUT_OFF_PER_GAP: f64 = 20.0;
 
 // The linear programs.
 

@@ -28,6 +28,8 @@ pub(super) struct IterationWorker<'a> {
     pub certified: Certified,
     /// Whether the lottery has improved since it was last certified.
     is_pending: bool,
+    /// Whether the latest certificate fell well short of the estimate: the sweeps are too slow for this chain.
+    pub is_misled: bool,
     next_certificate: u64,
     /// What the latest certificate took for each pack of the controller: in seconds, and in work.
     certificate_cost: (f64, f64),
@@ -62,6 +64,7 @@ impl<'a> IterationWorker<'a> {
             solver: solver_with_deadline(context, Accuracy::Tight),
             certified: best.clone(),
             is_pending: false,
+            is_misled: false,
             next_certificate: 0,
             certificate_cost: (0.0, 0.0),
             guides: Vec::new(),
@@ -93,7 +96,8 @@ impl<'a> IterationWorker<'a> {
     /// The best rank so far, which may be an estimate.
     pub fn rank(&self) -> Rank {
         let (estimate, exact) = (self.pool.rank(), self.certified.exact.rank);
-        let is_allowed = self.context.options.nodes.is_none() || !self.is_small();
+        let is_allowed =
+            !self.is_misled && (self.context.options.nodes.is_none() || !self.is_small());
         if self.is_pending && is_allowed && estimate.beats(exact, 0.0) {
             estimate
         } else {
@@ -197,11 +201,16 @@ impl<'a> IterationWorker<'a> {
         let (options, lottery) = (self.context.options, self.pool.lottery());
         let fits = lottery.width() <= options.nodes.unwrap_or(usize::MAX);
         if fits {
+            let estimate = self.pool.rank();
             match self.certify_lottery() {
                 // A controller that cannot be evaluated exactly is passed over. Those before it could be.
                 Err(Error::NoConvergence(_) | Error::Interrupted) => {}
                 found => self.keep(found?),
             }
+            self.is_misled = estimate.beats(
+                self.certified.exact.rank,
+                MISLEADING_ERROR * self.context.scale(estimate.objective),
+            );
         }
         let packs = self.iteration.packs().max(1) as f64;
         self.certificate_cost = (

@@ -47,8 +47,24 @@ pub(super) fn search<'a>(
     let (mut best, _) = run.stage(Some(ENDLESS_PATIENCE), ENDLESS_TIME)?;
     let graph = PolicyGraph::from_controller(compiled, &best.controller);
     let bytes = compiled.search_bytes(graph.nodes.len(), Cells::timeless(compiled, &graph).packs);
-    if bytes <= LAYERED_BYTES / compiled.steps() && !context.must_stop(false) {
-        return schedule::search(context, Beginning::Continued(graph.unrolled(compiled)?));
+    let bytes = bytes.saturating_mul(compiled.steps());
+    if bytes <= LAYERED_BYTES && !context.must_stop(false) {
+        let layers = graph.unrolled(compiled)?;
+        if bytes <= CHEAP_LAYERED_BYTES {
+            return schedule::search(context, Beginning::Continued(layers));
+        }
+        // So many nodes are kept only if the end of the horizon matters.
+        let finish = schedule::search(context, Beginning::Trusted(layers))?;
+        let matters = finish.best.beats(
+            &best,
+            LATE_NOTABLE_GAIN * context.scale(best.rank.objective),
+        );
+        let is_done = matches!(finish.stop, Stop::Gap | Stop::Target);
+        return Ok(if matters || is_done {
+            finish
+        } else {
+            Finish { best, ..finish }
+        });
     }
     let (prover, mut stop) = (prove(context, &best), None);
     let is_closed = |best: &Exact| prover.is_closed(best.rank.reached(), context.sizes[0]);

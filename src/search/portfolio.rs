@@ -10,7 +10,7 @@ use super::certify::Certified;
 use super::iteration_worker::IterationWorker;
 use super::sampler::Waypoint;
 use super::tuning::*;
-use super::worker::SearchWorker;
+use super::worker::{SearchWorker, fits};
 use crate::Result;
 use crate::run::{Context, Rank};
 
@@ -87,9 +87,7 @@ impl<'a> SearchPortfolio<'a> {
 
     /// Whether the local search has room for the best controller.
     fn best_fits(&self) -> bool {
-        self.best.exact.controller.node_count()
-            <= self.context.node_limit() * self.context.compiled.steps()
-            && self.best.point.graph.width() <= self.context.node_limit()
+        fits(self.context, &self.best)
     }
 
     /// The share of the next work that goes to policy iteration.
@@ -116,6 +114,11 @@ impl<'a> SearchPortfolio<'a> {
                 }
             }
             Some(worker) if worker.is_spent() => TRAILING_SHARE,
+            Some(worker)
+                if worker.is_misled && compiled.model.effective_horizon() > SLOW_HORIZON =>
+            {
+                0.5
+            }
             Some(_) if iteration_opens && !is_small => 1.0,
             Some(worker)
                 if iteration_opens
@@ -184,12 +187,11 @@ impl<'a> SearchPortfolio<'a> {
             _ => 1,
         };
         while self.local.len() < wanted {
-            let start = self.best_fits().then_some(&self.best);
             self.local.push(SearchWorker::new(
                 self.context,
                 self.blind,
                 self.local.len() as u64,
-                start,
+                &self.best,
             ));
         }
     }

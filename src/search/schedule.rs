@@ -22,13 +22,16 @@ pub(super) enum Beginning {
     Continued(PolicyGraph),
     /// From the user's policy, which is taken to be nearly right until the search shows otherwise.
     Warm(PolicyGraph),
+    /// The same for a controller of our own, however far it is from the bound.
+    Trusted(PolicyGraph),
 }
 
 pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Result<Finish> {
+    let is_ours = matches!(beginning, Beginning::Trusted(_));
     let (init, is_warm) = match beginning {
         Beginning::Cold => (None, false),
         Beginning::Continued(graph) => (Some(graph), false),
-        Beginning::Warm(graph) => (Some(graph), true),
+        Beginning::Warm(graph) | Beginning::Trusted(graph) => (Some(graph), true),
     };
     let blind = Blind::new(context.compiled);
     let first = first_controller(context, &blind, init)?;
@@ -37,7 +40,8 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
         bounder.improve(&first, 0);
     }
     // A few nodes that are far from the bound have saved no work, and may be a trap.
-    let is_trusted = first.point.graph.width() > TRUSTED_NODES
+    let is_trusted = is_ours
+        || first.point.graph.width() > TRUSTED_NODES
         || bounder.prover.bound - first.exact.rank.objective
             < TRUSTED_GAP * context.scale(first.exact.rank.objective);
     let mut stall =

@@ -21,6 +21,8 @@ pub(super) const OPENING_WORK: u64 = 20_000_000;
 pub(super) const OPENING_PACKS: usize = 64;
 /// The share of the work that the search that is behind still gets, so that it can take the lead.
 pub(super) const TRAILING_SHARE: f64 = 0.12;
+/// Above this effective horizon, in steps, the local search gets half the work while policy iteration is misled. Its linear solves see what sweeps cannot.
+pub(super) const SLOW_HORIZON: f64 = 2000.0;
 /// The local searches of a solve with no time limit. More would each get too few rounds.
 pub(super) const WORKERS: usize = 4;
 /// The first local search goes alone for this much work.
@@ -212,6 +214,8 @@ pub(super) const VERIFIED_COLUMNS: usize = 2;
 pub(super) const STEPPED_PACKS: usize = 30_000;
 /// The relative error of the totals that a larger lottery is mixed by. It aims ten times this inside each budget.
 pub(super) const COLUMN_ACCURACY: f64 = 1e-6;
+/// Its estimates are misleading once a certificate falls short of them by this share of the value, as happens near a discount of 1.
+pub(super) const MISLEADING_ERROR: f64 = 0.01;
 /// It works this many times as long as a certificate took, before the next. An interruption loses what lies between.
 pub(super) const ITERATION_CERTIFYING_PAUSE: u64 = 8;
 
@@ -331,6 +335,8 @@ pub(super) const LONG_HORIZON: usize = 40;
 pub(super) const NO_TAIL: f64 = 1e-12;
 /// The most bytes, over all steps, that the search in layers goes on with. Beyond that its rounds take seconds.
 pub(super) const LAYERED_BYTES: usize = 300_000_000;
+/// Up to this many it gets a whole search. Above, it ends as a warm one does, since each round passes over every step.
+pub(super) const CHEAP_LAYERED_BYTES: usize = 50_000_000;
 /// The patience of the first endless search, in rounds, and of each that follows a move of the budgets.
 pub(super) const ENDLESS_PATIENCE: usize = 40;
 pub(super) const REPAIR_PATIENCE: usize = 2;

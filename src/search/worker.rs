@@ -56,24 +56,33 @@ impl Life {
     }
 }
 
+/// Whether a controller is within the local search's node limit.
+pub(super) fn fits(context: &Context, best: &Certified) -> bool {
+    let limit = context.node_limit();
+    best.exact.controller.node_count() <= limit * context.compiled.steps()
+        && best.point.graph.width() <= limit
+}
+
 impl<'a> SearchWorker<'a> {
-    /// Goes on from `start` with random numbers of its own, or else from the best blind controller.
-    pub fn new(
-        context: &'a Context<'a>,
-        blind: &'a Blind,
-        stream: u64,
-        start: Option<&Certified>,
-    ) -> Self {
-        let mut optimizer = LocalOptimizer::new(context, stream);
-        let point = match start {
-            Some(start) => start.point.clone(),
-            None => optimizer
+    /// Goes on from `best` with random numbers of its own, and prunes it first if it has too many nodes.
+    pub fn new(context: &'a Context<'a>, blind: &'a Blind, stream: u64, best: &Certified) -> Self {
+        let mut worker = Self::at(blind, LocalOptimizer::new(context, stream), &best.point);
+        if fits(context, best) {
+            worker.adopt(best);
+            return worker;
+        }
+        let optimizer = &mut worker.optimizer;
+        optimizer.set_prices(&best.exact.prices);
+        let point = match best.point.cells.packs <= STEPPED_PACKS {
+            true => best.point.clone(),
+            false => optimizer
                 .problem
                 .workspace
                 .evaluate(blind.best_graph(context), None),
         };
-        let mut worker = Self::at(blind, optimizer, &point);
-        start.inspect(|start| worker.adopt(start));
+        let position = optimizer.settle(point, context.node_limit());
+        (worker.current, worker.peak) = (position.point.clone(), position.point.clone());
+        worker.judge(position);
         worker
     }
 

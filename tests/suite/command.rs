@@ -234,7 +234,11 @@ fn solve_refuses_before_it_searches() {
         1,
         "there is no folder",
     );
-    assert_fails(&["solve", TIGER, "--discount", "1"], 1, "give --horizon");
+    assert_fails(
+        &["solve", TIGER, "--discount", "1"],
+        1,
+        "--average if it runs for ever, --horizon H",
+    );
     assert_fails(&["solve", TIGER, "--time-limit", "-1"], 2, "seconds");
     assert_fails(&["solve", TIGER, "--nodes", "0"], 2, "--nodes");
 }
