@@ -19,6 +19,8 @@ const MILD_HORIZON: f64 = 200.0;
 /// Its rounds without a gain, and its share of the time. It only has to find the rough plan.
 const MILD_PATIENCE: usize = 40;
 const MILD_TIME_SHARE: f64 = 0.25;
+/// For the same reason, the gap at which it ends.
+const MILD_GAP: f64 = 0.01;
 /// The probability of a random action in a start that would otherwise never end. It leaves the plan
 /// recognisable, and gets out of a loop within some hundred steps.
 const EXPLORATION: f64 = 0.05;
@@ -48,7 +50,8 @@ pub(super) fn start(context: &Context, solve: NestedSolve) -> Result<Option<Cont
             model = model.with_budget(&cost.name, cost.budget * MILD_HORIZON / steps)?;
         }
     }
-    let options = context.inner_options(Some(MILD_PATIENCE), MILD_TIME_SHARE);
+    let mut options = context.inner_options(Some(MILD_PATIENCE), MILD_TIME_SHARE);
+    options.gap = options.gap.max(MILD_GAP);
     let found = solve(&model, &options, None, context)?.policy;
     if context.options.deterministic || !may_never_end(compiled, &found) {
         return Ok(Some(found));

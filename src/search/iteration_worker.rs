@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use rand::RngExt;
+
 use super::blind::Blind;
 use super::certify::{Certified, Exact};
 use super::lottery::LotteryPool;
@@ -18,6 +20,7 @@ use crate::{Error, Result};
 
 pub(super) struct IterationWorker<'a> {
     context: &'a Context<'a>,
+    blind: &'a Blind,
     iteration: PointBasedIteration<'a>,
     pool: LotteryPool<'a>,
     prices: Vec<f64>,
@@ -36,7 +39,7 @@ pub(super) struct IterationWorker<'a> {
     /// Paths for the next round to back up along.
     pub guides: Vec<Vec<Waypoint>>,
     pub rounds: usize,
-    /// The work before the latest adoption.
+    /// The work before the latest adoption or restart.
     earlier_work: u64,
 }
 
@@ -57,7 +60,14 @@ impl<'a> IterationWorker<'a> {
         });
         Self {
             context,
-            iteration: PointBasedIteration::new(context, blind, &point, &prices),
+            blind,
+            iteration: PointBasedIteration::new(
+                context,
+                blind,
+                &point,
+                &prices,
+                context.options.seed,
+            ),
             pool,
             prices,
             optimizer,
@@ -74,14 +84,29 @@ impl<'a> IterationWorker<'a> {
     }
 
     /// Goes on from `best` instead, which another search has found.
-    pub fn adopt(&mut self, blind: &'a Blind, best: &Certified) {
+    pub fn adopt(&mut self, best: &Certified) {
         let (rounds, earlier_work) = (self.rounds, self.work());
         *self = Self {
             rounds,
             earlier_work,
             next_certificate: self.next_certificate,
-            ..Self::new(self.context, blind, best)
+            ..Self::new(self.context, self.blind, best)
         };
+    }
+
+    /// Leaves a local optimum by starting from the best blind controller, with other random numbers.
+    fn restart(&mut self) {
+        let (context, workspace) = (self.context, &mut self.optimizer.problem.workspace);
+        let mut point = workspace.evaluate(self.blind.best_graph(context), None);
+        workspace.solver.solve_values(&mut point);
+        self.earlier_work += self.iteration.work();
+        self.iteration = PointBasedIteration::new(
+            context,
+            self.blind,
+            &point,
+            &self.prices,
+            workspace.rng.random(),
+        );
     }
 
     /// The work of the rounds alone.
@@ -133,6 +158,9 @@ impl<'a> IterationWorker<'a> {
         let context = self.context;
         // Certificates are paced by their own rule, and do not hold up the rounds.
         while self.iteration_work() < until && !context.must_stop(false) {
+            if self.is_spent() && self.iteration.idle_rounds > RESTART_ROUNDS {
+                self.restart();
+            }
             self.rounds += 1;
             self.iteration
                 .round(&self.prices, std::mem::take(&mut self.guides));

@@ -25,11 +25,12 @@ use crate::model::Model;
 use crate::run::Context;
 use crate::run::{Observer, Options, Progress, Report, Solution, Status, Stop};
 
-/// Whether the horizon is long, and `init` is not itself a controller in layers.
+/// Whether the horizon is long, `init` is not itself a controller in layers, and no such controller is known to be optimal.
 pub(super) fn suits(compiled: &CompiledModel, init: Option<&Controller>) -> bool {
     let nodes = init.map_or(0, |controller| controller.node_count());
     let is_long = |steps| steps >= LONG_HORIZON && nodes < steps;
-    compiled.model.horizon().is_some_and(is_long) && !reactive::suits(compiled)
+    let has_tail = compiled.discount.powi(compiled.steps() as i32) > NO_TAIL;
+    compiled.model.horizon().is_some_and(is_long) && !(has_tail && reactive::is_optimal(compiled))
 }
 
 pub(super) fn search<'a>(

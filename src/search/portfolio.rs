@@ -56,7 +56,11 @@ impl<'a> SearchPortfolio<'a> {
         self.local
             .iter()
             .map(|worker| worker.rounds)
-            .chain(self.iteration.iter().map(|worker| worker.rounds))
+            .chain(
+                self.iteration
+                    .iter()
+                    .map(|worker| ITERATION_ROUND * worker.rounds),
+            )
             .sum()
     }
 
@@ -213,7 +217,7 @@ impl<'a> SearchPortfolio<'a> {
             && self.best.exact.beats(&worker.certified.exact, margin)
             && !self.context.must_stop(false)
         {
-            worker.adopt(self.blind, &self.best);
+            worker.adopt(&self.best);
         }
         let found = self.iteration.as_ref().map(|worker| &worker.certified);
         if let Some(found) = found.filter(|found| found.exact.beats(&self.best.exact, 0.0)) {

@@ -13,25 +13,34 @@ use crate::controller::chain::{Accuracy, ActionEntry, CompiledModel, Edge, Polic
 use crate::model::lowering::Criterion;
 use crate::numeric::random::generator;
 use crate::numeric::simd::flat;
+use crate::numeric::sparse::mass;
 use crate::run::Context;
 
-/// Whether the latest observation says so much about the state that a reactive controller is worth trying.
-pub(super) fn suits(compiled: &CompiledModel) -> bool {
+/// How often the likeliest state for an observation is the true one, if all states are equally likely; `None` if
+/// the reactive controller would be too large.
+fn recognition(compiled: &CompiledModel) -> Option<f64> {
     let (mut recognised, mut states, mut edges) = (0.0, 0.0, 0);
     for action in &compiled.actions {
-        for column in (0..action.columns.len())
-            .map(|o| action.columns.row(o))
-            .filter(|column| !column.is_empty())
-        {
+        let columns = (0..action.columns.len()).map(|observation| action.columns.row(observation));
+        for column in columns.filter(|column| !column.is_empty()) {
             recognised += column.iter().map(|entry| entry.1).fold(0.0, f64::max);
-            states += column.iter().map(|entry| entry.1).sum::<f64>();
+            states += mass(column);
             edges += compiled.steps();
         }
     }
-    // Without a discount the first rounds of a search are slow, and any sensible start saves some.
-    let is_promising =
-        recognised >= RECOGNISED_SHARE * states || compiled.criterion == Criterion::Total;
-    is_promising && edges <= MOST_REACTIVE_EDGES
+    (edges <= MOST_REACTIVE_EDGES).then_some(recognised / states)
+}
+
+/// Whether a reactive controller is worth trying. Without a discount the first rounds of a search are slow, and
+/// any sensible start saves some.
+pub(super) fn suits(compiled: &CompiledModel) -> bool {
+    recognition(compiled)
+        .is_some_and(|share| share >= RECOGNISED_SHARE || compiled.criterion == Criterion::Total)
+}
+
+/// Whether each observation shows the state, so that the reactive controller is optimal.
+pub(super) fn is_optimal(compiled: &CompiledModel) -> bool {
+    recognition(compiled) == Some(1.0)
 }
 
 /// The best lottery between reactive controllers, and the prices of the budgets.

@@ -58,6 +58,8 @@ pub(super) const NOTABLE_GAIN: f64 = 2e-5;
 pub(super) const LATE_NOTABLE_GAIN: f64 = 1e-3;
 /// The same under a node limit, where late gains are luck. It rises in proportion to the work.
 pub(super) const LIMITED_NOTABLE_GAIN: f64 = 5e-3;
+/// The rounds that one of policy iteration counts as, since it tries that many times the changes of a local one.
+pub(super) const ITERATION_ROUND: usize = 3;
 /// Rounds without a gain before a search may end: several lives of a local search.
 pub(super) const QUIET_ROUNDS: usize = 200;
 /// The same at ample work. It falls as the work rises, since the rounds are then long ones.

@@ -218,7 +218,7 @@ fn many_budgets_are_all_kept() {
         let report = solved(
             &model,
             &Options {
-                gap: 0.3,
+                patience: Some(10),
                 ..nodes(8)
             },
         )

@@ -24,9 +24,9 @@ pub(super) struct Expansion<'a> {
 }
 
 impl<'a> Expansion<'a> {
-    pub fn new(context: &'a Context<'a>) -> Self {
+    pub fn new(context: &'a Context<'a>, seed: u64) -> Self {
         use Exploration::{Fsvi, Lookahead, Mixed, Own, Qmdp};
-        let rng = generator(context.options.seed, EXPANSION_STREAM);
+        let rng = generator(seed, EXPANSION_STREAM);
         Self {
             workspace: Workspace::new(context, Accuracy::Tight, rng),
             sampler: BeliefSampler::new(context),

@@ -55,6 +55,7 @@ impl<'a> PointBasedIteration<'a> {
         blind: &'a Blind,
         from: &EvaluatedGraph,
         prices: &[f64],
+        seed: u64,
     ) -> Self {
         let graph = ValuedGraph::new(context, blind, from, lagrangian(prices.iter().copied()));
         let width = from.graph.width() as f64;
@@ -63,10 +64,10 @@ impl<'a> PointBasedIteration<'a> {
             // About the penalty at which a controller of this size would have been found.
             penalty: FIRST_PENALTY.min(1.0 / (width * width)),
             graph,
-            expansion: Expansion::new(context),
+            expansion: Expansion::new(context, seed),
             backups: Backups::default(),
             occupancy: ResidualPush::default(),
-            rng: generator(context.options.seed, IMPROVEMENT_STREAM),
+            rng: generator(seed, IMPROVEMENT_STREAM),
             upkeep: 0,
             idle_rounds: 0,
         }

@@ -36,7 +36,7 @@ fn after_some_rounds(check: impl Fn(&mut PointBasedIteration)) {
         let mut solver = ChainSolver::new(&compiled, Accuracy::Tight);
         let mut point = solver.evaluate(blind.best_graph(&context), [], None);
         solver.solve_values(&mut point);
-        let mut iteration = PointBasedIteration::new(&context, &blind, &point, &[0.0]);
+        let mut iteration = PointBasedIteration::new(&context, &blind, &point, &[0.0], seed);
         for price in [0.1, 0.3, 0.2] {
             iteration.round(&[price], Vec::new());
         }

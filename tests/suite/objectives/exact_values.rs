@@ -224,6 +224,8 @@ fn a_team_takes_goals_too() {
         channel
             .with_discount(0.0)
             .unwrap()
+            .with_horizon(2)
+            .unwrap()
             .avoiding("full-full", 0.9)
             .unwrap(),
         parse(TEAM)
