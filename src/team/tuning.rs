@@ -14,7 +14,7 @@ pub(super) const WORKERS: usize = 4;
 pub(super) const IDLE_TRIALS: usize = 1_200;
 
 /// The same in work, for models whose trials are slow.
-pub(super) const IDLE_WORK: u64 = 3_000_000_000;
+pub(super) const IDLE_WORK: u64 = 5_000_000_000;
 
 /// The trials that `Options::patience` counts as one round, so that its 200 rounds are
 /// [`IDLE_TRIALS`].
