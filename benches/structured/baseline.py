@@ -45,7 +45,8 @@ def _sample(rows: csr_array, rng: np.random.Generator) -> Integers:
     """A column from each row, each of which sums to 1."""
     draws = np.arange(rows.shape[0]) + rng.random(rows.shape[0])
     entries = np.searchsorted(np.cumsum(rows.data), draws)
-    return rows.indices[np.clip(entries, rows.indptr[:-1], rows.indptr[1:] - 1)].astype(np.int64)
+    inside = np.clip(entries, rows.indptr[:-1], rows.indptr[1:] - 1)
+    return np.asarray(rows.indices[inside], dtype=np.int64)
 
 
 def _with_actions(beliefs: csr_array, actions: Integers, count: int) -> csr_array:

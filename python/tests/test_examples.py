@@ -39,3 +39,10 @@ def test_the_routes_through_one_compression_agree():
     program, ascent, coordinator, free = run("team.py")["values"]
     assert (ascent, coordinator) == pytest.approx((program, program), abs=1e-3)
     assert free >= program
+
+
+def test_the_machines_keep_their_shared_budget():
+    found = run("machines.py")
+    plan = found["plan"]
+    assert plan.costs["spend"].value <= found["SPEND_A_MONTH"] * (1 + 1e-8)
+    assert plan.bound <= plan.value < 1.1 * plan.bound
