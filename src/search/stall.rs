@@ -99,8 +99,12 @@ impl<'a> StallDetector<'a> {
                 && quiet as u64 > (LATE_QUIET_ROUNDS * AMPLE_WORK / now.work).max(2)
                 && !is_closing
         } else {
+            let least_work = match now.gap() < PROVABLE_GAP * scale {
+                true => LEAST_WORK,
+                false => LEAST_WORK_AT_WIDE_GAP,
+            };
             let has_tried =
-                now.work > LEAST_WORK || (quiet > FUTILE_ROUNDS && !now.best.is_feasible());
+                now.work > least_work || (quiet > FUTILE_ROUNDS && !now.best.is_feasible());
             now.work >= 2 * self.improved.work && quiet > QUIET_ROUNDS && has_tried && !is_proving
         }
     }

@@ -48,6 +48,8 @@ pub(super) const SIMPLIFYING_STREAM: u64 = u64::MAX - 5;
 
 /// The least work before a search that has stalled is ended: time for some restarts.
 pub(super) const LEAST_WORK: u64 = 500_000_000;
+/// The same while the gap is wide. A much better policy may then exist, and a rare event can hide it from several restarts.
+pub(super) const LEAST_WORK_AT_WIDE_GAP: u64 = 1_500_000_000;
 /// From this much work on, small gains no longer keep a search going.
 pub(super) const AMPLE_WORK: u64 = 4_000_000_000;
 /// The most work of a search, with its last exact evaluation. A controller that large leaves the cache, so this takes up to a minute.
