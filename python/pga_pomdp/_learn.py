@@ -76,7 +76,9 @@ class ParallelSimulator:
         reward = self._scale * total / len(self._actions)
         costs = [self._scale * self._cost(infos, name) for name, _ in self.budgets]
         if all(
-            terminated[agent] or truncated[agent] for agent in self._actions if agent in terminated
+            terminated[agent] or truncated.get(agent)
+            for agent in self._actions
+            if agent in terminated
         ):
             return 0, [], reward, costs, True
         return *self._seen(observations, infos), reward, costs, False
