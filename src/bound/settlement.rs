@@ -56,7 +56,12 @@ struct FrozenSolver<'a> {
 impl Settlement<'_> {
     /// Returns what the graph's values are then for, and the lowest bound that was found, with no margin for rounding.
     pub fn run(self, graph: &mut BeliefGraph, search: &mut PriceSearch) -> (Lagrangian, f64) {
-        let slack = self.precision / graph.problem.compiled.episode_length();
+        // An average is the leak times a total, so what one step loses counts once for every step that the leak allows.
+        let steps = match graph.problem.is_average {
+            true => graph.problem.most_steps(),
+            false => graph.problem.compiled.episode_length(),
+        };
+        let slack = self.precision / steps;
         let Some(frozen) = FrozenGraph::new(graph, slack, &|| (self.stop)(u64::MAX)) else {
             return (self.lagrangian, f64::INFINITY);
         };
