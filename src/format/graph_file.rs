@@ -6,21 +6,31 @@ use std::fmt::Write;
 use super::text;
 use crate::controller::{Controller, Node};
 use crate::error::ensure;
+use crate::model::limits::Limit;
 use crate::model::{Model, row};
 use crate::{Error, Result};
 
 /// What stands for the `format` of a JSON file.
 pub(super) const FORMAT: &str = "pomdp-solve-graph";
 
+/// Each takes 56 bytes while the file is read.
+const EDGES: Limit = Limit {
+    what: "nodes times observations in a .pg file",
+    most: 15_000_000,
+};
+
 /// Writes the first choice and edge of each node, which in a deterministic controller are all.
-pub(crate) fn graph_text(controller: &Controller) -> String {
+pub(crate) fn graph_text(controller: &Controller) -> Result<String> {
+    EDGES.check_product([controller.node_count(), controller.observations()])?;
     let mut out = String::new();
-    for (index, node) in controller.nodes().iter().enumerate() {
-        let choice = &node.choices[0];
-        let next: Vec<String> = choice.next.iter().map(|to| to[0].0.to_string()).collect();
-        _ = writeln!(out, "{index} {}  {}", choice.action, next.join(" "));
+    for (index, choices) in controller.sparse_nodes().iter().enumerate() {
+        _ = write!(out, "{index} {} ", choices[0].action);
+        for observation in 0..controller.observations() {
+            _ = write!(out, " {}", choices[0].next(observation)[0].0);
+        }
+        out.push('\n');
     }
-    out
+    Ok(out)
 }
 
 pub(super) fn parse(content: &str, model: &Model) -> Result<Controller> {
@@ -30,6 +40,7 @@ pub(super) fn parse(content: &str, model: &Model) -> Result<Controller> {
     };
     let mut nodes = vec![None; lines().count()];
     for (number, line) in lines() {
+        EDGES.check_product([nodes.len(), line.split_whitespace().skip(2).count()])?;
         read_node(line, model, &mut nodes).map_err(|error| error.on_line(number))?;
     }
     let nodes = nodes.into_iter().flatten().collect();

@@ -34,7 +34,7 @@ pub(super) fn graph(policy: &Policy, warnings: &mut Vec<String>) -> Result<Strin
             "the file does not say that the policy is for {horizon} steps"
         ));
     }
-    Ok(graph_text(controller))
+    graph_text(controller)
 }
 
 /// The value in each state of one choice of one node, turned so that more is better.
@@ -65,10 +65,10 @@ pub(super) fn vectors(
     let states: Vec<usize> = (0..model.states()).collect();
     let values = Pairs::from_every_node(model, controller, &states)?.values(model.reward())?;
     let mut vectors = Vec::new();
-    for choice in controller.nodes().iter().flat_map(|node| &node.choices) {
+    for choice in controller.sparse_nodes().iter().flatten() {
         let arriving = |&next: &usize| -> f64 {
             let seen = row(model.observation(choice.action), next);
-            let edges = seen.flat_map(|(o, p)| choice.next[o].iter().map(move |e| (e.0, p * e.1)));
+            let edges = seen.flat_map(|(o, p)| choice.next(o).iter().map(move |e| (e.0, p * e.1)));
             (edges.map(|(node, p)| p * values[node * states.len() + next])).sum()
         };
         let arrivals: Vec<f64> = states.iter().map(arriving).collect();

@@ -11,16 +11,16 @@ use crate::controller::{
     Choice, Controller, Distribution, Node, SparseChoice, validate_distribution,
 };
 use crate::error::ensure;
-use crate::model::limits::Limit;
+use crate::model::limits::{Limit, POLICY_LISTS};
 use crate::model::probability::normalise;
 use crate::{Error, Result};
 
 /// The most distributions in the `next` lists of a file that is written in version 1.
 const MOST_IN_VERSION_1: usize = 1_000_000;
-/// Unlike a controller, a team's policy holds every edge, in about 56 bytes.
-pub(super) const TEAM_EDGES: Limit = Limit {
-    what: "edges in a team's policy, with each `else` written out",
-    most: 60_000_000,
+/// Unlike a controller, a team's policy holds every edge, so it takes the memory of a file of version 1.
+pub(super) const TEAM_LISTS: Limit = Limit {
+    what: "lists in a team's policy, with each `else` written out",
+    most: POLICY_LISTS.most,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -86,16 +86,21 @@ pub(super) fn version_for(distributions: usize) -> u32 {
     1 + u32::from(distributions > MOST_IN_VERSION_1)
 }
 
+/// A distribution is one list, and each of its entries another.
+pub(super) fn lists(distribution: &Distribution) -> usize {
+    1 + distribution.len()
+}
+
 impl Next {
-    /// The number of edges that it stands for, among so many `observations`.
-    pub fn edges(&self, observations: usize) -> usize {
+    /// The number of distributions and their entries that it stands for, among so many `observations`.
+    pub fn lists(&self, observations: usize) -> usize {
         match self {
-            Self::Listed(list) => list.iter().map(Vec::len).sum(),
+            Self::Listed(list) => list.iter().map(lists).sum(),
             Self::Sparse(SparseNext { otherwise, on }) => {
                 let usual = observations
                     .saturating_sub(on.len())
-                    .saturating_mul(otherwise.len().max(1));
-                usual.saturating_add(on.iter().map(|exception| exception.1.len()).sum())
+                    .saturating_mul(lists(otherwise));
+                usual.saturating_add(on.iter().map(|exception| lists(&exception.1)).sum())
             }
         }
     }

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::nodes::{Next, NodeBody, TEAM_EDGES, about, listed_nodes, unnamed_action, version_for};
+use super::nodes::{
+    Next, NodeBody, TEAM_LISTS, about, listed_nodes, lists, unnamed_action, version_for,
+};
 use super::saved::{AgentNames, SavedPolicy};
 use crate::controller::Node;
 use crate::error::ensure;
@@ -50,11 +52,11 @@ impl<'a> TeamBody<'a> {
             .flat_map(|agent| &agent.nodes)
             .flatten()
             .flat_map(|node| &node.choices);
-        let lists = choices
+        let nexts = choices
             .map(|choice| &choice.next)
             .chain(policy.common().iter().map(|common| &common.next));
-        TEAM_EDGES.check(lists.clone().flatten().map(Vec::len).sum())?;
-        let version = version_for(lists.map(Vec::len).sum());
+        TEAM_LISTS.check(nexts.clone().flatten().map(lists).sum())?;
+        let version = version_for(nexts.map(Vec::len).sum());
         let node = |node: &Node| {
             NodeBody::new(
                 node.choices.iter().cloned().map(Into::into),
@@ -98,15 +100,15 @@ impl<'a> TeamBody<'a> {
                 .iter()
                 .flatten()
                 .flat_map(NodeBody::nexts)
-                .map(|next| next.edges(agent.signal.len()))
+                .map(|next| next.lists(agent.signal.len()))
                 .fold(0, usize::saturating_add)
         };
-        let edges = self
+        let sizes = self
             .common
             .iter()
-            .map(|common| common.next.edges(signals))
+            .map(|common| common.next.lists(signals))
             .chain(self.agents.iter().map(of_agent));
-        TEAM_EDGES.check(edges.fold(0, usize::saturating_add))?;
+        TEAM_LISTS.check(sizes.fold(0, usize::saturating_add))?;
         let (mut common, mut agents, mut names) = (Vec::new(), Vec::new(), Vec::new());
         for (index, body) in self.common.into_iter().enumerate() {
             let next = body

@@ -2,6 +2,7 @@
 
 use pga_pomdp::controller::{Controller, Node};
 use pga_pomdp::format::{PolicyFile, SavedPolicy};
+use pga_pomdp::render::{ExportFormat, export};
 use pga_pomdp::task::Policy;
 use pga_pomdp::team::{AgentPolicy, CommonState, Start, TeamPolicy};
 
@@ -142,13 +143,20 @@ fn a_bad_object_is_refused_with_its_cause() {
     // A hundred million edges are never written out.
     let policy = PolicyFile::parse(json).unwrap().policy(&wide).unwrap();
     assert_eq!(policy.controller().unwrap().node_count(), 100);
+    let export = |format| export(&wide.with_discount(0.5).unwrap(), &policy, format);
+    assert_eq!(
+        export(ExportFormat::Alpha).unwrap().text,
+        "0\n0.0 \n\n".repeat(100)
+    );
+    let error = export(ExportFormat::Pg).unwrap_err();
+    assert!(matches!(error, pga_pomdp::Error::Limit { .. }), "{error}");
     let team = edit(TEAM_POLICY, "\"version\":1", "\"version\":2");
     let team = edit(
         &team,
         "\"common\":[",
         r#""common":[{"next":{"else":[[0,1]]}},"#,
     );
-    let error = PolicyFile::parse(edit(&team, "\"signal\":[", "\"signal\":[99999999999,"))
+    let error = PolicyFile::parse(edit(&team, "\"signal\":[", "\"signal\":[20000000,"))
         .unwrap()
         .saved()
         .unwrap_err();
