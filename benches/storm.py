@@ -1,26 +1,32 @@
 """Runs Storm's belief exploration and PAYNT beside `pga` on the suite's DRN models.
 
     pip install 'stormpy>=2' paynt
-    PGA_SHARED=FOLDER python benches/storm.py --rows 'refuel-*' --seconds 10
+    PGA_SHARED=FOLDER python benches/storm.py --output RESULTS [--rows 'refuel-*'] [--reuse]
 
-Each tool gets the same seconds on one thread, after its model is read. Storm explores ever more
-beliefs until the time is up, and PAYNT ever larger controllers; the best finished result counts.
-Storm then checks our value on the chain that `pga export --to drn` writes. The exit status is 1 if
-we are behind on a row, or Storm does not confirm a value.
+Each tool gets the same seconds on one thread: wall time for `pga` and CPU time for the rivals, so a
+busy machine counts against us. Storm explores ever more beliefs once its model is read, and PAYNT
+tries ever larger controllers. The best finished result counts, and is followed by the CPU seconds
+of the whole process. Storm then checks our value and costs on the chain that `pga export --to drn`
+writes, as it does for the suite's long-run averages.
+
+RESULTS keeps the rivals' figures and logs. With `--reuse` only `pga` and Storm's check run again.
+The exit status is 1 if we are behind on a row, or Storm does not confirm a figure.
 """
 
 import argparse
 import csv
 import gzip
 import importlib
+import json
 import os
 import re
+import resource
 import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
@@ -29,26 +35,33 @@ from solving import SolveError, figure, print_header, print_row, solve
 
 # The rivals stop value iteration at about 1e-4 of a value, so a smaller lead is none.
 TIE = 2e-4
-# The share of our value by which Storm's direct solve of our chain may differ from it.
+# The share of a figure of ours by which Storm's direct solve of our chain may differ from it.
 AGREEMENT = 1e-7
-# Seconds that a rival may take to start and read its model, before it is stopped.
-GRACE = 30.0
+# CPU seconds that a rival may take beyond its time, to start and to finish a step, before it is killed.
+GRACE = 10.0
+# Storm's first exploration, which is quick on every model.
 FIRST_BELIEFS = 1000
+# PAYNT's own command, with its timeout counted in CPU time.
+PAYNT = """
+import time, paynt.cli, paynt.utils.timer
+paynt.utils.timer.Timer.timestamp = staticmethod(time.process_time)
+paynt.cli.main()
+"""
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One row of goals.tsv, as our options and as properties."""
+    """One row of goals.tsv, as our options and as properties. Only a DRN row has an `objective`."""
 
     name: str
     model: Path
     options: list[str]
     minimize: bool
-    objective: str
+    objective: str | None
     limits: list[str]
 
-    def best(self, values: list[float]) -> float | None:
-        finite = [value for value in values if abs(value) < float("inf")]
+    def best(self, values: list[str]) -> float | None:
+        finite = [value for value in map(float, values) if abs(value) < float("inf")]
         return (min if self.minimize else max)(finite, default=None)
 
     def is_behind(self, ours: float, theirs: float | None) -> bool:
@@ -57,15 +70,27 @@ class Problem:
         return (ours - theirs if self.minimize else theirs - ours) > TIE * abs(theirs)
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """A rival's best value, if it found one, and the CPU time of its process."""
+
+    value: float | None
+    cpu_seconds: float
+
+    def __str__(self) -> str:
+        return f"{figure(self.value) or 'none'} ({self.cpu_seconds:.0f} s)"
+
+
 def any_of(labels: str) -> str:
     return "(" + " | ".join(f'"{label}"' for label in labels.split(",")) + ")"
 
 
 def read_problem(shared: Path, row: dict[str, str]) -> Problem:
-    words = shlex.split(row["options"])
-    given = dict(zip(words[::2], words[1::2], strict=True))
-    given.pop("--time-limit", None)
-    direction = "min" if "--minimize" in given else "max"
+    options = shlex.split(re.sub(r"--time-limit \S+", "", row["options"]))
+    name, model, direction = row["name"], shared / row["model"], row["sense"]
+    if ".drn" not in model.suffixes:
+        return Problem(name, model, options, direction == "min", None, [])
+    given = dict(zip(options[::2], options[1::2], strict=True))
     what, until = given[f"--{direction}imize"], given.get("--until")
 
     def reaching(labels: str) -> str:
@@ -79,21 +104,17 @@ def read_problem(shared: Path, row: dict[str, str]) -> Problem:
     if "--reach" in given:
         labels, probability = given["--reach"].split("=")
         limits.append(f"P>={probability} {reaching(labels)}")
-    options = [word for pair in given.items() for word in pair]
-    return Problem(
-        row["name"], shared / row["model"], options, direction == "min", objective, limits
-    )
+    return Problem(name, model, options, direction == "min", objective, limits)
 
 
-def output_of(command: list[str], seconds: float) -> str:
-    """What a process prints until it ends or is stopped."""
-    with tempfile.TemporaryFile("w+") as output:
-        try:
-            subprocess.run(command, stdout=output, stderr=output, timeout=seconds, check=False)
-        except subprocess.TimeoutExpired:
-            pass
-        output.seek(0)
-        return output.read()
+def attempt(problem: Problem, command: list[str], seconds: float, log: Path, value: str) -> Attempt:
+    """Runs a rival until it ends or is stopped. The pattern `value` finds its values in its `log`."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as rival:
+        resource.prlimit(rival.pid, resource.RLIMIT_CPU, (round(seconds + GRACE),) * 2)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    spent = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return Attempt(problem.best(re.findall(value, log.read_text(), re.MULTILINE)), spent)
 
 
 def read_drn(path: str) -> tuple[Any, Any]:
@@ -104,84 +125,104 @@ def read_drn(path: str) -> tuple[Any, Any]:
 
 
 def explore(path: str, objective: str, seconds: float) -> None:
-    """Prints Storm's value for four times as many beliefs each time, while the time lasts."""
+    """Prints Storm's value for four times as many beliefs each time, while its CPU time lasts."""
     stormpy, model = read_drn(path)
     pomdp = importlib.import_module("stormpy.pomdp")
     formula = stormpy.parse_properties(objective)[0]
-    began, beliefs = time.perf_counter(), FIRST_BELIEFS
-    while (left := seconds - (time.perf_counter() - began)) > 0:
+    began, beliefs = time.process_time(), FIRST_BELIEFS
+    while (left := seconds - (time.process_time() - began)) > 0:
+        # Half of the time that is left is kept for checking what was explored.
         result = pomdp.verify_with_belief_unfolding(
             model, formula, max_exploration_size=beliefs, max_exploration_time=max(int(left / 2), 1)
         )
-        if time.perf_counter() - began <= seconds:
-            print("value", float(result.value), flush=True)
+        spent = time.process_time() - began
+        kind = "value" if spent <= seconds else "late"
+        print(kind, float(result.value), f"from {beliefs} beliefs at {spent:.1f} s", flush=True)
         if result.completed_exploration:
             return
         beliefs *= 4
 
 
-def storm(problem: Problem, drn: Path, seconds: float) -> float | None:
-    if problem.limits:
-        return None
-    command = [sys.executable, __file__, "--seconds", str(seconds), "--explore"]
-    printed = output_of([*command, str(drn), problem.objective], seconds + GRACE)
-    return problem.best(
-        [float(value) for value in re.findall(r"^value (\S+)", printed, re.MULTILINE)]
-    )
-
-
-def paynt(problem: Problem, drn: Path, seconds: float) -> float | None:
-    (drn.parent / "sketch.props").write_text("\n".join([*problem.limits, problem.objective]) + "\n")
-    command = [sys.executable, "-u", "-m", "paynt", str(drn.parent), "--sketch", drn.name]
-    command += ["--fsc-synthesis", "--timeout", str(round(seconds))]
-    printed = output_of(command, seconds + GRACE)
-    found = re.findall(r"(?:^optimum: |, opt = )(\d[\d.e+-]*)", printed, re.MULTILINE)
-    return problem.best([float(value) for value in found])
-
-
-def checked_value(pga: str, problem: Problem, policy: Path) -> float:
-    """Storm's value for the chain of our policy, by the property that the export names."""
-    chain = policy.with_suffix(".drn")
-    export = [pga, "export", str(problem.model), str(policy), "--to", "drn", "-o", str(chain)]
-    subprocess.run(export, check=True, capture_output=True)
-    with chain.open() as lines:
-        formula = next(line for line in lines if line.startswith("// value: "))
-    stormpy, model = read_drn(str(chain))
-    environment = stormpy.Environment()
-    environment.solver().set_linear_equation_solver_type(
-        stormpy.environments.EquationSolverType.EIGEN
-    )
-    wanted = stormpy.parse_properties(formula.removeprefix("// value: "))[0]
-    result = stormpy.model_checking(model, wanted, environment=environment)
-    return float(result[next(iter(model.initial_states))])
-
-
-def compare(pga: str, problem: Problem, seconds: float) -> bool:
-    """Prints one row, and tells whether it holds."""
+def run_rivals(problem: Problem, seconds: float, output: Path) -> dict[str, Attempt]:
+    """Each rival that accepts the problem. Storm's exploration takes no limits."""
+    if problem.objective is None:
+        return {}
+    attempts = {}
     with tempfile.TemporaryDirectory() as folder:
-        drn, policy = Path(folder, "model.drn"), Path(folder, "policy.json")
+        drn = Path(folder, "model.drn")
         text = gzip.decompress(problem.model.read_bytes()).decode()
         # PAYNT needs a name for each reward model.
         if "@reward_models" not in text:
             text = text.replace("@nr_states", "@reward_models\nrew0\n@nr_states")
         drn.write_text(text)
+        if not problem.limits:
+            command = [sys.executable, __file__, "--seconds", str(seconds)]
+            command += ["--explore", str(drn), problem.objective]
+            log = output / f"{problem.name}.storm.log"
+            attempts["Storm"] = attempt(problem, command, seconds, log, r"^value (\S+)")
+        properties = [*problem.limits, problem.objective]
+        Path(folder, "sketch.props").write_text("\n".join(properties) + "\n")
+        command = [sys.executable, "-u", "-c", PAYNT, folder, "--sketch", drn.name]
+        command += ["--fsc-synthesis", "--timeout", str(round(seconds))]
+        log, value = output / f"{problem.name}.paynt.log", r"(?:^optimum: |, opt = )(\d[\d.e+-]*)"
+        attempts["PAYNT"] = attempt(problem, command, seconds, log, value)
+    return attempts
+
+
+def rivals(problem: Problem, seconds: float, output: Path, reuse: bool) -> dict[str, Attempt]:
+    """The rivals' results, which are kept in the folder `output`."""
+    kept = output / f"{problem.name}.{seconds:g}s.json"
+    if not (reuse and kept.exists()):
+        attempts = run_rivals(problem, seconds, output)
+        kept.write_text(json.dumps({tool: asdict(found) for tool, found in attempts.items()}))
+    return {tool: Attempt(**found) for tool, found in json.loads(kept.read_text()).items()}
+
+
+def storm_differs(pga: str, problem: Problem, policy: Path, report: dict[str, Any]) -> float:
+    """The largest relative difference between our figures and Storm's for the exported chain."""
+    chain = policy.with_suffix(".drn")
+    export = [pga, "export", str(problem.model), str(policy), "--to", "drn", "-o", str(chain)]
+    subprocess.run(export, check=True, capture_output=True)
+    properties = dict(re.findall(r"^// (.+): ([PR].*\])$", chain.read_text(), re.MULTILINE))
+    stormpy, model = read_drn(str(chain))
+    environment = stormpy.Environment()
+    # Together these choose a sparse LU factorisation. The iterative solvers stop at 1e-6.
+    eigen = stormpy.environments.EquationSolverType.EIGEN
+    environment.solver().set_linear_equation_solver_type(eigen)
+    environment.solver().force_exact = True
+
+    def difference(name: str, ours: float | None) -> float:
+        formula = stormpy.parse_properties(properties[name])[0]
+        theirs = float(stormpy.model_checking(model, formula, environment=environment)[0])
+        if ours is None:
+            return float(abs(theirs) < float("inf"))
+        return abs(theirs - ours) / max(abs(ours), 1e-9)
+
+    costs = [difference(cost["name"], cost["value"]) for cost in report["costs"]]
+    return max([difference("value", report["value"]), *costs])
+
+
+def compare(pga: str, problem: Problem, seconds: float, others: dict[str, Attempt]) -> bool:
+    """Prints one row, and tells whether it holds."""
+    value = bound = differs = None
+    with tempfile.TemporaryDirectory() as folder:
+        policy = Path(folder, "policy.json")
         limits = ["--time-limit", str(seconds), "-o", str(policy)]
         try:
             ours = solve(pga, [str(problem.model), *problem.options, *limits])
         except SolveError as error:
-            print_row(problem.name, *[""] * 6, error)
-            return False
-        rivals = [storm(problem, drn, seconds), paynt(problem, drn, seconds)]
-        value = ours.number("value") if ours.feasible else None
-        checked = None if value is None else checked_value(pga, problem, policy)
-    if value is None or checked is None:
-        verdict = "not found"
-    elif abs(checked - value) > AGREEMENT * abs(value):
-        verdict = "NOT CONFIRMED"
-    else:
-        verdict = "behind" if any(problem.is_behind(value, rival) for rival in rivals) else "holds"
-    cells = [value, ours.number("bound"), *rivals, checked]
-    print_row(problem.name, "min" if problem.minimize else "max", *map(figure, cells), verdict)
+            verdict = str(error)
+        else:
+            value, bound = ours.number("value") if ours.feasible else None, ours.number("bound")
+            verdict = "not found"
+        if value is not None:
+            differs = storm_differs(pga, problem, policy, ours.report)
+            behind = any(problem.is_behind(value, other.value) for other in others.values())
+            verdict = "behind" if behind else "holds"
+            verdict = verdict if differs <= AGREEMENT else "NOT CONFIRMED"
+    sense = "min" if problem.minimize else "max"
+    cells = [figure(value), figure(bound), others.get("Storm", ""), others.get("PAYNT", "")]
+    print_row(problem.name, sense, *cells, "" if differs is None else f"{differs:.0e}", verdict)
     return verdict == "holds"
 
 
@@ -190,6 +231,8 @@ def main() -> int:
     parser.add_argument("--pga", default="target/release/pga")
     parser.add_argument("--rows", nargs="+", default=["*"], help="patterns for the rows' names")
     parser.add_argument("--seconds", type=float, default=10.0)
+    parser.add_argument("--output", type=Path, default=Path("target/storm"), metavar="RESULTS")
+    parser.add_argument("--reuse", action="store_true", help="keep the rivals' earlier results")
     parser.add_argument("--explore", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.explore:
@@ -203,10 +246,15 @@ def main() -> int:
     problems = [
         read_problem(shared, row)
         for row in rows
-        if ".drn" in row["model"] and any(fnmatch(row["name"], name) for name in arguments.rows)
+        if ".drn" in row["model"] or "--average" in row["options"]
+        if any(fnmatch(row["name"], name) for name in arguments.rows)
     ]
-    print_header("Model", "Sense", "pga", "Bound", "Storm", "PAYNT", "Storm's check", "")
-    holds = [compare(arguments.pga, problem, arguments.seconds) for problem in problems]
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    print_header("Model", "Sense", "pga", "Bound", "Storm", "PAYNT", "Storm's check differs by", "")
+    holds = []
+    for problem in problems:
+        others = rivals(problem, arguments.seconds, arguments.output, arguments.reuse)
+        holds.append(compare(arguments.pga, problem, arguments.seconds, others))
     return 0 if all(holds) else 1
 
 
