@@ -72,7 +72,7 @@ impl PolicyChain {
     /// Moves `values` to the solution by iterative refinement. A residual within the rounding of its own row
     /// is left alone, so small values come out as exactly as large ones. Returns the work done.
     pub fn evaluate(&self, values: &mut [f64], exactly: bool, stop: &dyn Fn(u64) -> bool) -> u64 {
-        let (order, mut gmres) = (self.successors_first(), Gmres::default());
+        let (order, mut gmres) = (self.moves.successors_first(), Gmres::default());
         let (rounds, tolerance) = match exactly {
             true => (EXACT_ROUNDS, EXACT_ROUND),
             false => (1, ROUGH_ROUND),
@@ -135,30 +135,5 @@ impl PolicyChain {
             }
         };
         (0..x.len()).map(of_node).collect()
-    }
-
-    /// A depth-first postorder, in which one sweep solves a chain without cycles.
-    fn successors_first(&self) -> Vec<u32> {
-        let nodes = self.moves.len();
-        let (mut order, mut seen) = (Vec::with_capacity(nodes), vec![false; nodes]);
-        let mut path = Vec::new();
-        for root in 0..nodes {
-            if !std::mem::replace(&mut seen[root], true) {
-                path.push((root, self.moves.row(root).iter()));
-            }
-            while let Some((node, rest)) = path.last_mut() {
-                match rest.map(|entry| entry.0 as usize).find(|&next| !seen[next]) {
-                    Some(next) => {
-                        seen[next] = true;
-                        path.push((next, self.moves.row(next).iter()));
-                    }
-                    None => {
-                        order.push(*node as u32);
-                        path.pop();
-                    }
-                }
-            }
-        }
-        order
     }
 }

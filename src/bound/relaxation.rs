@@ -96,6 +96,28 @@ impl Relaxation {
         &self.action_values[vector * self.packs..][..self.packs]
     }
 
+    /// The QMDP action under a belief; of those that differ by no more than the share `tie`, the first.
+    pub fn best_action(&self, step: u32, belief: &[(u32, f64)], tie: f64) -> u32 {
+        let valued = |action: u32| {
+            let values = flat(self.action_values(step, action));
+            let terms = belief
+                .iter()
+                .map(|&(state, share)| share * values[state as usize]);
+            (action, terms.sum::<f64>())
+        };
+        let better = |best: (u32, f64), other: (u32, f64)| {
+            if other.1 > best.1 + tie * best.1.abs() {
+                other
+            } else {
+                best
+            }
+        };
+        (0..self.actions as u32)
+            .map(valued)
+            .reduce(better)
+            .map_or(0, |best| best.0)
+    }
+
     /// Solves the problem until only rounding is left, or `stop` says so, and returns the work done. A finite
     /// horizon takes backward induction, and any other policy iteration from the last solve's policy.
     pub fn converge(

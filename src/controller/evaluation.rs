@@ -128,6 +128,38 @@ impl Evaluation {
         }
     }
 
+    /// The figures of a policy that draws one of some others at the start, each with its probability; `None` of no others.
+    pub(crate) fn of_lottery(drawn: &[(&Self, f64)]) -> Option<Self> {
+        let mean = |figure: &dyn Fn(&Self) -> f64| {
+            drawn
+                .iter()
+                .map(|(one, share)| share * figure(one))
+                .sum::<f64>()
+        };
+        let cost = |(index, cost): (usize, &CostValue)| {
+            let value = mean(&|one| one.costs[index].value);
+            let magnitude =
+                mean(&|one| one.costs[index].value.abs() + one.costs[index].cancelled.0);
+            CostValue {
+                value,
+                cancelled: Cancelled((magnitude - value.abs()).max(0.0)),
+                ..cost.clone()
+            }
+        };
+        Some(Self {
+            value: mean(&|one| one.value),
+            costs: drawn
+                .first()?
+                .0
+                .costs
+                .iter()
+                .enumerate()
+                .map(cost)
+                .collect(),
+            fault: drawn.iter().find_map(|(one, _)| one.fault),
+        })
+    }
+
     /// The worst figures, for a policy that goes on too long to be evaluated.
     pub(crate) fn never_ending(model: &Model) -> Self {
         let worst = |index| {

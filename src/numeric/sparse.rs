@@ -148,6 +148,30 @@ impl Rows {
             .sum()
     }
 
+    /// The rows of a square matrix in depth-first postorder, in which one sweep solves a chain without cycles.
+    pub fn successors_first(&self) -> Vec<u32> {
+        let (mut order, mut seen) = (Vec::with_capacity(self.len()), vec![false; self.len()]);
+        let mut path = Vec::new();
+        for root in 0..self.len() {
+            if !std::mem::replace(&mut seen[root], true) {
+                path.push((root, self.row(root).iter()));
+            }
+            while let Some((node, rest)) = path.last_mut() {
+                match rest.map(|entry| entry.0 as usize).find(|&next| !seen[next]) {
+                    Some(next) => {
+                        seen[next] = true;
+                        path.push((next, self.row(next).iter()));
+                    }
+                    None => {
+                        order.push(*node as u32);
+                        path.pop();
+                    }
+                }
+            }
+        }
+        order
+    }
+
     /// The transpose, whose rows are sorted.
     pub fn transpose(&self, columns: usize) -> Self {
         let mut offsets = vec![0_u32; columns + 1];

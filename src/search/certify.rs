@@ -89,6 +89,17 @@ impl Exact {
             "the objective is unbounded: a policy can keep gaining for ever without ending. \
              Give --average, --horizon H, --discount G with G < 1, or a budget that limits the steps"
         );
+        Ok(Self::evaluated(context, controller, evaluation, prices))
+    }
+
+    /// A controller whose exact figures are known.
+    pub fn evaluated(
+        context: &Context,
+        controller: Controller,
+        evaluation: Evaluation,
+        prices: Vec<f64>,
+    ) -> Self {
+        let compiled = context.compiled;
         let rank = Rank {
             violation: compiled.violation(&evaluation, &context.sizes),
             objective: match evaluation.value.is_finite() {
@@ -96,12 +107,12 @@ impl Exact {
                 false => -INFINITE_LOSS * context.sizes[0],
             },
         };
-        Ok(Self {
+        Self {
             controller,
             evaluation,
             rank,
             prices,
-        })
+        }
     }
 
     pub fn beats(&self, other: &Self, margin: f64) -> bool {

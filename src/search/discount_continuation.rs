@@ -36,9 +36,7 @@ pub(super) fn start(context: &Context, solve: NestedSolve) -> Result<Option<Cont
         && (compiled.episode_length() > MILD_HORIZON || compiled.model.states() > LARGE_MODEL)
         && !context.options.deterministic
     {
-        return PolicyGraph::uniform(compiled)
-            .to_controller(compiled)
-            .map(Some);
+        return Ok(None);
     }
     let mut model = compiled.model.with_discount(1.0 - 1.0 / MILD_HORIZON)?;
     for (payoff, &index) in (1..).zip(&compiled.costs[..compiled.budgets.len()]) {

@@ -3,13 +3,13 @@
 use super::blind::Blind;
 use super::certify::{Certified, Exact, certify};
 use super::optimizer::LocalOptimizer;
-use super::reactive;
 use super::tuning::{FIRST_STREAM, STEPPED_PACKS};
+use super::{dead_reckoning, reactive};
 use crate::Result;
 use crate::controller::chain::PolicyGraph;
 use crate::run::{Context, Rank};
 
-/// The best of the user's start, the reactive controller where that suits, and the best blind one. A start that
+/// The best of the user's start, the reactive controller and dead reckoning where those suit, and the best blind one. A start that
 /// is within the limits counts as it is, so that the result is never worse.
 pub(super) fn first_controller(
     context: &Context,
@@ -18,12 +18,16 @@ pub(super) fn first_controller(
 ) -> Result<Certified> {
     let mut optimizer = LocalOptimizer::new(context, FIRST_STREAM);
     let no_prices = optimizer.prices.clone();
-    let reactive = reactive::suits(context.compiled).then(|| reactive::solve(context));
+    let compiled = context.compiled;
+    let reacts = reactive::suits(compiled).then(|| reactive::solve(context, reactive::graph));
+    let reckons = (dead_reckoning::suits(compiled) && !reactive::is_optimal(compiled))
+        .then(|| reactive::solve(context, dead_reckoning::graph));
     let mut best: Option<Certified> = None;
     for (graph, prices) in init
         .map(|graph| (graph, no_prices.clone()))
         .into_iter()
-        .chain(reactive)
+        .chain(reacts.flatten())
+        .chain(reckons.flatten())
     {
         let found =
             admit(&mut optimizer, graph, &prices)?.filter(|found| found.exact.rank != Rank::WORST);

@@ -13,8 +13,6 @@ use super::sampler::Waypoint;
 use super::tuning::*;
 use super::workspace::solver_with_deadline;
 use crate::controller::chain::{Accuracy, ChainSolver, PolicyGraph};
-use crate::model::lowering::Criterion;
-use crate::pga::Values;
 use crate::run::{Context, Rank};
 use crate::{Error, Result};
 
@@ -24,6 +22,8 @@ pub(super) struct IterationWorker<'a> {
     iteration: PointBasedIteration<'a>,
     pool: LotteryPool<'a>,
     prices: Vec<f64>,
+    /// `[budget]`: by how much the latest round's controller exceeded it.
+    excesses: Vec<f64>,
     /// Takes the gradient steps on the lottery.
     optimizer: LocalOptimizer<'a>,
     /// Evaluates the lottery and its controllers.
@@ -36,6 +36,8 @@ pub(super) struct IterationWorker<'a> {
     next_certificate: u64,
     /// What the latest certificate took for each pack of the controller: in seconds, and in work.
     certificate_cost: (f64, f64),
+    /// The share by which it aims inside the budgets, while its controller is large and none is known to keep them.
+    margin: f64,
     /// Paths for the next round to back up along.
     pub guides: Vec<Vec<Waypoint>>,
     pub rounds: usize,
@@ -54,10 +56,8 @@ impl<'a> IterationWorker<'a> {
             false => price.min(context.natural_price(budget)),
         };
         let prices: Vec<f64> = best.exact.prices.iter().enumerate().map(steady).collect();
-        let mut pool = LotteryPool::new(context);
-        pool.offer(point.totals.clone(), prices.is_empty(), || {
-            point.graph.clone()
-        });
+        let (mut pool, payoffs) = (LotteryPool::new(context), 1.0 + prices.len() as f64);
+        pool.offer(point.totals.clone(), || point.graph.clone());
         Self {
             context,
             blind,
@@ -69,6 +69,7 @@ impl<'a> IterationWorker<'a> {
                 context.options.seed,
             ),
             pool,
+            excesses: vec![0.0; prices.len()],
             prices,
             optimizer,
             solver: solver_with_deadline(context, Accuracy::Tight),
@@ -76,7 +77,8 @@ impl<'a> IterationWorker<'a> {
             is_pending: false,
             is_misled: false,
             next_certificate: 0,
-            certificate_cost: (0.0, 0.0),
+            certificate_cost: (payoffs * FIRST_CERTIFICATE.0, payoffs * FIRST_CERTIFICATE.1),
+            margin: FIRST_MARGIN,
             guides: Vec::new(),
             rounds: 0,
             earlier_work: 0,
@@ -163,14 +165,17 @@ impl<'a> IterationWorker<'a> {
             }
             self.rounds += 1;
             self.iteration
-                .round(&self.prices, std::mem::take(&mut self.guides));
+                .round(&self.prices, std::mem::take(&mut self.guides), bound);
             if context.must_stop(false) {
                 break;
             }
-            self.is_pending |= self.pool.offer(self.iteration.totals(), false, || {
-                self.iteration.to_policy_graph()
-            });
-            self.move_prices();
+            if !self.is_small() && !self.certified.exact.rank.is_feasible() {
+                self.pool.aim_inside(self.margin);
+            }
+            let totals = self.iteration.totals();
+            let graph = || self.iteration.to_policy_graph();
+            self.is_pending |= self.pool.offer(totals.clone(), graph);
+            self.move_prices(&totals.constraints);
             // The reserve is three times what it is told.
             context.reserve(self.finishing_time() / 2);
             let is_enough = |reached: f64| {
@@ -178,8 +183,8 @@ impl<'a> IterationWorker<'a> {
                     || bound - reached <= context.options.gap * context.scale(reached)
             };
             // Until the budgets are kept, an exact evaluation would only say that they are not.
-            let is_due = self.work() >= self.next_certificate && self.pool.rank().is_feasible();
-            if is_due || self.pool.rank().reached().is_some_and(is_enough) {
+            let is_due = self.work() >= self.next_certificate && self.pool.is_feasible();
+            if is_due || (self.pool.is_feasible() && is_enough(self.pool.rank().objective)) {
                 self.certify()?;
             }
         }
@@ -187,8 +192,10 @@ impl<'a> IterationWorker<'a> {
     }
 
     /// Moves the prices towards the lottery's multipliers. Those jump from one extreme to the other while the
-    /// controller still improves, so a step is limited, as in stabilised column generation.
-    fn move_prices(&mut self) {
+    /// controller still improves, so a step is limited, as in stabilised column generation. Until some lottery keeps
+    /// the budgets there are no multipliers: as in the augmented Lagrangian method, a price then rises while the latest
+    /// `costs` exceed its budget and hardly fall. It falls where there is slack.
+    fn move_prices(&mut self, costs: &[f64]) {
         let (wanted, is_feasible) = self.pool.prices();
         let pace = if self.iteration.idle_rounds > 0 {
             1.0
@@ -197,24 +204,30 @@ impl<'a> IterationWorker<'a> {
         };
         for (budget, (price, wanted)) in self.prices.iter_mut().zip(wanted).enumerate() {
             let natural = self.context.natural_price(budget);
+            let excess = costs[budget] - self.pool.limits[budget];
+            let wanted = match excess > 0.0 {
+                _ if is_feasible => wanted,
+                true if excess < FALLING_EXCESS * self.excesses[budget] && *price > 0.0 => *price,
+                true => f64::INFINITY,
+                false => 0.0,
+            };
+            self.excesses[budget] = excess;
             *price = match *price {
                 _ if wanted == 0.0 && *price < LEAST_PRICE * natural => 0.0,
                 0.0 if is_feasible => wanted.min(natural),
                 0.0 => FIRST_PRICE * natural,
-                known if is_feasible || wanted == 0.0 => {
-                    known
-                        * (wanted / known)
-                            .clamp(1.0 / PRICE_STEP, PRICE_STEP)
-                            .powf(pace)
+                known => {
+                    let factor = (wanted / known).clamp(1.0 / PRICE_STEP, PRICE_STEP);
+                    (known * factor.powf(if is_feasible { pace } else { 1.0 }))
+                        .min(natural / LEAST_PRICE)
                 }
-                known => (known * PRICE_STEP).min(natural / LEAST_PRICE),
             };
         }
     }
 
     /// Makes the lottery exact, if it has improved and there is time. After an interruption only a brief evaluation is waited for.
     pub fn finish(&mut self) -> Result<()> {
-        if self.finishing_time() > self.context.time_to_finish() {
+        if self.finishing_time() / UNINTERRUPTED_PART > self.context.time_to_finish() {
             Ok(())
         } else {
             self.certify()
@@ -234,6 +247,9 @@ impl<'a> IterationWorker<'a> {
                 // A controller that cannot be evaluated exactly is passed over. Those before it could be.
                 Err(Error::NoConvergence(_) | Error::Interrupted) => {}
                 found => self.keep(found?),
+            }
+            if !self.is_small() {
+                self.margin = (2.0 * self.margin).min(MOST_MARGIN);
             }
             self.is_misled = estimate.beats(
                 self.certified.exact.rank,
@@ -264,43 +280,27 @@ impl<'a> IterationWorker<'a> {
 
     /// The lottery as it is. Its shares come from solved totals, so it keeps the budgets without a step.
     fn certify_lottery(&mut self) -> Result<Option<Certified>> {
-        let (context, is_small) = (self.context, self.is_small());
-        let solver = &mut self.solver;
-        // Under a working discount, only a tight solve gives the true totals.
-        let is_tight = is_small || context.compiled.criterion != Criterion::Discounted;
-        solver.accuracy = if is_tight {
-            Accuracy::Tight
-        } else {
-            Accuracy::Rough(COLUMN_ACCURACY)
-        };
-        if !self.prices.is_empty() {
-            self.pool.aim_inside(if is_tight {
-                0.0
-            } else {
-                10.0 * COLUMN_ACCURACY
-            });
-            self.pool
-                .verify(|graph| solver.evaluate(graph.clone(), [], None).totals);
-        }
+        let (context, compiled, is_small) = (self.context, self.context.compiled, self.is_small());
+        let scale = context.scale(self.pool.rank().objective);
+        let slack = VERIFIED_GAIN * self.iteration.packs() as f64 * scale;
+        self.pool.aim_inside(0.0);
+        self.pool
+            .verify(if is_small { 0.0 } else { slack }, |graph| {
+                let controller = graph.to_controller(compiled)?;
+                let exact = Exact::new(context, &mut self.solver, controller, Vec::new())?;
+                if compiled.must_end && compiled.model.horizon().is_none() {
+                    *graph = PolicyGraph::from_controller(compiled, &exact.controller);
+                }
+                Ok((exact.rank != Rank::WORST).then_some(exact.evaluation))
+            })?;
         let lottery = self.pool.lottery();
-        let fits = lottery.width() <= context.options.nodes.unwrap_or(usize::MAX);
-        if !fits || !self.pool.rank().beats(self.certified.exact.rank, 0.0) {
+        let is_better = lottery.width() <= context.options.nodes.unwrap_or(usize::MAX)
+            && self.pool.rank().beats(self.certified.exact.rank, 0.0);
+        let Some(evaluation) = self.pool.evaluation().filter(|_| is_better) else {
             return Ok(None);
-        }
-        let exact = Exact::new(
-            context,
-            solver,
-            lottery.to_controller(context.compiled)?,
-            self.prices.clone(),
-        )?;
-        if self.prices.is_empty() && exact.rank.objective.is_finite() {
-            self.pool = LotteryPool::new(context);
-            let totals = Values {
-                objective: exact.rank.objective,
-                constraints: Vec::new(),
-            };
-            self.pool.offer(totals, true, || lottery.clone());
-        }
+        };
+        let (controller, prices) = (lottery.to_controller(compiled)?, self.prices.clone());
+        let exact = Exact::evaluated(context, controller, evaluation, prices);
         // A large controller's chain would take as much memory as the search itself, so the last small one stands in for it.
         let point = match is_small {
             true => self.optimizer.problem.workspace.evaluate(lottery, None),

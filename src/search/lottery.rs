@@ -4,6 +4,8 @@
 //! supplies the columns, and under m budgets a lottery needs at most m + 1 of them.
 
 use super::tuning::{SPARE_COLUMNS, VERIFIED_COLUMNS};
+use crate::Result;
+use crate::controller::Evaluation;
 use crate::controller::chain::{Edge, PolicyGraph};
 use crate::pga::Values;
 use crate::run::{Context, MasterColumn, MasterSolution, Rank, RestrictedMaster};
@@ -12,14 +14,14 @@ use crate::run::{Context, MasterColumn, MasterSolution, Rank, RestrictedMaster};
 #[derive(Clone, Debug)]
 struct Entrant {
     graph: PolicyGraph,
-    /// Whether its totals come from a full linear solve, and are not an estimate.
-    is_verified: bool,
+    /// Its exact figures. Without them its totals may be an estimate.
+    evaluation: Option<Evaluation>,
 }
 
 pub(super) struct LotteryPool<'a> {
     context: &'a Context<'a>,
     /// The budgets, less a margin for rounding.
-    limits: Vec<f64>,
+    pub limits: Vec<f64>,
     /// `[budget]`: the unit in which excesses are compared.
     scales: Vec<f64>,
     columns: Vec<MasterColumn>,
@@ -53,12 +55,7 @@ impl<'a> LotteryPool<'a> {
     }
 
     /// Adds a controller with these totals if it improves the lottery, and tells whether it does.
-    pub fn offer(
-        &mut self,
-        totals: Values,
-        is_verified: bool,
-        graph: impl FnOnce() -> PolicyGraph,
-    ) -> bool {
+    pub fn offer(&mut self, totals: Values, graph: impl FnOnce() -> PolicyGraph) -> bool {
         let column = MasterColumn {
             member: 0,
             reward: totals.objective,
@@ -76,7 +73,7 @@ impl<'a> LotteryPool<'a> {
             self.columns.push(column);
             self.entrants.push(Entrant {
                 graph: graph(),
-                is_verified,
+                evaluation: None,
             });
             self.solve();
         }
@@ -94,13 +91,17 @@ impl<'a> LotteryPool<'a> {
     }
 
     fn solve(&mut self) {
+        self.solution = self.master(&self.columns);
+    }
+
+    fn master(&self, columns: &[MasterColumn]) -> Option<MasterSolution> {
         let master = RestrictedMaster {
-            columns: &self.columns,
+            columns,
             copies: &[1.0],
             limits: &self.limits,
             scales: &self.scales,
         };
-        self.solution = master.solve();
+        master.solve()
     }
 
     /// The controllers of the lottery with their probabilities; if there may be none, the best alone.
@@ -158,6 +159,15 @@ impl<'a> LotteryPool<'a> {
         }
     }
 
+    /// Whether the lottery keeps the budgets that it aims for.
+    pub fn is_feasible(&self) -> bool {
+        self.rank().is_feasible()
+            && self
+                .solution
+                .as_ref()
+                .is_some_and(|solution| solution.is_feasible)
+    }
+
     /// The multipliers of the budgets, and whether the lottery keeps those. If it does not, they price the excess alone.
     pub fn prices(&self) -> (Vec<f64>, bool) {
         match &self.solution {
@@ -166,27 +176,67 @@ impl<'a> LotteryPool<'a> {
         }
     }
 
-    /// Replaces the estimated totals of the controllers in the lottery by those that `evaluate` gives.
-    pub fn verify(&mut self, mut evaluate: impl FnMut(&PolicyGraph) -> Values) {
+    /// Evaluates the controllers of the lottery, the likeliest first, until those that are evaluated come within `slack` of
+    /// what the estimates promise. Only they are kept. `evaluate` may mend a controller, and gives `None` once the time is up.
+    pub fn verify(
+        &mut self,
+        slack: f64,
+        mut evaluate: impl FnMut(&mut PolicyGraph) -> Result<Option<Evaluation>>,
+    ) -> Result<()> {
         for _ in 0..VERIFIED_COLUMNS * (1 + self.limits.len()) {
-            let Some((index, _)) = self
-                .drawn()
-                .find(|&(index, _)| !self.entrants[index].is_verified)
-            else {
-                return;
+            let estimates =
+                (self.drawn()).filter(|&(index, _)| self.entrants[index].evaluation.is_none());
+            let Some((index, _)) = estimates.max_by(|a, b| a.1.total_cmp(&b.1)) else {
+                return Ok(());
             };
-            let totals = evaluate(&self.entrants[index].graph);
-            (self.columns[index].reward, self.columns[index].costs) =
-                (totals.objective, totals.constraints);
-            self.entrants[index].is_verified = true;
+            let Some(evaluation) = evaluate(&mut self.entrants[index].graph)? else {
+                break;
+            };
+            match self.context.compiled.totals(&evaluation) {
+                Some(totals) => {
+                    (self.columns[index].reward, self.columns[index].costs) =
+                        (totals.objective, totals.constraints);
+                    self.entrants[index].evaluation = Some(evaluation);
+                }
+                None => drop((self.columns.remove(index), self.entrants.remove(index))),
+            }
             self.solve();
+            if slack > 0.0 && self.verified_objective() >= Some(self.rank().objective - slack) {
+                break;
+            }
         }
         // The estimates that are left are as optimistic as those were, and would each take a solve to show it.
-        let mut entrants = self.entrants.iter();
-        self.columns
-            .retain(|_| entrants.next().is_some_and(|entrant| entrant.is_verified));
-        self.entrants.retain(|entrant| entrant.is_verified);
+        self.columns = self.verified_columns();
+        self.entrants.retain(|entrant| entrant.evaluation.is_some());
         self.solve();
+        Ok(())
+    }
+
+    fn verified_columns(&self) -> Vec<MasterColumn> {
+        let all = self.columns.iter().zip(&self.entrants);
+        all.filter(|(_, entrant)| entrant.evaluation.is_some())
+            .map(|(column, _)| column.clone())
+            .collect()
+    }
+
+    /// The objective of the best lottery between the evaluated controllers, if that keeps the budgets.
+    fn verified_objective(&self) -> Option<f64> {
+        let columns = self.verified_columns();
+        let solution = self
+            .master(&columns)
+            .filter(|solution| solution.is_feasible)?;
+        Some(
+            (columns.iter().zip(solution.shares))
+                .map(|(column, share)| share * column.reward)
+                .sum(),
+        )
+    }
+
+    /// The lottery's exact figures, if each of its controllers has been evaluated.
+    pub fn evaluation(&self) -> Option<Evaluation> {
+        let evaluated =
+            |(index, share): (usize, f64)| Some((self.entrants[index].evaluation.as_ref()?, share));
+        Evaluation::of_lottery(&self.drawn().map(evaluated).collect::<Option<Vec<_>>>()?)
     }
 
     /// The controller that draws one of the lottery's at the start, and follows it.

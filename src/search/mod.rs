@@ -11,6 +11,7 @@ mod blind;
 mod bounder;
 mod candidates;
 mod certify;
+mod dead_reckoning;
 mod discount_continuation;
 mod edge_scores;
 mod first;

@@ -10,9 +10,7 @@ use super::tuning::*;
 use super::workspace::Workspace;
 use crate::bound::Relaxation;
 use crate::controller::chain::{Accuracy, ActionEntry, CompiledModel, Edge, PolicyGraph};
-use crate::model::lowering::Criterion;
 use crate::numeric::random::generator;
-use crate::numeric::simd::flat;
 use crate::numeric::sparse::mass;
 use crate::run::Context;
 
@@ -31,11 +29,9 @@ fn recognition(compiled: &CompiledModel) -> Option<f64> {
     (edges <= MOST_REACTIVE_EDGES).then_some(recognised / states)
 }
 
-/// Whether a reactive controller is worth trying. Without a discount the first rounds of a search are slow, and
-/// any sensible start saves some.
+/// Whether a reactive controller is worth trying.
 pub(super) fn suits(compiled: &CompiledModel) -> bool {
-    recognition(compiled)
-        .is_some_and(|share| share >= RECOGNISED_SHARE || compiled.criterion == Criterion::Total)
+    recognition(compiled).is_some_and(|share| share >= RECOGNISED_SHARE)
 }
 
 /// Whether each observation shows the state, so that the reactive controller is optimal.
@@ -43,16 +39,24 @@ pub(super) fn is_optimal(compiled: &CompiledModel) -> bool {
     recognition(compiled) == Some(1.0)
 }
 
-/// The best lottery between reactive controllers, and the prices of the budgets.
-pub(super) fn solve(context: &Context) -> (PolicyGraph, Vec<f64>) {
+/// The best lottery between the controllers that `follow` the fully observable solution at some prices, and the
+/// prices of the budgets; `None` if there is no such controller.
+pub(super) fn solve(
+    context: &Context,
+    follow: fn(&CompiledModel, &Relaxation) -> Option<PolicyGraph>,
+) -> Option<(PolicyGraph, Vec<f64>)> {
     let compiled = context.compiled;
     let mut workspace = Workspace::new(context, Accuracy::Tight, generator(0, 0));
     let (mut relaxation, mut pool) = (Relaxation::new(compiled), LotteryPool::new(context));
     let mut weights = lagrangian(vec![0.0; compiled.budgets.len()]);
     for _ in 0..COLUMNS_PER_BUDGET * (1 + compiled.budgets.len()) {
         relaxation.converge(compiled, &weights, &|| context.must_stop(false));
-        let point = workspace.evaluate(reactive_graph(compiled, &relaxation), None);
-        let improves = pool.offer(point.totals, true, || point.graph);
+        let graph = follow(compiled, &relaxation)?;
+        if compiled.budgets.is_empty() {
+            return Some((graph, Vec::new()));
+        }
+        let point = workspace.evaluate(graph, None);
+        let improves = pool.offer(point.totals, || point.graph);
         let (prices, is_feasible) = pool.prices();
         let previous = std::mem::replace(&mut weights, lagrangian(prices));
         weights[0] = f64::from(u8::from(is_feasible));
@@ -61,34 +65,19 @@ pub(super) fn solve(context: &Context) -> (PolicyGraph, Vec<f64>) {
         }
     }
     let (prices, is_feasible) = pool.prices();
-    (
-        pool.lottery(),
-        if is_feasible {
-            prices
-        } else {
-            vec![0.0; prices.len()]
-        },
-    )
+    let prices = if is_feasible {
+        prices
+    } else {
+        vec![0.0; prices.len()]
+    };
+    Some((pool.lottery(), prices))
 }
 
-fn reactive_graph(compiled: &CompiledModel, relaxation: &Relaxation) -> PolicyGraph {
+/// The reactive controller.
+pub(super) fn graph(compiled: &CompiledModel, relaxation: &Relaxation) -> Option<PolicyGraph> {
     let actions = compiled.actions.len() as u32;
     let best_node = |step: u32, belief: &[(u32, f64)]| {
-        let value = |action: u32| {
-            let values = flat(relaxation.action_values(step, action));
-            (
-                action,
-                belief
-                    .iter()
-                    .map(|&(state, share)| share * values[state as usize])
-                    .sum::<f64>(),
-            )
-        };
-        let best = (0..actions)
-            .rev()
-            .map(value)
-            .max_by(|a, b| a.1.total_cmp(&b.1));
-        step * actions + best.map_or(0, |best| best.0)
+        step * actions + relaxation.best_action(step, belief, 0.0)
     };
     let mut graph = PolicyGraph::default();
     graph.starts = (0..)
@@ -118,5 +107,5 @@ fn reactive_graph(compiled: &CompiledModel, relaxation: &Relaxation) -> PolicyGr
         }
     }
     graph.keep_reachable();
-    graph
+    Some(graph)
 }

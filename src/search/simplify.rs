@@ -51,7 +51,7 @@ fn folded(optimizer: &mut LocalOptimizer, best: Certified, allowed: f64) -> Resu
         PolicyGraph::from_controller(compiled, &best.exact.controller),
         None,
     );
-    let Some(graph) = fold(compiled, &point) else {
+    let Some(graph) = fold(compiled, &point.graph, &point.beliefs(compiled, 0.0, 0.0)) else {
         return Ok(best);
     };
     let exact = Exact::new(

@@ -250,7 +250,8 @@ fn pruning_a_copy_loses_nothing() {
 fn folding_removes_copies_and_keeps_the_value() {
     on_random_controllers(12, |workspace, _, point| {
         let both = workspace.evaluate(doubled(&point.graph), None);
-        let folded = fold(workspace.context.compiled, &both).unwrap();
+        let compiled = workspace.context.compiled;
+        let folded = fold(compiled, &both.graph, &both.beliefs(compiled, 0.0, 0.0)).unwrap();
         assert!(folded.nodes.len() <= point.graph.nodes.len());
         approx::assert_relative_eq!(
             workspace.evaluate(folded, None).totals.objective,

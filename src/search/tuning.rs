@@ -86,12 +86,16 @@ pub(super) const WARM_NOTABLE_GAIN: f64 = 1e-4;
 /// After this much work, a tenth of the shortest cold search that stalls, two rounds without a late gain end it.
 pub(super) const WARM_WORK: u64 = 50_000_000;
 
-// The reactive controller.
+// Starts from the fully observable solution.
 
-/// It is tried if guessing the likeliest state from one observation is right this often.
+/// The reactive controller is tried if guessing the likeliest state from one observation is right this often.
 pub(super) const RECOGNISED_SHARE: f64 = 0.5;
 /// The most edges that it may have over all steps: about 300 MB as a policy.
 pub(super) const MOST_REACTIVE_EDGES: usize = 4_000_000;
+/// The same for dead reckoning, before its nodes are merged: about a tenth of a second.
+pub(super) const MOST_RECKONING_EDGES: usize = 500_000;
+/// Actions whose values differ by less than this share are equal up to rounding. Taking the first lets nodes merge.
+pub(super) const RECKONING_TIE: f64 = 1e-10;
 /// Columns for each budget before their generation is cut short. It usually needs about ten.
 pub(super) const COLUMNS_PER_BUDGET: usize = 30;
 
@@ -137,6 +141,8 @@ pub(super) const STALLED_ROUNDS: usize = 3;
 pub(super) const COOLING: f64 = 0.7;
 /// The factor by which it rises while the controller is too large.
 pub(super) const HEATING: f64 = 1.2;
+/// Where episodes must end, a trap makes the value huge. It then counts as at most this many times the bound.
+pub(super) const TRAPPED_SCALE: f64 = 10.0;
 /// The most packs of all its vectors: 300 MB, and then an exact evaluation takes 2 GB and ten seconds.
 pub(super) const MOST_PACKS: usize = 4_500_000;
 /// The packs that a node's edges and beliefs count as.
@@ -150,6 +156,10 @@ pub(super) const LEAST_EXPANSION: usize = 8;
 /// It may spend this share of the rest of a round's work on that, and the next amount more.
 pub(super) const EXPANSION_WORK: f64 = 0.5;
 pub(super) const LEAST_EXPANSION_WORK: u64 = 100_000;
+/// A path has at most this many steps more than there are nodes: enough to cross a map. Each idle round multiplies that by
+/// the next number, so a reward is found however far away it is.
+pub(super) const FIRST_PATH_STEPS: usize = 128;
+pub(super) const PATH_GROWTH: usize = 4;
 /// Paths begin on edges in proportion to this power of their use, which gives rare ones a chance too.
 pub(super) const ROOT_POWER: f64 = 0.7;
 /// The share of paths that begin at the start.
@@ -182,6 +192,8 @@ pub(super) const LIKELY_EDGE: f32 = 0.05;
 pub(super) const MINOR_EDGE: f64 = 0.1;
 /// Changes are confirmed when those that were undone had lost less than this share of the gain, for each attempt so far.
 pub(super) const UNDONE_SHARE: f64 = 0.15;
+/// A solved controller is kept if it loses at most this many times what pruning was to.
+pub(super) const BEARABLE_LOSS: f64 = 2.0;
 /// After so many attempts the whole round is undone. Most need two or three.
 pub(super) const CONFIRMATIONS: u32 = 8;
 
@@ -196,10 +208,23 @@ pub(super) const OCCUPANCY_TOLERANCE: f64 = 0.01;
 pub(super) const RARE_NODE: f64 = 0.01;
 /// A node's occupancy drops the states below this share. On robot maps a tenth of it doubles the time, for no gain.
 pub(super) const RARE_STATE: f64 = 2e-4;
+/// Both tolerances tighten while more than this share of the start's probability gets lost, as where beliefs are spread
+/// over hundreds of states. They do so by the next power of 2 in each run, and by at most the one after that in all.
+pub(super) const LOST_FLOW: f64 = 0.08;
+pub(super) const CARE_STEP: f64 = 0.25;
+pub(super) const MOST_CARE: f64 = 6.0;
 /// Less than this many visits are none.
 pub(super) const NO_OCCUPANCY: f64 = 1e-30;
+/// After so many sweeps over all nodes, one leaves out the nodes that would move by less than the next share of the mean.
+pub(super) const FULL_SWEEPS: usize = 2;
+pub(super) const QUIET_NODE: f64 = 0.3;
 /// The values are swept until they move by less than this share of the round's gain.
 pub(super) const VALUE_TOLERANCE: f64 = 0.1;
+/// A chain that runs for more steps than this is evaluated by linear solves, if it has at most the next number of packs.
+pub(super) const SLOW_STEPS: f64 = 300.0;
+pub(super) const SOLVED_PACKS: usize = 30_000;
+/// A node's solved occupancy drops the states below this share, which may be the solver's error.
+pub(super) const UNSOLVED_STATE: f64 = 1e-6;
 
 // Policy iteration: prices and lotteries.
 
@@ -207,6 +232,8 @@ pub(super) const VALUE_TOLERANCE: f64 = 0.1;
 pub(super) const PRICE_STEP: f64 = 2.0;
 /// The power of that factor while the controller is still adapting to the last price.
 pub(super) const PRICE_PACE: f64 = 0.4;
+/// While nothing is feasible, a price stays as long as each round leaves less than this share of the excess.
+pub(super) const FALLING_EXCESS: f64 = 0.9;
 /// The first price of a budget that is exceeded, and the least that is not 0, as multiples of its natural price.
 pub(super) const FIRST_PRICE: f64 = 0.1;
 pub(super) const LEAST_PRICE: f64 = 1e-6;
@@ -216,8 +243,16 @@ pub(super) const SPARE_COLUMNS: usize = 4;
 pub(super) const VERIFIED_COLUMNS: usize = 2;
 /// Up to this many packs a gradient step takes well under a second.
 pub(super) const STEPPED_PACKS: usize = 30_000;
-/// The relative error of the totals that a larger lottery is mixed by. It aims ten times this inside each budget.
-pub(super) const COLUMN_ACCURACY: f64 = 1e-6;
+/// Further ones are evaluated only for a gain of this share of the value for each pack: 0.1% where one takes seconds.
+pub(super) const VERIFIED_GAIN: f64 = 3e-9;
+/// Estimated costs are off by a few percent, so a large controller aims this share inside each budget until one is known to keep them.
+pub(super) const FIRST_MARGIN: f64 = 0.03;
+/// That share doubles with each certificate that fails, up to this.
+pub(super) const MOST_MARGIN: f64 = 0.5;
+/// The seconds, and the work, that a certificate is taken to need for each pack and each payoff, until one has been timed.
+pub(super) const FIRST_CERTIFICATE: (f64, f64) = (1e-5, 5e3);
+/// A certificate's time divided by this goes into building its chain, which no deadline cuts short.
+pub(super) const UNINTERRUPTED_PART: u32 = 4;
 /// Its estimates are misleading once a certificate falls short of them by this share of the value, as happens near a discount of 1.
 pub(super) const MISLEADING_ERROR: f64 = 0.01;
 /// It works this many times as long as a certificate took, before the next. An interruption loses what lies between.
@@ -317,9 +352,11 @@ pub(super) const MERGE_MARKUP: f32 = 1.5;
 
 /// The share of the value that is given up for a plainer controller: a tenth of the default gap.
 pub(super) const NEGLIGIBLE_LOSS: f64 = 1e-6;
-/// The most packs of a controller that is folded, which takes two more evaluations; and the most work on that.
+/// The most packs of a controller that is folded, which takes two more evaluations; and the most work on each pass of that.
 pub(super) const FOLDED_PACKS: usize = 200_000;
-pub(super) const FOLDING_WORK: usize = 50_000_000;
+pub(super) const FOLDING_WORK: usize = 20_000_000;
+/// Each pass asks a merge to imply this many times fewer others. Finer steps found no smaller controllers.
+pub(super) const FOLDING_EVIDENCE: usize = 4;
 /// Folding a larger controller than the next constant allows is begun only with this much time left.
 pub(super) const FOLDING_TIME: Duration = Duration::from_secs(3);
 /// The most nodes that are pruned one by one. A larger controller has been kept lean by its penalty.

@@ -21,6 +21,11 @@ use crate::task_args::TaskArgs;
 use crate::verdict::{exit_status, status};
 use crate::watch::Watch;
 
+/// A lottery's branches are evaluated after the time limit. So they are listed only up to so many nodes, or so many
+/// pairs of a node and a state, which takes a fraction of a second.
+const BRANCHED_NODES: usize = 100;
+const BRANCHED_PAIRS: usize = 250_000;
+
 /// Find a policy that keeps the budgets and has a high value
 ///
 /// Ctrl-C and the time limit return the best policy so far. If none keeps the budgets, the one that came
@@ -84,7 +89,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let (solution, losses) = args.solve(&task, &options, init.as_ref())?;
     // The report is printed even if a file cannot be saved.
     let saved = args.save(&task, &solution);
-    let (report, branches) = (&solution.report, &task.branches(&solution.policy)?);
+    let report = &solution.report;
+    let is_quick =
+        report.nodes <= BRANCHED_NODES || report.nodes * task.model().states() <= BRANCHED_PAIRS;
+    let branches = &match is_quick {
+        true => task.branches(&solution.policy)?,
+        false => Vec::new(),
+    };
     let note = advice(report, &options).map(|note| match args.private {
         Some(_) => note + " Or let the team remember more.",
         None => note,

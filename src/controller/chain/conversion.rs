@@ -131,17 +131,6 @@ impl PolicyGraph {
         Ok(graph)
     }
 
-    /// One node that takes every action alike.
-    pub fn uniform(compiled: &CompiledModel) -> Self {
-        let mut graph = Self::starting(
-            (0..compiled.starts.len() as u32)
-                .map(|start| Edge::new(start, 0, 1.0))
-                .collect(),
-        );
-        graph.push(0, Vec::new());
-        graph.exploring(compiled, 1.0, |_| true)
-    }
-
     /// This graph, but each node that is `wanted` takes a uniformly random action with probability `share`. If all do, every
     /// sequence of actions is possible, so it ends with probability 1 unless it can get where no policy does.
     pub fn exploring(

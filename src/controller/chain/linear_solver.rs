@@ -15,6 +15,11 @@ const LOOK: usize = 32;
 
 /// From this many packs on, a component's vectors leave the cache, and orthogonalising them costs several passes.
 const LARGE_COMPONENT: usize = 20_000;
+/// There, one step of GMRES takes so many passes, which makes for a shorter basis.
+const LARGE_PASSES: usize = 6;
+/// The passes that GMRES may take to gain a digit, until an elimination has shown what that costs. Few chains that
+/// mix well need more, and one with hundreds of stages is eliminated in the time of a digit.
+const FIRST_PATIENCE: usize = 60;
 /// With fewer packs than this in all, every solve takes moments, and is never halted.
 const HALTED_PACKS: usize = 256;
 
@@ -35,7 +40,7 @@ impl Default for LinearSolver {
             gmres: Gmres::default(),
             scratch: Scratch::default(),
             unknown: Vec::new(),
-            patience: PATIENCE,
+            patience: FIRST_PATIENCE,
             work: 0,
         }
     }
@@ -199,8 +204,19 @@ impl LinearSolver {
         halt: HaltCheck,
         pass: impl Fn(&mut [Pack], bool, &mut Scratch),
     ) -> bool {
-        let pass = |x: &mut [Pack], affine| pass(x, affine, &mut self.scratch);
-        let run = self.gmres.solve_until(x, tolerance, patience, halt, pass);
+        let passes = if x.len() >= LARGE_COMPONENT {
+            LARGE_PASSES
+        } else {
+            1
+        };
+        let pass = |x: &mut [Pack], affine| {
+            (0..passes)
+                .take_while(|&done| done == 0 || !halt())
+                .for_each(|_| pass(x, affine, &mut self.scratch))
+        };
+        let run = self
+            .gmres
+            .solve_until(x, tolerance, patience.div_ceil(passes), halt, pass);
         self.work += 12 * x.len() * run.work;
         run.converged
     }

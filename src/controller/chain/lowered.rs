@@ -5,6 +5,7 @@ use crate::controller::evaluation::Evaluation;
 use crate::model::lowering::Criterion;
 use crate::model::{Accrual, Objective, Sense, typical_magnitude};
 use crate::numeric::simd::{Pack, add_scaled, flat, flat_mut};
+use crate::pga::Values;
 
 impl CompiledModel {
     /// The order of magnitude of a payoff: its largest, short of the huge penalties that models use to forbid an action.
@@ -129,6 +130,31 @@ impl CompiledModel {
             && excluded.is_some_and(|(exclusions, _)| {
                 exclusions.pairs[action as usize][self.origin(state).1]
             })
+    }
+
+    /// A policy's exact figures as totals of the objective and of each cost with a budget.
+    pub(super) fn figures(&self, exact: &Evaluation) -> impl Iterator<Item = f64> {
+        let costs = self.costs[..self.budgets.len()]
+            .iter()
+            .map(|&cost| &exact.costs[cost]);
+        let signed = costs.map(|cost| {
+            if cost.at_least {
+                -cost.value
+            } else {
+                cost.value
+            }
+        });
+        std::iter::once(self.objective(exact.value)).chain(signed)
+    }
+
+    /// The same, if the policy has no fault and they are finite.
+    pub fn totals(&self, exact: &Evaluation) -> Option<Values> {
+        let mut figures = self.figures(exact);
+        let totals = Values {
+            objective: figures.next()?,
+            constraints: figures.collect(),
+        };
+        (exact.fault.is_none() && self.figures(exact).all(f64::is_finite)).then_some(totals)
     }
 
     /// How far a policy is from feasible: 1 for a fault, and for each broken limit its excess relative to the size of its cost.

@@ -238,19 +238,9 @@ impl<'a> ChainSolver<'a> {
         let Some(exact) = exact.ok().filter(|exact| exact.fault.is_none()) else {
             return;
         };
-        let costs = compiled.costs.iter().map(|&cost| &exact.costs[cost]);
-        let costs = costs.map(|cost| {
-            if cost.at_least {
-                -cost.value
-            } else {
-                cost.value
-            }
-        });
         let totals =
             std::iter::once(&mut point.totals.objective).chain(&mut point.totals.constraints);
-        for (total, exact) in
-            totals.zip(std::iter::once(compiled.objective(exact.value)).chain(costs))
-        {
+        for (total, exact) in totals.zip(compiled.figures(&exact)) {
             *total = if exact.is_finite() { exact } else { *total };
         }
     }

@@ -11,9 +11,13 @@ use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 
 /// The share of the occupancy that may be left undistributed. Sums over so many states round by about as much.
 const LEAST_LEFT: f64 = 1e-14;
-/// The work of one round, in passes over all cells. After a round that gains less than a digit, the busiest pairs are eliminated.
+/// The work of one round, in passes over all cells.
 const ROUND_PASSES: usize = 12;
-/// The method gives way to GMRES once a digit has cost this many rounds on average.
+/// Flow goes round in circles if a round leaves more than this share of it. The busiest pairs are then eliminated.
+const CIRCLING_SHARE: f64 = 0.5;
+/// The circles are too many to eliminate if a round still leaves this share after that.
+const SPREAD_SHARE: f64 = 0.3;
+/// The method also gives way to GMRES once a digit has cost this many rounds on average.
 const ROUNDS_PER_DIGIT: f64 = 3.0;
 /// The most pairs that are eliminated together, which takes about as long as a round on a large component.
 const BUSIEST_PAIRS: usize = 20_000;
@@ -55,7 +59,7 @@ pub(super) fn distribute(
     // Cells that nothing has reached yet are left out of the first pass.
     let round_work = ROUND_PASSES * (scratch.work - began).max(4 * inflow.len());
     let goal = tolerance.max(LEAST_LEFT) * flat(&solve.occupancy).iter().sum::<f64>();
-    let mut earlier = None;
+    let (mut earlier, mut has_eliminated) = (None, false);
     for round in 1.. {
         let (before, end) = (solve.left(), scratch.work + round_work);
         while solve.left() > goal && scratch.work < end && !halt() {
@@ -69,9 +73,15 @@ pub(super) fn distribute(
             break;
         }
         match earlier.take() {
-            Some(earlier) => solve.eliminate_busiest(earlier, scratch, halt),
-            None if left > 0.1 * before => {}
-            None => continue,
+            _ if left <= 0.1 * before => continue,
+            // What fades steadily is spread out, and GMRES is quicker with it.
+            _ if left <= CIRCLING_SHARE * before && round > 1 => break,
+            Some(_) if has_eliminated && left > SPREAD_SHARE * before => break,
+            Some(earlier) => {
+                solve.eliminate_busiest(earlier, scratch, halt);
+                has_eliminated = true;
+            }
+            None => {}
         }
         earlier = Some(solve.occupancy.clone());
     }

@@ -96,11 +96,13 @@ fn refine(
     }
 }
 
-/// The rows in reverse breadth-first order from each that is not yet reached. That puts a row after most
-/// of those that it leads to, and near them.
+/// The rows by strongly connected components, each after those that it leads to (Kosaraju's algorithm), so that
+/// what has no cycle needs no fill. Within a component the order is reverse breadth-first, which puts a row
+/// after most of those that it leads to, and near them.
 pub(super) fn order(moves: &Rows) -> Vec<u32> {
     let (mut order, mut seen) = (Vec::with_capacity(moves.len()), vec![false; moves.len()]);
-    for root in 0..moves.len() {
+    let roots = moves.transpose(moves.len()).successors_first();
+    for root in roots.into_iter().rev().map(|root| root as usize) {
         let first = order.len();
         order.extend((!std::mem::replace(&mut seen[root], true)).then_some(root as u32));
         let mut next = first;
@@ -230,6 +232,17 @@ impl<'a> Factors<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_row_comes_after_the_components_that_it_leads_to() {
+        let columns = [vec![1, 3], vec![2], vec![1, 3], vec![4], vec![], vec![0]];
+        let halves = |row: Vec<u32>| row.into_iter().map(|column| (column, 0.5));
+        let order = order(&columns.into_iter().map(halves).collect());
+        assert!(
+            order == [4, 3, 1, 2, 0, 5] || order == [4, 3, 2, 1, 0, 5],
+            "{order:?}"
+        );
+    }
 
     /// Many entries of its factors are dropped. The walk is
     /// symmetric, so the values of one paying state add up to the discounted number of steps.

@@ -51,6 +51,10 @@ pub(super) struct RoundChanges {
 }
 
 impl RoundChanges {
+    pub fn is_empty(&self) -> bool {
+        self.edges.is_empty() && self.actions.is_empty()
+    }
+
     /// The nodes that have a new action.
     pub fn rebuilt(&self) -> impl Iterator<Item = u32> {
         self.actions.keys().copied()

@@ -1,6 +1,6 @@
 //! Partial policy evaluation: a few Gauss–Seidel sweeps from the previous occupancy and values.
 
-use super::graph::{NodeRole, ValuedGraph};
+use super::graph::{NextNode, NodeRole, ValuedGraph};
 use super::kernels::{SparsePacks, scatter};
 use crate::controller::chain::Belief;
 use crate::numeric::simd::LANES;
@@ -51,6 +51,13 @@ pub(super) fn sort_nodes(graph: &mut ValuedGraph) -> Vec<u32> {
     unreached
 }
 
+/// Sorts the nodes, and removes those that nothing leads to.
+pub(super) fn remove_unreached(graph: &mut ValuedGraph) {
+    for node in sort_nodes(graph) {
+        graph.remove(node);
+    }
+}
+
 /// Solves for the occupancy by pushing residuals, so that a loop of a few nodes is followed round and round
 /// without passing over all the others.
 #[derive(Debug, Default)]
@@ -60,6 +67,10 @@ pub(super) struct ResidualPush {
     /// Over all states, between T and O.
     arrival: SparsePacks,
     moved: Belief,
+    /// The flow that has been dropped with rare states in this run.
+    dropped: f64,
+    /// How many times the tolerances have been halved, so that little flow is lost however it is spread.
+    care: f64,
 }
 
 impl ResidualPush {
@@ -76,8 +87,13 @@ impl ResidualPush {
             self.add(graph, node, &graph.node(node).occupancy, -1.0);
             self.pass_on(graph, node);
         }
-        let mut moving = true;
-        while std::mem::take(&mut moving) && !stop(graph.work) {
+        let (mut moving, looseness) = (true, (-self.care).exp2());
+        let mut is_settled = true;
+        while std::mem::take(&mut moving) {
+            if stop(graph.work) {
+                is_settled = false;
+                break;
+            }
             let typical = order
                 .iter()
                 .map(|&node| graph.node(node).visits)
@@ -89,16 +105,28 @@ impl ResidualPush {
                     graph.node(node).visits,
                 );
                 graph.work += 20 + work;
-                if residual > OCCUPANCY_TOLERANCE * (visits + RARE_NODE * typical)
+                if residual > looseness * OCCUPANCY_TOLERANCE * (visits + RARE_NODE * typical)
                     || (visits == 0.0 && residual > NO_OCCUPANCY)
                 {
-                    self.settle(graph, node, RARE_STATE * residual.max(visits));
+                    let rare = looseness * RARE_STATE;
+                    self.settle(graph, node, rare * residual.max(visits));
                     self.pass_on(graph, node);
                     moving = true;
                 }
             }
         }
-        self.residual.drain(0..graph.values.len(), |_, _| {});
+        let mut lost = std::mem::take(&mut self.dropped);
+        (self.residual).drain(0..graph.values.len(), |_, left| {
+            lost += left.0.iter().sum::<f64>()
+        });
+        if is_settled {
+            let change = if lost > LOST_FLOW {
+                CARE_STEP
+            } else {
+                -CARE_STEP
+            };
+            self.care = (self.care + change).clamp(0.0, MOST_CARE);
+        }
     }
 
     fn add(&mut self, graph: &ValuedGraph, node: u32, belief: &[(u32, f64)], factor: f64) {
@@ -123,6 +151,7 @@ impl ResidualPush {
         self.moved.clear();
         self.residual.drain(node.packs.clone(), |pack, shares| {
             let states = (first + (pack - node.packs.start) * LANES) as u32..;
+            self.dropped += shares.0.iter().sum::<f64>();
             for (state, change) in states.zip(shares.0).filter(|entry| entry.1.abs() > least) {
                 occupancy.extend(std::iter::from_fn(|| {
                     known.next_if(|entry| entry.0 < state)
@@ -140,6 +169,7 @@ impl ResidualPush {
             graph.work += 12;
         });
         occupancy.extend(known);
+        self.dropped -= mass(&self.moved);
         graph.work += 100 + 2 * occupancy.len();
         (node.visits, node.occupancy) = (mass(&occupancy), occupancy);
     }
@@ -169,7 +199,8 @@ impl ResidualPush {
     }
 }
 
-/// Sweeps the values until a sweep changes dᵀV by less than `tolerance`, or `stop` says so of the work.
+/// Sweeps the values until a sweep changes dᵀV by less than `tolerance`, or `stop` says so of the work. What is slow
+/// is usually a few nodes, so later sweeps pass over those whose successors have hardly moved.
 pub(super) fn sweep_values(
     graph: &mut ValuedGraph,
     tolerance: f64,
@@ -177,16 +208,33 @@ pub(super) fn sweep_values(
     abandon: impl Fn() -> bool,
 ) {
     let order = graph.order.clone();
-    loop {
+    // By node: how far its value under its own belief has moved in all, and how far its successors' had at its last update.
+    let (mut moved, mut seen) = (vec![0.0; graph.nodes.len()], vec![0.0; graph.nodes.len()]);
+    let mut least = f64::NEG_INFINITY;
+    for sweep in 1.. {
         let mut change = 0.0;
-        for &node in order.iter().rev().take_while(|_| !abandon()) {
-            let used = |graph: &ValuedGraph| graph.value_under(node, &graph.node(node).occupancy);
+        for &index in order.iter().rev().take_while(|_| !abandon()) {
+            let node = graph.node(index);
+            let of_edge = |edge: &NextNode| f64::from(edge.chance) * moved[edge.node as usize];
+            let (onward, visits) = (node.next.iter().map(of_edge).sum::<f64>(), node.visits);
+            let residual = visits * (onward - seen[index as usize]);
+            graph.work += 5 + node.next.len();
+            if residual <= least {
+                continue;
+            }
+            let used = |graph: &ValuedGraph| graph.value_under(index, &graph.node(index).occupancy);
             let before = used(graph);
-            graph.update_values(node);
-            change += (used(graph) - before).abs();
+            graph.update_values(index);
+            let shift = (used(graph) - before).abs();
+            change += shift;
+            seen[index as usize] = onward;
+            moved[index as usize] += shift / visits.max(NO_OCCUPANCY);
         }
         if change <= tolerance || stop(graph.work) {
             return;
+        }
+        if sweep >= FULL_SWEEPS {
+            least = QUIET_NODE * change / order.len() as f64;
         }
     }
 }

@@ -70,6 +70,7 @@ impl<'a> Expansion<'a> {
         backups: &mut Backups,
         penalty: f64,
         upkeep: usize,
+        longest: usize,
     ) {
         let context = self.workspace.context;
         self.workspace.solver.work += self.sampler.aim(context, &graph.weights);
@@ -95,7 +96,8 @@ impl<'a> Expansion<'a> {
                     .node;
                 Some(graph.node(node).action)
             };
-            let path = self.sampler.walk(&mut self.workspace, kind, root, &mut own);
+            let mut path = self.sampler.walk(&mut self.workspace, kind, root, &mut own);
+            path.truncate(longest);
             let gain = back_up_path(graph, backups, path, penalty / flow, || {
                 context.must_stop(false)
             });
@@ -158,8 +160,8 @@ pub(super) fn back_up_path(
             0..graph.compiled.actions.len() as u32,
         );
         gain = 0.0;
-        if let Some(backup) = backup
-            .filter(|backup| backup.value - known > least.max(f64::from(SCORE_NOISE) * known.abs()))
+        if let Some(backup) =
+            backup.filter(|backup| backup.value - known > least.max(graph.noise(known, 1.0)))
         {
             (gain, peak) = (backup.value - known, peak.max(backup.value - known));
             let edges = backups.edges(graph, place, &backup);

@@ -6,15 +6,13 @@ use std::sync::OnceLock;
 
 use super::kernels::{PackedObservations, UNLINKED, gather};
 use super::scores::ScoreMatrix;
-use crate::controller::chain::{
-    ActionEntry, Belief, ClassAtStep, CompiledModel, Edge, EvaluatedGraph, PolicyGraph, StartBelief,
-};
+use crate::controller::chain::{Belief, ClassAtStep, CompiledModel};
 use crate::numeric::simd::{LANES, Pack, add_scaled, flat};
-use crate::numeric::sparse::mass;
 use crate::pga::Values;
 use crate::run::Context;
-use crate::search::blind::{Blind, Planter};
-use crate::search::table::{blend, score_unit};
+use crate::search::blind::Blind;
+use crate::search::table::score_unit;
+use crate::search::tuning::*;
 
 /// Where a node goes after one observation.
 #[derive(Clone, Copy, Debug)]
@@ -69,13 +67,15 @@ pub(super) struct ValuedGraph<'a> {
     /// Of the weighted sum of the payoffs, over all nodes.
     pub values: Vec<Pack>,
     /// `[budget]`: the same for each cost. They give the totals, and let the prices move at no loss.
-    costs: Vec<Vec<Pack>>,
+    pub costs: Vec<Vec<Pack>>,
     /// The weight of each payoff.
     pub weights: Vec<f64>,
     /// `[action][pack]`: the weighted sum of the payoffs.
     pub rewards: Vec<Pack>,
     /// The value of one unit of score.
     pub unit: f64,
+    /// The value of a score of 0.
+    pub origin: f64,
     /// `[step][class]`
     matrices: Vec<ScoreMatrix>,
     /// `[action]`
@@ -89,15 +89,10 @@ pub(super) struct ValuedGraph<'a> {
 }
 
 impl<'a> ValuedGraph<'a> {
-    /// The likeliest action and next node of each cell of `point`, whose values must be solved.
-    pub fn new(
-        context: &Context<'a>,
-        blind: &'a Blind,
-        point: &EvaluatedGraph,
-        weights: Vec<f64>,
-    ) -> Self {
+    /// A graph with no nodes yet.
+    pub fn empty(context: &Context<'a>, blind: &'a Blind, weights: Vec<f64>) -> Self {
         let (compiled, unit) = (context.compiled, score_unit(&weights, &context.sizes));
-        let mut graph = Self {
+        Self {
             compiled,
             blind,
             nodes: Vec::new(),
@@ -109,71 +104,19 @@ impl<'a> ValuedGraph<'a> {
             rewards: compiled.blend(&weights),
             weights,
             unit,
+            origin: 0.0,
             matrices: vec![ScoreMatrix::default(); compiled.steps() * compiled.classes.len()],
             sensors: compiled.actions.iter().map(|_| OnceLock::new()).collect(),
             vacant: vec![Vec::new(); compiled.classes.len()],
             shifts: vec![UNLINKED; compiled.model.observations()],
             arrival: vec![Pack::ZERO; compiled.packs()],
             work: 0,
-        };
-        let cells = &point.cells.cells;
-        let index: rustc_hash::FxHashMap<_, _> = (0..)
-            .zip(cells)
-            .map(|(index, cell)| ((cell.node, cell.place), index))
-            .collect();
-        let likeliest = |edges: &[Edge], observation: u32| {
-            let block = Edge::block(edges, observation).iter();
-            block
-                .max_by(|a, b| a.probability.total_cmp(&b.probability))
-                .map(|edge| edge.node)
-        };
-        for cell in cells {
-            let entries = &point.graph.nodes[cell.node as usize].branches;
-            let entry = entries.iter().fold(&entries[0], |a, b| {
-                if b.probability > a.probability { b } else { a }
-            });
-            let next = graph
-                .exits(cell.place, entry.action)
-                .map(|(observation, place)| NextNode {
-                    observation,
-                    node: index[&(
-                        likeliest(&entry.edges, observation).unwrap_or(cell.node),
-                        place,
-                    )],
-                    chance: 0.0,
-                });
-            let states = (compiled.first_state(cell.place.class) as u32..)
-                .zip(point.occupancy(cell).iter().copied());
-            let belief: Belief = states.filter(|entry| entry.1 > 0.0).collect();
-            let node = graph.allocate(
-                NodeRole::Active,
-                cell.place,
-                entry.action,
-                next.collect(),
-                belief,
-            );
-            let node = &mut graph.nodes[node as usize];
-            (node.visits, node.occupancy) = (mass(&node.belief), node.belief.clone());
-            blend(
-                point,
-                cell,
-                &graph.weights,
-                &mut graph.values[node.packs.clone()],
-            );
-            for (payoff, costs) in (1..).zip(&mut graph.costs) {
-                costs[node.packs.clone()].copy_from_slice(point.values(payoff, cell));
-            }
         }
-        let first = |(index_of_start, start): (u32, &StartBelief)| {
-            index[&(
-                likeliest(&point.graph.starts, index_of_start).unwrap_or(0),
-                start.place,
-            )]
-        };
-        graph.starts = (0..).zip(&compiled.starts).map(first).collect();
-        graph.order = (0..graph.nodes.len() as u32).collect();
-        graph.rescore();
-        graph
+    }
+
+    /// The expected number of steps, with the discount.
+    pub fn steps(&self) -> f64 {
+        self.order.iter().map(|&node| self.node(node).visits).sum()
     }
 
     /// Each observation that can follow `action`, with the place that it leads to.
@@ -214,6 +157,11 @@ impl<'a> ValuedGraph<'a> {
     /// The weighted payoff of `action`, over all states.
     pub fn reward(&self, action: u32) -> &[Pack] {
         &self.rewards[action as usize * self.compiled.packs()..][..self.compiled.packs()]
+    }
+
+    /// The gain over this `value` of a belief with this `mass` that may be no more than the rounding of scores.
+    pub fn noise(&self, value: f64, mass: f64) -> f64 {
+        f64::from(SCORE_NOISE) * (value - mass * self.origin).abs()
     }
 
     /// Σₛ b(s) V(node, s)
@@ -259,7 +207,8 @@ impl<'a> ValuedGraph<'a> {
         }
     }
 
-    fn allocate(
+    /// Adds a node whose values are still to be written.
+    pub fn allocate(
         &mut self,
         role: NodeRole,
         place: ClassAtStep,
@@ -427,6 +376,14 @@ impl<'a> ValuedGraph<'a> {
     /// in the same states.
     pub fn rescore(&mut self) {
         self.matrices.iter_mut().for_each(ScoreMatrix::clear);
+        // In a long run all values are nearly the same, and single precision would lose their differences.
+        let (steps, nodes) = (self.steps(), self.order.iter());
+        let sum = nodes.map(|&node| self.value_under(node, &self.node(node).occupancy));
+        self.origin = if steps > SLOW_STEPS {
+            sum.sum::<f64>() / steps
+        } else {
+            0.0
+        };
         let mut nodes = [self.blind_nodes(), self.order.clone()].concat();
         nodes.sort_by_key(|&node| self.place_index(self.node(node).place));
         let places: Vec<usize> = nodes
@@ -445,49 +402,9 @@ impl<'a> ValuedGraph<'a> {
         let vector = |&node: &u32| (node, &self.values[self.nodes[node as usize].packs.clone()]);
         let columns: Vec<_> = nodes.iter().map(vector).collect();
         self.work += (2 + columns.len()) * (30 + columns[0].1.len() * LANES);
-        let first = self.matrices[matrix].extend(&columns, 1.0 / self.unit);
+        let first = self.matrices[matrix].extend(&columns, self.origin, 1.0 / self.unit);
         (first..)
             .zip(nodes)
             .for_each(|(column, &node)| self.nodes[node as usize].column = column);
-    }
-
-    /// The controller as θ.
-    pub fn to_policy_graph(&self) -> PolicyGraph {
-        let (mut graph, mut planter) = (PolicyGraph::default(), Planter::default());
-        let mut renamed = vec![0; self.nodes.len()];
-        for &node in &self.order {
-            renamed[node as usize] = graph.push(self.node(node).place.step, Vec::new());
-        }
-        let mut edge = |graph: &mut PolicyGraph, observation: u32, to: u32| {
-            let ValuedNode {
-                role,
-                place,
-                action,
-                ..
-            } = *self.node(to);
-            let node = match role {
-                NodeRole::Blind => planter.plant(self.compiled, graph, place.step, action),
-                _ => renamed[to as usize],
-            };
-            Edge::new(observation, node, 1.0)
-        };
-        for (index, node) in self.order.iter().map(|&node| self.node(node)).enumerate() {
-            let edges = node
-                .next
-                .iter()
-                .map(|next| edge(&mut graph, next.observation, next.node))
-                .collect();
-            graph.nodes[index].branches.push(ActionEntry {
-                action: node.action,
-                probability: 1.0,
-                edges,
-            });
-        }
-        graph.starts = (0..)
-            .zip(&self.starts)
-            .map(|(start, &node)| edge(&mut graph, start, node))
-            .collect();
-        graph.keep_reachable();
-        graph
     }
 }

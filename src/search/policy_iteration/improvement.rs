@@ -84,9 +84,8 @@ pub(super) fn improve(
             &belief,
             (0..actions).filter(|&other| other != action),
         );
-        let other = other.filter(|other| {
-            other.value - own.value > least.max(f64::from(SCORE_NOISE) * own.value.abs())
-        });
+        let other = other
+            .filter(|other| other.value - own.value > least.max(graph.noise(own.value, visits)));
         edges.iter_mut().for_each(|edge| edge.chance = 0.0);
         for outlook in &own.outlooks {
             if let Ok(at) =

@@ -2,17 +2,19 @@
 //! of up to thousands of nodes.
 //!
 //! It maximises the value less a penalty for each node, and lowers the penalty whenever that has converged, so
-//! the controller is about as small as its value allows at every moment. No round takes a linear solve: the
-//! occupancy and the values are corrected by a few sweeps from those of the round before.
+//! the controller is about as small as its value allows at every moment. The occupancy and the values are
+//! corrected by a few sweeps from those of the round before. Only a chain that runs for hundreds of steps takes linear solves.
 
 mod backup;
 mod changes;
+mod conversion;
 mod evaluation;
 mod expansion;
 mod graph;
 mod improvement;
 mod kernels;
 mod scores;
+mod solves;
 #[cfg(test)]
 mod tests;
 
@@ -28,10 +30,11 @@ use crate::pga::Values;
 use crate::run::Context;
 use backup::Backups;
 use changes::RoundChanges;
-use evaluation::{ResidualPush, sort_nodes, sweep_values};
+use evaluation::{ResidualPush, remove_unreached, sort_nodes, sweep_values};
 use expansion::Expansion;
 use graph::ValuedGraph;
 use improvement::{improve, prune};
+use solves::FullEvaluation;
 
 pub(super) struct PointBasedIteration<'a> {
     context: &'a Context<'a>,
@@ -39,9 +42,12 @@ pub(super) struct PointBasedIteration<'a> {
     expansion: Expansion<'a>,
     backups: Backups,
     occupancy: ResidualPush,
+    full: FullEvaluation<'a>,
     rng: ChaCha8Rng,
     /// What a node must be worth, as a share of the value.
     penalty: f64,
+    /// The expected steps by the latest linear solve. Sweeps lose sight of a long chain's later steps.
+    solved_steps: f64,
     /// The work of the latest round, outside expansion.
     upkeep: usize,
     /// The rounds in a row that have changed next to nothing.
@@ -63,10 +69,12 @@ impl<'a> PointBasedIteration<'a> {
             context,
             // About the penalty at which a controller of this size would have been found.
             penalty: FIRST_PENALTY.min(1.0 / (width * width)),
+            solved_steps: graph.steps(),
             graph,
             expansion: Expansion::new(context, seed),
             backups: Backups::default(),
             occupancy: ResidualPush::default(),
+            full: FullEvaluation::new(context),
             rng: generator(seed, IMPROVEMENT_STREAM),
             upkeep: 0,
             idle_rounds: 0,
@@ -100,20 +108,23 @@ impl<'a> PointBasedIteration<'a> {
         self.graph.to_policy_graph()
     }
 
-    /// One round at these `prices`. The `guides` are paths to back up along besides its own.
-    pub fn round(&mut self, prices: &[f64], guides: Vec<Vec<Waypoint>>) {
+    /// One round at these `prices`. The `guides` are paths to back up along besides its own, and `bound` is on the objective.
+    pub fn round(&mut self, prices: &[f64], guides: Vec<Vec<Waypoint>>, bound: f64) {
         let context = self.context;
         let stop = || context.must_stop(false);
         self.graph
             .reweigh(lagrangian(prices.iter().copied()), &context.sizes);
         let (size, before) = (self.graph.order.len(), self.graph.start_value());
-        let scale = context.scale(before.abs().max(self.totals().objective.abs()));
+        let scale = self.scale(prices, bound);
         let penalty = self.penalty * scale;
 
         let (graph, backups) = (&mut self.graph, &mut self.backups);
         let expanding = graph.work;
         self.expansion.follow(graph, backups, guides);
-        self.expansion.explore(graph, backups, penalty, self.upkeep);
+        let longest = (FIRST_PATH_STEPS + size)
+            .saturating_mul(PATH_GROWTH.saturating_pow(self.idle_rounds as u32));
+        self.expansion
+            .explore(graph, backups, penalty, self.upkeep, longest);
 
         let (began, mut changes) = (graph.work, RoundChanges::default());
         let edges = improve(
@@ -133,41 +144,78 @@ impl<'a> PointBasedIteration<'a> {
             1 + (PRUNED_SHARE * size as f64) as usize,
         );
         let allowed = ((graph.work - expanding) as f64 * SWEEP_WORK) as usize + LEAST_SWEEP_WORK;
-        let gained = self.confirm(changes, lost, allowed);
-
-        let end = self.graph.work + allowed;
-        sweep_values(
-            &mut self.graph,
-            VALUE_TOLERANCE * (gained.abs() + lost),
-            |work| work > end,
-            stop,
-        );
+        match self.needs_solves() {
+            true => self.evaluate_by_solves(changes, before, lost),
+            false => self.evaluate_by_sweeps(changes, lost, allowed),
+        }
         self.graph.rescore();
         self.upkeep = self.graph.work - began;
         self.anneal((self.graph.start_value() - before) / scale);
     }
 
-    /// Finds the new occupancy, undoes the `changes` that lose under it, and repeats until few do. Then it
-    /// removes the nodes that nothing leads to. Returns the gain, given that pruning was to have `lost` so much.
-    fn confirm(&mut self, mut changes: RoundChanges, lost: f64, allowed: usize) -> f64 {
+    /// What the penalty and the gains are shares of: the objective, or the Lagrangian with its budgets if that is larger.
+    fn scale(&self, prices: &[f64], bound: f64) -> f64 {
+        let context = self.context;
+        let budgets = prices.iter().zip(&context.compiled.budgets);
+        let dual =
+            self.graph.start_value() + budgets.map(|(price, budget)| price * budget).sum::<f64>();
+        let scale = context.scale(dual.abs().max(self.totals().objective.abs()));
+        match context.compiled.must_end {
+            true => scale.min(TRAPPED_SCALE * context.scale(bound)),
+            false => scale,
+        }
+    }
+
+    /// Finds the new occupancy, undoes the `changes` that lose under it, and repeats until few do. Then it sweeps the
+    /// values. Each part may take the work that is `allowed`. Pruning was to have `lost` so much.
+    fn evaluate_by_sweeps(&mut self, mut changes: RoundChanges, lost: f64, allowed: usize) {
         let (context, graph, mut gained) = (self.context, &mut self.graph, 0.0);
+        let stop = || context.must_stop(false);
         for attempt in 1.. {
             sort_nodes(graph);
             let end = graph.work + allowed;
-            self.occupancy
-                .run(graph, |work| work > end || context.must_stop(false));
+            self.occupancy.run(graph, |work| work > end || stop());
             let undone;
             (gained, undone) = changes.undo_losers(graph, &mut self.backups.update);
             if undone <= UNDONE_SHARE * f64::from(attempt) * (gained.abs() + lost) {
                 break;
-            } else if attempt >= CONFIRMATIONS || context.must_stop(false) {
+            } else if attempt >= CONFIRMATIONS || stop() {
                 changes.undo_all(graph);
             }
         }
-        sort_nodes(graph)
-            .into_iter()
-            .for_each(|node| graph.remove(node));
-        gained
+        remove_unreached(graph);
+        let (tolerance, end) = (
+            VALUE_TOLERANCE * (gained.abs() + lost),
+            graph.work + allowed,
+        );
+        sweep_values(graph, tolerance, |work| work > end, stop);
+    }
+
+    /// The same by linear solves, from a weighted value that was so much `before` the changes. Undoing some changes and
+    /// not others can close a trap too, so only a controller that has been solved is kept.
+    fn evaluate_by_solves(&mut self, mut changes: RoundChanges, before: f64, lost: f64) {
+        let graph = &mut self.graph;
+        for attempt in 1.. {
+            sort_nodes(graph);
+            let gained = self.full.solve_occupancy(graph) - before;
+            if gained >= -BEARABLE_LOSS * lost - TRIFLE * before.abs() || changes.is_empty() {
+                break;
+            }
+            let (_, undone) = changes.undo_losers(graph, &mut self.backups.update);
+            if undone == 0.0 || attempt >= CONFIRMATIONS || self.context.must_stop(false) {
+                changes.undo_all(graph);
+            }
+        }
+        remove_unreached(graph);
+        self.full.solve_values(graph);
+        self.solved_steps = graph.steps();
+    }
+
+    /// Whether the chain runs for too long for sweeps, and is small enough for linear solves.
+    fn needs_solves(&self) -> bool {
+        self.context.compiled.model.horizon().is_none()
+            && self.graph.steps().max(self.solved_steps) > SLOW_STEPS
+            && self.packs() <= SOLVED_PACKS
     }
 
     fn is_too_large(&self) -> bool {

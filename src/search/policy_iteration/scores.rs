@@ -64,8 +64,8 @@ impl ScoreMatrix {
         self.masks.clear();
     }
 
-    /// Adds a column for each (node, values) pair, scaled by `factor`. Returns the first new column.
-    pub fn extend(&mut self, columns: &[(u32, &[Pack])], factor: f64) -> usize {
+    /// Adds a column for each (node, values) pair, less `origin` and scaled by `factor`. Returns the first new column.
+    pub fn extend(&mut self, columns: &[(u32, &[Pack])], origin: f64, factor: f64) -> usize {
         let (first, mut rest) = (self.nodes.len(), columns);
         while let Some((_, values)) = rest.first() {
             self.states = values.len() * LANES;
@@ -80,7 +80,7 @@ impl ScoreMatrix {
             }
             let batch;
             (batch, rest) = rest.split_at(rest.len().min(STRIP - lane));
-            transpose(self, batch, factor);
+            transpose(self, batch, origin, factor);
             self.masks[strip].0[lane..][..batch.len()].fill(0.0);
             self.nodes.extend(batch.iter().map(|column| column.0));
         }
@@ -107,9 +107,9 @@ impl ScoreMatrix {
 
 vectorised! {
     /// Writes the next columns, which all lie in one strip.
-    fn transpose(simd, matrix: &mut ScoreMatrix, columns: &[(u32, &[Pack])], factor: f64) {
+    fn transpose(simd, matrix: &mut ScoreMatrix, columns: &[(u32, &[Pack])], origin: f64, factor: f64) {
         let (strip, first) = (matrix.nodes.len() / STRIP, matrix.nodes.len() % STRIP);
-        let narrow = |value: f64| ((value * factor) as f32).max(1e-3 * ABSENT);
+        let narrow = |value: f64| (((value - origin) * factor) as f32).max(1e-3 * ABSENT);
         let scores = matrix.scores[strip * matrix.states..][..matrix.states].as_chunks_mut::<LANES>().0;
         let maxima = matrix.maxima[strip / STRIP * matrix.states..][..matrix.states].as_chunks_mut::<LANES>().0;
         for (pack, (scores, maxima)) in scores.iter_mut().zip(maxima).enumerate() {

@@ -38,7 +38,7 @@ fn after_some_rounds(check: impl Fn(&mut PointBasedIteration)) {
         solver.solve_values(&mut point);
         let mut iteration = PointBasedIteration::new(&context, &blind, &point, &[0.0], seed);
         for price in [0.1, 0.3, 0.2] {
-            iteration.round(&[price], Vec::new());
+            iteration.round(&[price], Vec::new(), f64::INFINITY);
         }
         check(&mut iteration);
     }
@@ -135,7 +135,8 @@ fn ranking_skips_no_strip_that_matters() {
         let vectors: Vec<_> = (0..columns).map(vector).collect();
         let mut matrix = ScoreMatrix::default();
         let all: Vec<_> = (0..).zip(vectors.iter().map(Vec::as_slice)).collect();
-        all.chunks(7).for_each(|some| _ = matrix.extend(some, 1.0));
+        all.chunks(7)
+            .for_each(|some| _ = matrix.extend(some, 0.0, 1.0));
         let removed = (columns > 1).then_some(columns / 2);
         removed.inspect(|&column| matrix.remove(column));
         for first in 0..38 {

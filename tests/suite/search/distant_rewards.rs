@@ -143,3 +143,31 @@ fn a_long_horizon_heeds_its_end() {
         max_relative = 1e-9
     );
 }
+
+/// Laps of a ring whose place is never seen. In each place one action leaves the lap with probability 0.2,
+/// and the other never does, so only a controller that counts gets through quickly. Each step costs 1.
+fn laps(count: usize, right: &[usize]) -> Model {
+    let (places, end) = (right.len(), count * right.len());
+    let mut builder = ModelBuilder::new(end + 1, 2, 2).unwrap();
+    builder.discount(1.0).start(starting_in(end + 1, &[0]));
+    for state in 0..end {
+        let (first, place) = (state - state % places, state % places);
+        let next = first + 1 + place % (places - 1);
+        builder.transition(right[place], state, next, 0.8);
+        builder.transition(right[place], state, first + places, 0.2);
+        builder.transition(1 - right[place], state, next, 1.0);
+        builder.observation(ALL, state, usize::from(place == 0), 1.0);
+        builder.reward(Steps::new(ALL, state), -1.0);
+    }
+    builder
+        .transition(ALL, end, end, 1.0)
+        .observation(ALL, end, 1, 1.0);
+    builder.build().unwrap()
+}
+
+#[test]
+fn a_hidden_counter_is_followed_through_hundreds_of_laps() {
+    let report = default_solve(&laps(300, &[0, 1, 1, 0, 1, 0, 0, 0, 1]));
+    assert_relative_eq!(report.value, -1500.0, max_relative = 1e-5);
+    assert!(report.nodes <= 9, "{} nodes", report.nodes);
+}
