@@ -98,6 +98,9 @@ pub(super) const FIRST_PRECISION: f64 = 1e-9;
 pub(super) const MOST_FROZEN_ENTRIES: usize = 50_000_000;
 /// The work of an exact solve, in sweeps, before any has been measured.
 pub(super) const SETTLEMENT_SWEEPS: u64 = 20;
+/// An exact solve is given up after this much work, or as much as the bound has done before if that is more. On a chain that
+/// mixes slowly it could otherwise take the search's share of the time as well.
+pub(super) const LONG_SETTLEMENT_WORK: u64 = 2_000_000_000;
 /// The work that a first solve does even when the time is up, so that a small model always has a bound.
 pub(super) const UNINTERRUPTED_WORK: u64 = 20_000_000;
 /// The probability outside the states that can idle up to which a belief counts as able to.

@@ -30,6 +30,8 @@ pub(super) struct Settlement<'a> {
     /// The most prices to try, and the work after which no more are.
     pub most_trials: usize,
     pub most_work: u64,
+    /// The work at which it is given up, and the graph is left as it was.
+    pub abandoned_at: u64,
     /// The error in the bound that does not matter.
     pub precision: f64,
     /// Told the work done so far.
@@ -77,7 +79,7 @@ impl Settlement<'_> {
         let bound = solved.bound;
         if let Some(prices) = self
             .prices_to_refine_at(&solved, search)
-            .filter(|_| !(self.stop)(solver.work))
+            .filter(|_| !self.is_over(solver.work))
         {
             let lagrangian = Lagrangian {
                 has_reward: true,
@@ -88,13 +90,19 @@ impl Settlement<'_> {
                 solved = other;
             }
         }
-        graph.work += solver.work;
+        let work = solver.work;
+        graph.work += work;
         // Even values that are no lower bring a policy that has left its loops.
-        let is_whole = solved.bound.is_finite() && !(self.stop)(u64::MAX);
+        let is_whole =
+            solved.bound.is_finite() && work <= self.abandoned_at && !(self.stop)(u64::MAX);
         match is_whole || graph.excess == f64::INFINITY {
             true => (solved.write_to(graph, self.order), bound),
             false => (self.lagrangian, bound),
         }
+    }
+
+    fn is_over(&self, work: u64) -> bool {
+        work > self.abandoned_at || (self.stop)(work)
     }
 
     /// The graph is tight only near the prices that it was refined at, so its own best prices lag behind the true
@@ -119,10 +127,11 @@ impl FrozenSolver<'_> {
         let (problem, before) = (self.graph.problem, self.work);
         let rewards = problem.rewards(&lagrangian.weights());
         let moves = MOVES_PER_STEP * problem.most_steps();
-        let (tolerance, stop) = (self.settlement.precision / moves, self.settlement.stop);
+        let tolerance = self.settlement.precision / moves;
+        let stop = |work| self.settlement.is_over(before + work);
         iteration.work = 0;
         let mdp = self.frozen.priced(&rewards);
-        let residual = iteration.solve(&mdp, &self.order, tolerance, &|work| stop(before + work));
+        let residual = iteration.solve(&mdp, &self.order, tolerance, &stop);
         self.work += iteration.work + problem.sweep_work();
         let excess = if residual > 0.0 {
             moves * residual
@@ -148,7 +157,7 @@ impl FrozenSolver<'_> {
     fn move_prices(&mut self, mut best: SolvedGraph, search: &mut PriceSearch) -> SolvedGraph {
         let (settlement, has_reward) = (self.settlement, best.lagrangian.has_reward);
         let is_fixed = best.lagrangian.prices.len() < if has_reward { 1 } else { 2 };
-        if is_fixed || settlement.most_trials == 0 || (settlement.stop)(self.work) {
+        if is_fixed || settlement.most_trials == 0 || settlement.is_over(self.work) {
             return best;
         }
         let (mut cuts, mut centre) = (vec![self.cut(&best)], 0);
@@ -170,7 +179,7 @@ impl FrozenSolver<'_> {
             }
             let is_last = trial == settlement.most_trials
                 || self.work > settlement.most_work
-                || (settlement.stop)(self.work);
+                || settlement.is_over(self.work);
             if !is_last && solved.bound.is_finite() {
                 cuts.push(self.cut(&solved));
             }
@@ -192,7 +201,7 @@ impl FrozenSolver<'_> {
             let cost = graph.problem.cost(budget);
             let chain = PolicyChain::new(&self.frozen.priced(&cost), &solved.iteration.policy);
             let (mut totals, before) = (vec![0.0; self.order.len()], self.work);
-            let stop = |work| (self.settlement.stop)(before + work);
+            let stop = |work| self.settlement.is_over(before + work);
             self.work += chain.evaluate(&mut totals, true, &stop);
             slopes.push(limit - total(graph, &totals));
         }

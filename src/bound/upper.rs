@@ -4,8 +4,8 @@ use rand::rngs::ChaCha8Rng;
 
 use super::constants::{
     DISCOUNTED_INTERVALS, FIRST_PRECISION, FIRST_PRICE_TRIALS, FIRST_SETTLEMENT_WORK,
-    MOST_FROZEN_ENTRIES, PRECISION, PRICED_INTERVALS, SETTLEMENT_SWEEPS, SWEEPS,
-    UNDISCOUNTED_INTERVALS, UNINTERRUPTED_WORK, UNKNOWN_GAP,
+    LONG_SETTLEMENT_WORK, MOST_FROZEN_ENTRIES, PRECISION, PRICED_INTERVALS, SETTLEMENT_SWEEPS,
+    SWEEPS, UNDISCOUNTED_INTERVALS, UNINTERRUPTED_WORK, UNKNOWN_GAP,
 };
 use super::frozen::FrozenGraph;
 use super::graph::BeliefGraph;
@@ -156,6 +156,11 @@ impl<'a> UpperBound<'a> {
                 (true, false) => 1 + self.lagrangian.prices.len(),
             },
             most_work: FIRST_SETTLEMENT_WORK.max(began),
+            // Without valid values there is nothing to fall back on.
+            abandoned_at: match self.graph.excess.is_finite() {
+                true => LONG_SETTLEMENT_WORK.max(began),
+                false => u64::MAX,
+            },
             precision,
             stop: &|work| (!is_first || work > UNINTERRUPTED_WORK) && stop(),
         };

@@ -59,6 +59,7 @@ impl<'a> Bounder<'a> {
         let options = self.workspace.context.options;
         let has_own_thread = options.time_limit.is_some() && rayon::current_num_threads() > 1;
         let circumstances = Circumstances {
+            violation: best.violation,
             has_target: options.target.is_some(),
             has_own_thread,
         };

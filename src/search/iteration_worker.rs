@@ -6,13 +6,14 @@ use rand::RngExt;
 
 use super::blind::Blind;
 use super::certify::{Certified, Exact};
-use super::lottery::LotteryPool;
+use super::lottery::{LotteryPool, Verification};
 use super::optimizer::LocalOptimizer;
 use super::policy_iteration::PointBasedIteration;
 use super::sampler::Waypoint;
 use super::tuning::*;
 use super::workspace::solver_with_deadline;
 use crate::controller::chain::{Accuracy, ChainSolver, PolicyGraph};
+use crate::pga::Values;
 use crate::run::{Context, Rank};
 use crate::{Error, Result};
 
@@ -175,7 +176,7 @@ impl<'a> IterationWorker<'a> {
             let totals = self.iteration.totals();
             let graph = || self.iteration.to_policy_graph();
             self.is_pending |= self.pool.offer(totals.clone(), graph);
-            self.move_prices(&totals.constraints);
+            self.move_prices(&totals);
             // The reserve is three times what it is told.
             context.reserve(self.finishing_time() / 2);
             let is_enough = |reached: f64| {
@@ -194,9 +195,10 @@ impl<'a> IterationWorker<'a> {
     /// Moves the prices towards the lottery's multipliers. Those jump from one extreme to the other while the
     /// controller still improves, so a step is limited, as in stabilised column generation. Until some lottery keeps
     /// the budgets there are no multipliers: as in the augmented Lagrangian method, a price then rises while the latest
-    /// `costs` exceed its budget and hardly fall. It falls where there is slack.
-    fn move_prices(&mut self, costs: &[f64]) {
+    /// `totals` exceed its budget and do not fall fast enough. It falls where there is slack.
+    fn move_prices(&mut self, totals: &Values) {
         let (wanted, is_feasible) = self.pool.prices();
+        let scale = self.context.scale(totals.objective);
         let pace = if self.iteration.idle_rounds > 0 {
             1.0
         } else {
@@ -204,10 +206,12 @@ impl<'a> IterationWorker<'a> {
         };
         for (budget, (price, wanted)) in self.prices.iter_mut().zip(wanted).enumerate() {
             let natural = self.context.natural_price(budget);
-            let excess = costs[budget] - self.pool.limits[budget];
+            let limit = self.pool.limits[budget];
+            let excess = totals.constraints[budget] - limit;
+            let falling = FALLING_EXCESS[usize::from(*price * limit.abs() > scale)];
             let wanted = match excess > 0.0 {
                 _ if is_feasible => wanted,
-                true if excess < FALLING_EXCESS * self.excesses[budget] && *price > 0.0 => *price,
+                true if excess < falling * self.excesses[budget] && *price > 0.0 => *price,
                 true => f64::INFINITY,
                 false => 0.0,
             };
@@ -282,17 +286,19 @@ impl<'a> IterationWorker<'a> {
     fn certify_lottery(&mut self) -> Result<Option<Certified>> {
         let (context, compiled, is_small) = (self.context, self.context.compiled, self.is_small());
         let scale = context.scale(self.pool.rank().objective);
-        let slack = VERIFIED_GAIN * self.iteration.packs() as f64 * scale;
         self.pool.aim_inside(0.0);
-        self.pool
-            .verify(if is_small { 0.0 } else { slack }, |graph| {
-                let controller = graph.to_controller(compiled)?;
-                let exact = Exact::new(context, &mut self.solver, controller, Vec::new())?;
-                if compiled.must_end && compiled.model.horizon().is_none() {
-                    *graph = PolicyGraph::from_controller(compiled, &exact.controller);
-                }
-                Ok((exact.rank != Rank::WORST).then_some(exact.evaluation))
-            })?;
+        self.pool.verify(|graph| {
+            let (controller, before) = (graph.to_controller(compiled)?, self.solver.work);
+            let exact = Exact::new(context, &mut self.solver, controller, Vec::new())?;
+            if compiled.must_end && compiled.model.horizon().is_none() {
+                *graph = PolicyGraph::from_controller(compiled, &exact.controller);
+            }
+            let took = (self.solver.work - before) as f64;
+            Ok((exact.rank != Rank::WORST).then(|| Verification {
+                evaluation: exact.evaluation,
+                least_gain: (!is_small).then_some(VERIFIED_GAIN * took * scale),
+            }))
+        })?;
         let lottery = self.pool.lottery();
         let is_better = lottery.width() <= context.options.nodes.unwrap_or(usize::MAX)
             && self.pool.rank().beats(self.certified.exact.rank, 0.0);

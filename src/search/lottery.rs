@@ -18,6 +18,13 @@ struct Entrant {
     evaluation: Option<Evaluation>,
 }
 
+/// The exact figures of one of the lottery's controllers.
+pub(super) struct Verification {
+    pub evaluation: Evaluation,
+    /// What another evaluation must promise to be worth its time, if that time counts.
+    pub least_gain: Option<f64>,
+}
+
 pub(super) struct LotteryPool<'a> {
     context: &'a Context<'a>,
     /// The budgets, less a margin for rounding.
@@ -176,12 +183,11 @@ impl<'a> LotteryPool<'a> {
         }
     }
 
-    /// Evaluates the controllers of the lottery, the likeliest first, until those that are evaluated come within `slack` of
-    /// what the estimates promise. Only they are kept. `evaluate` may mend a controller, and gives `None` once the time is up.
+    /// Evaluates the controllers of the lottery, the likeliest first, until those that are evaluated come near what the
+    /// estimates promise. Only they are kept. `evaluate` may mend a controller, and gives `None` once the time is up.
     pub fn verify(
         &mut self,
-        slack: f64,
-        mut evaluate: impl FnMut(&mut PolicyGraph) -> Result<Option<Evaluation>>,
+        mut evaluate: impl FnMut(&mut PolicyGraph) -> Result<Option<Verification>>,
     ) -> Result<()> {
         for _ in 0..VERIFIED_COLUMNS * (1 + self.limits.len()) {
             let estimates =
@@ -189,11 +195,18 @@ impl<'a> LotteryPool<'a> {
             let Some((index, _)) = estimates.max_by(|a, b| a.1.total_cmp(&b.1)) else {
                 return Ok(());
             };
-            let Some(evaluation) = evaluate(&mut self.entrants[index].graph)? else {
+            let Some(Verification {
+                evaluation,
+                least_gain,
+            }) = evaluate(&mut self.entrants[index].graph)?
+            else {
                 break;
             };
             match self.context.compiled.totals(&evaluation) {
                 Some(totals) => {
+                    if least_gain.is_some() {
+                        self.correct_estimates(totals.objective - self.columns[index].reward);
+                    }
                     (self.columns[index].reward, self.columns[index].costs) =
                         (totals.objective, totals.constraints);
                     self.entrants[index].evaluation = Some(evaluation);
@@ -201,7 +214,8 @@ impl<'a> LotteryPool<'a> {
                 None => drop((self.columns.remove(index), self.entrants.remove(index))),
             }
             self.solve();
-            if slack > 0.0 && self.verified_objective() >= Some(self.rank().objective - slack) {
+            let promised = self.rank().objective;
+            if least_gain.is_some_and(|gain| self.verified_objective() >= Some(promised - gain)) {
                 break;
             }
         }
@@ -210,6 +224,15 @@ impl<'a> LotteryPool<'a> {
         self.entrants.retain(|entrant| entrant.evaluation.is_some());
         self.solve();
         Ok(())
+    }
+
+    /// The estimates come from the same sweeps, so they share much of one's `error` in the objective.
+    fn correct_estimates(&mut self, error: f64) {
+        for (column, entrant) in self.columns.iter_mut().zip(&self.entrants) {
+            if entrant.evaluation.is_none() {
+                column.reward += error;
+            }
+        }
     }
 
     fn verified_columns(&self) -> Vec<MasterColumn> {

@@ -99,7 +99,8 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
     };
     let (work, best) = (portfolio.work(), portfolio.finish()?);
     if bounder.prover.bound.is_infinite() && !bounder.prover.infeasible {
-        bounder.improve(&best, 0);
+        let is_owed = best.exact.rank.is_feasible() && stop == Stop::Converged;
+        bounder.improve(&best, u64::from(is_owed) * work / LATE_BOUND_WORK);
     }
     let best = simplify(context, best, work)?;
     Ok(Finish::new(best.exact, stop, &bounder.prover))

@@ -31,6 +31,8 @@ pub(super) const SOLO_WORK: u64 = 50_000_000;
 pub(super) const EXPENSIVE_ROUND: u64 = 160_000_000;
 /// The most work that the bound gets for each unit of a search that is still gaining.
 pub(super) const BOUND_SHARE: f64 = 0.5;
+/// If the first feasible policy comes at the very end, the bound then gets the search's work divided by this.
+pub(super) const LATE_BOUND_WORK: u64 = 20;
 /// The paths that a stalled policy iteration gets from the bound: enough to cover both sides of a clue.
 pub(super) const GUIDES: usize = 8;
 /// Sampling them may take an epoch's work divided by this.
@@ -232,8 +234,9 @@ pub(super) const UNSOLVED_STATE: f64 = 1e-6;
 pub(super) const PRICE_STEP: f64 = 2.0;
 /// The power of that factor while the controller is still adapting to the last price.
 pub(super) const PRICE_PACE: f64 = 0.4;
-/// While nothing is feasible, a price stays as long as each round leaves less than this share of the excess.
-pub(super) const FALLING_EXCESS: f64 = 0.9;
+/// While nothing is feasible, a price stays as long as each round leaves less than the first share of the excess. The second
+/// applies once the priced budget outweighs the objective: a higher price then buys little, and is slow to come down again.
+pub(super) const FALLING_EXCESS: [f64; 2] = [0.6, 0.95];
 /// The first price of a budget that is exceeded, and the least that is not 0, as multiples of its natural price.
 pub(super) const FIRST_PRICE: f64 = 0.1;
 pub(super) const LEAST_PRICE: f64 = 1e-6;
@@ -241,10 +244,10 @@ pub(super) const LEAST_PRICE: f64 = 1e-6;
 pub(super) const SPARE_COLUMNS: usize = 4;
 /// The most of them that one certificate evaluates, likewise. Each takes a linear solve.
 pub(super) const VERIFIED_COLUMNS: usize = 2;
+/// A large one is followed by another only for a gain of this share of the value for each unit of its work: 1% for ten seconds.
+pub(super) const VERIFIED_GAIN: f64 = 1e-12;
 /// Up to this many packs a gradient step takes well under a second.
 pub(super) const STEPPED_PACKS: usize = 30_000;
-/// Further ones are evaluated only for a gain of this share of the value for each pack: 0.1% where one takes seconds.
-pub(super) const VERIFIED_GAIN: f64 = 3e-9;
 /// Estimated costs are off by a few percent, so a large controller aims this share inside each budget until one is known to keep them.
 pub(super) const FIRST_MARGIN: f64 = 0.03;
 /// That share doubles with each certificate that fails, up to this.

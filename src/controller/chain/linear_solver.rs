@@ -17,6 +17,8 @@ const LOOK: usize = 32;
 const LARGE_COMPONENT: usize = 20_000;
 /// There, one step of GMRES takes so many passes, which makes for a shorter basis.
 const LARGE_PASSES: usize = 6;
+/// Their work counts this many times, since each waits for memory.
+const UNCACHED_WORK: f64 = 1.5;
 /// The passes that GMRES may take to gain a digit, until an elimination has shown what that costs. Few chains that
 /// mix well need more, and one with hundreds of stages is eliminated in the time of a digit.
 const FIRST_PATIENCE: usize = 60;
@@ -204,11 +206,11 @@ impl LinearSolver {
         halt: HaltCheck,
         pass: impl Fn(&mut [Pack], bool, &mut Scratch),
     ) -> bool {
-        let passes = if x.len() >= LARGE_COMPONENT {
-            LARGE_PASSES
-        } else {
-            1
+        let (passes, weight) = match x.len() >= LARGE_COMPONENT {
+            true => (LARGE_PASSES, UNCACHED_WORK),
+            false => (1, 1.0),
         };
+        let before = std::mem::take(&mut self.scratch.work);
         let pass = |x: &mut [Pack], affine| {
             (0..passes)
                 .take_while(|&done| done == 0 || !halt())
@@ -217,7 +219,8 @@ impl LinearSolver {
         let run = self
             .gmres
             .solve_until(x, tolerance, patience.div_ceil(passes), halt, pass);
-        self.work += 12 * x.len() * run.work;
+        let took = std::mem::replace(&mut self.scratch.work, before) + 12 * x.len() * run.work;
+        self.work += (weight * took as f64) as usize;
         run.converged
     }
 

@@ -10,8 +10,9 @@ const MOST_RATIO_WHILE_IMPROVING: f64 = 1.0;
 const NOTABLE_SHARE_OF_GAP: f64 = 0.01;
 /// With a target the bound only supplies paths: this much while the policy improves, and once it has stalled.
 const TARGET_RATIOS: [f64; 2] = [0.03, 0.25];
-/// While no policy is feasible, the bound tries to prove that none is, and its paths lead to low costs.
-const INFEASIBLE_RATIO: f64 = 0.3;
+/// While no policy is feasible, the bound tries to prove that none is, and its paths lead to low costs. It gets the first
+/// ratio while the later half of the search has at least halved the violation, since that search is likely to succeed.
+const INFEASIBLE_RATIOS: [f64; 2] = [0.03, 0.3];
 
 /// How far one side has come after each amount of its own work.
 #[derive(Debug, Default)]
@@ -43,6 +44,8 @@ pub(super) struct GapSide {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Circumstances {
+    /// How far the best policy is from keeping its limits.
+    pub violation: f64,
     pub has_target: bool,
     /// With a time limit and several threads, one of them would often idle if the bound did less than the search.
     pub has_own_thread: bool,
@@ -52,6 +55,7 @@ pub(super) struct Circumstances {
 pub(super) struct BoundShare {
     policy: GainCurve,
     bound: GainCurve,
+    feasibility: GainCurve,
     /// All the work that the bound has been granted.
     granted: f64,
 }
@@ -73,7 +77,9 @@ impl BoundShare {
         ];
         let is_improving = gains[0] >= NOTABLE_SHARE_OF_GAP * (bound.level - policy.level);
         let ratio = if !policy.level.is_finite() {
-            INFEASIBLE_RATIO
+            let violation = circumstances.violation;
+            self.feasibility.record(policy.work, -violation);
+            INFEASIBLE_RATIOS[usize::from(self.feasibility.late_gain(policy.work) < violation)]
         } else if circumstances.has_target {
             TARGET_RATIOS[usize::from(!is_improving)]
         } else {
@@ -107,6 +113,7 @@ mod tests {
     fn last_grant(policy: fn(f64) -> f64, bound: fn(f64) -> f64, has_target: bool) -> u64 {
         let (mut share, mut work, mut granted) = (BoundShare::default(), 0, 0);
         let circumstances = Circumstances {
+            violation: 0.0,
             has_target,
             has_own_thread: false,
         };
