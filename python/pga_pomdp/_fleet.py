@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from . import _native
 from ._arguments import Path, amounts, whole, whole_or_none
@@ -17,10 +17,12 @@ from ._results import (
     Cost,
     CostSample,
     Progress,
+    Report,
     Sample,
     Simulation,
     costs_of,
     record,
+    report_of,
     unless_interrupted,
 )
 from ._solve import Options, Sweep, callback_of, encoded
@@ -39,19 +41,10 @@ class Member:
 
 
 @dataclass(frozen=True)
-class FleetSolution:
+class FleetSolution(Report):
     """A policy for each of the `members`. The figures are those of a `Solution`, summed over all copies."""
 
     members: list[Member] = field(repr=False)
-    status: Literal["feasible", "not-found", "infeasible"]
-    stop: Literal["gap", "converged", "time-limit", "target", "interrupted"]
-    value: float
-    bound: float | None
-    nodes: int
-    costs: dict[str, Cost]
-    seconds: float = field(compare=False)
-    history: list[Progress] = field(compare=False, repr=False)
-    note: str | None = field(compare=False)
 
     def save(self, folder: Path) -> None:
         """Writes the members' policies as `0.json`, `1.json` and so on, all or none."""
@@ -165,15 +158,7 @@ class Fleet:
             record(Member, member, policy=Policy(policy, model), costs=costs_of(member))
             for member, policy, model in zip(report["members"], policies, self.models, strict=True)
         ]
-        moments = [record(Progress, moment) for moment in history]
-        return record(
-            FleetSolution,
-            report,
-            members=members,
-            costs=costs_of(report),
-            history=moments,
-            note=note,
-        )
+        return report_of(FleetSolution, report, history, members=members, note=note)
 
 
 def fleet(

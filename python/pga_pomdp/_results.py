@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
+
+from . import _native
 
 Record = TypeVar("Record")
 
@@ -30,6 +32,28 @@ class Cost:
     budget: float
     price: float | None = None
     at_least: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    """The exact figures of a solve, of one model or of a fleet.
+
+    `note` says what to try if the gap is wide or nothing feasible was found.
+    """
+
+    status: Literal["feasible", "not-found", "infeasible"]
+    stop: Literal["gap", "converged", "time-limit", "target", "interrupted"]
+    value: float
+    bound: float | None
+    nodes: int
+    costs: dict[str, Cost]
+    seconds: float = field(compare=False)
+    history: list[Progress] = field(compare=False, repr=False)
+    note: str | None = field(compare=False)
+
+    def convergence_svg(self) -> str:
+        """A chart of the value and the bound against time."""
+        return _native.convergence_svg([vars(moment) for moment in self.history], self.seconds)
 
 
 @dataclass(frozen=True)
@@ -122,3 +146,11 @@ def record(kind: type[Record], given: dict[str, Any], **more: Any) -> Record:
 def costs_of(given: dict[str, Any], kind: type[Any] = Cost) -> dict[str, Any]:
     """The list of costs in one of the library's records, by name."""
     return {cost["name"]: record(kind, cost) for cost in given["costs"]}
+
+
+def report_of(
+    kind: type[Record], given: dict[str, Any], history: list[dict[str, Any]], **more: Any
+) -> Record:
+    """A `Report` of this `kind`, from the library's report and history, and `more`."""
+    moments = [record(Progress, moment) for moment in history]
+    return record(kind, given, costs=costs_of(given), history=moments, **more)

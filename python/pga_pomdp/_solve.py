@@ -12,7 +12,7 @@ from ._arguments import real, real_or_none, whole, whole_or_none
 from ._executors import spreader
 from ._model import Model, ModelLike, as_model
 from ._policy import Policy, PolicyLike, as_policy
-from ._results import Cost, Progress, costs_of, record, unless_interrupted
+from ._results import Progress, Report, report_of, unless_interrupted
 from ._team import Private, packed
 
 Point = TypeVar("Point")
@@ -50,29 +50,15 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Solution:
+class Solution(Report):
     """The best policy within the budgets, or else the closest, with its exact figures.
 
-    `note` says what to try if the gap is wide or nothing feasible was found. `errors` and
-    `paper_gaps` are those of a team's compressions, where they can be measured.
+    `errors` and `paper_gaps` are those of a team's compressions, where they can be measured.
     """
 
     policy: Policy
-    status: Literal["feasible", "not-found", "infeasible"]
-    stop: Literal["gap", "converged", "time-limit", "target", "interrupted"]
-    value: float
-    bound: float | None
-    nodes: int
-    costs: dict[str, Cost]
-    seconds: float = field(compare=False)
-    history: list[Progress] = field(compare=False, repr=False)
-    note: str | None = field(compare=False)
     errors: dict[str, float] | None = field(default=None, repr=False)
     paper_gaps: dict[str, float | None] | None = field(default=None, repr=False)
-
-    def convergence_svg(self) -> str:
-        """A chart of the value and the bound against time."""
-        return _native.convergence_svg([vars(moment) for moment in self.history], self.seconds)
 
 
 @dataclass(frozen=True)
@@ -185,14 +171,7 @@ def callback_of(progress: Callable[[Progress], object] | None) -> Callable[..., 
 
 def solution_of(model: Model, parts: Any) -> Solution:
     policy, report, history, note = parts
-    return record(
-        Solution,
-        report,
-        policy=Policy(policy, model),
-        costs=costs_of(report),
-        history=[record(Progress, moment) for moment in history],
-        note=note,
-    )
+    return report_of(Solution, report, history, policy=Policy(policy, model), note=note)
 
 
 def _job(

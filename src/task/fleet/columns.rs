@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::definition::{Fleet, Member};
-use super::stage::FleetStage;
-use super::tuning::SPARE_COLUMNS;
+use super::effort::MemberEffort;
+use super::priceable::under_one_discount;
+use super::tuning::*;
 use crate::Result;
 use crate::controller::Evaluation;
 use crate::model::{Model, Sense};
-use crate::run::Options;
+use crate::run::{Options, Report, Status};
 use crate::task::definition::Task;
 use crate::task::policy::Policy;
 
@@ -19,6 +20,14 @@ pub(super) struct Pricing {
     pub rewarded: bool,
     /// `[shared budget]`: λ
     pub prices: Vec<f64>,
+}
+
+impl Pricing {
+    /// λᵀ`amounts`
+    pub fn of(&self, amounts: &[f64]) -> f64 {
+        let priced = self.prices.iter().zip(amounts);
+        priced.map(|(price, amount)| price * amount).sum()
+    }
 }
 
 /// A policy of one kind of member, with its exact figures.
@@ -36,17 +45,8 @@ pub(super) struct FleetColumn {
 
 impl FleetColumn {
     pub fn worth(&self, pricing: &Pricing) -> f64 {
-        let paid: f64 = self
-            .costs
-            .iter()
-            .zip(&pricing.prices)
-            .map(|(cost, price)| cost * price)
-            .sum();
-        if pricing.rewarded {
-            self.reward - paid
-        } else {
-            -paid
-        }
+        let reward = if pricing.rewarded { self.reward } else { 0.0 };
+        reward - pricing.of(&self.costs)
     }
 }
 
@@ -60,11 +60,12 @@ pub(super) struct Kind<'a> {
     costs: Vec<Option<usize>>,
     /// The model, with a budget of 0 wherever a shared one implies it. No price would reach that.
     restricted: Model,
+    /// The sense of its [priced](Self::priced) problem, as a sign.
+    priced_sign: f64,
     pub columns: Vec<Arc<FleetColumn>>,
     /// Proven limits on the worth of any policy.
     bounds: Vec<(Pricing, f64)>,
-    /// The pricing and the stage of its latest solve.
-    pub latest: Option<(Pricing, FleetStage)>,
+    pub effort: MemberEffort,
     /// Whether it is proven that no policy keeps the member's own limits.
     pub is_infeasible: bool,
 }
@@ -75,7 +76,7 @@ impl<'a> Kind<'a> {
         let mut kinds: Vec<Kind> = Vec::new();
         for (index, (member, &kind)) in fleet.members.iter().zip(&fleet.kinds).enumerate() {
             if kind == kinds.len() {
-                kinds.push(Kind::new(member, shared));
+                kinds.push(Kind::new(member, shared)?);
             }
             kinds[kind].copies += member.copies as f64;
             if let Some(start) = fleet
@@ -91,8 +92,8 @@ impl<'a> Kind<'a> {
         Ok(kinds)
     }
 
-    fn new(member: &'a Member, shared: &[&str]) -> Self {
-        Self {
+    fn new(member: &'a Member, shared: &[&str]) -> Result<Self> {
+        let mut kind = Self {
             member,
             copies: 0.0,
             costs: shared
@@ -100,11 +101,14 @@ impl<'a> Kind<'a> {
                 .map(|name| member.model.cost_index(name).ok())
                 .collect(),
             restricted: member.model.clone(),
+            priced_sign: 0.0,
             columns: Vec::new(),
             bounds: Vec::new(),
-            latest: None,
+            effort: MemberEffort::default(),
             is_infeasible: false,
-        }
+        };
+        kind.priced_sign = kind.lowered()?.own_sense().sign();
+        Ok(kind)
     }
 
     /// Whether its cost under this shared `budget` is never negative.
@@ -122,11 +126,8 @@ impl<'a> Kind<'a> {
 
     /// Rules out any cost under the shared budgets that are `zero`, and forgets what was proven without that.
     pub fn restrict(&mut self, zero: &[bool]) -> Result<()> {
-        (self.restricted, self.latest, self.is_infeasible) = (
-            self.limited(|budget| zero[budget].then_some(0.0), &self.member.model)?,
-            None,
-            false,
-        );
+        self.restricted = self.limited(|budget| zero[budget].then_some(0.0), &self.member.model)?;
+        self.is_infeasible = false;
         self.bounds.clear();
         Ok(())
     }
@@ -150,26 +151,25 @@ impl<'a> Kind<'a> {
             .map(Task::new)
     }
 
-    /// The horizon of the problem that stands in for its own in this `stage`, if one does. None can
-    /// while the shared budgets are missed, or under limits of its own.
-    pub fn mild_horizon(&self, pricing: &Pricing, stage: FleetStage) -> Option<f64> {
+    /// Whether a discounted problem can stand in for its average, which is far easier to search and proves
+    /// nothing. None can while the shared budgets are missed, or under limits of its own.
+    pub fn has_stand_in(&self, pricing: &Pricing) -> bool {
         let model = &self.restricted;
         let is_free = model.chance_constraints().is_empty()
-            && model
-                .costs()
-                .iter()
-                .all(|cost| cost.budget == f64::INFINITY);
-        stage.mild_horizon.filter(|_| pricing.rewarded && is_free)
+            && (model.costs().iter()).all(|cost| cost.budget == f64::INFINITY);
+        model.is_average() && pricing.rewarded && is_free
     }
 
-    /// The problem whose value is a policy's worth times [`sign`](Self::sign), or its stand-in.
-    pub fn priced(&self, pricing: &Pricing, stage: FleetStage) -> Result<Task> {
-        let model = &match self.mild_horizon(pricing, stage) {
+    /// The problem whose value is a policy's worth in its own sense, or its `stand_in` with this effective
+    /// horizon. It keeps the sense of the model's own reward, in which forbidden actions are written.
+    pub fn priced(&self, pricing: &Pricing, stand_in: Option<f64>) -> Result<Task> {
+        let model = &match stand_in {
             Some(steps) => self.restricted.with_discount(1.0 - 1.0 / steps)?,
-            None => self.restricted.clone(),
+            None => self.lowered()?,
         };
+        let sign = model.own_sense().sign();
         let weight = if pricing.rewarded {
-            self.sign() * model.sense().sign()
+            sign * model.sense().sign()
         } else {
             0.0
         };
@@ -186,18 +186,20 @@ impl<'a> Kind<'a> {
                 rewards
                     .iter_mut()
                     .zip(amounts)
-                    .for_each(|(reward, amount)| *reward -= self.sign() * price * amount);
+                    .for_each(|(reward, amount)| *reward -= sign * price * amount);
             }
             rewards
         };
         model
             .with_rewards((0..model.actions()).map(of_action).collect::<Vec<_>>())
             .map(Task::new)
+            .map_err(|error| self.member.blame(error))
     }
 
-    /// The priced problem keeps the sense of the model's own reward, in which forbidden actions are written.
-    pub fn sign(&self) -> f64 {
-        self.restricted.own_sense().sign()
+    /// The restricted model, with its objective and its shared costs under one discount.
+    fn lowered(&self) -> Result<Model> {
+        let shared: Vec<usize> = self.costs.iter().flatten().copied().collect();
+        under_one_discount(&self.restricted, &shared)
     }
 
     /// `policy` with its figures.
@@ -265,8 +267,32 @@ impl<'a> Kind<'a> {
             .max_by(|a, b| a.worth(pricing).total_cmp(&b.worth(pricing)))
     }
 
-    pub fn add_bound(&mut self, pricing: &Pricing, bound: f64) {
-        self.bounds.push((pricing.clone(), bound));
+    /// What that column is worth, if it keeps the member's own limits.
+    pub fn worth(&self, pricing: &Pricing) -> Option<f64> {
+        let best = self.best(pricing).filter(|best| best.is_usable);
+        best.map(|best| best.worth(pricing))
+    }
+
+    /// How much more a policy may be worth than the known ones, which may be infinite.
+    pub fn gap(&self, pricing: &Pricing) -> f64 {
+        let worth = self.worth(pricing);
+        worth.map_or(f64::INFINITY, |worth| self.bound(pricing) - worth)
+    }
+
+    /// The same as a share of their worth.
+    pub fn relative_gap(&self, pricing: &Pricing) -> f64 {
+        let size = self.worth(pricing).map_or(0.0, f64::abs);
+        self.gap(pricing) / size.max(f64::MIN_POSITIVE)
+    }
+
+    /// Keeps what a solve of the [priced](Self::priced) problem has proven.
+    pub fn add_proof(&mut self, pricing: &Pricing, report: &Report) {
+        self.is_infeasible |= report.status == Status::Infeasible;
+        let bound = report.bound.map(|bound| self.priced_sign * bound);
+        if let Some(bound) = bound.filter(|&bound| bound < self.bound(pricing)) {
+            self.bounds.retain(|(other, _)| other != pricing);
+            self.bounds.push((pricing.clone(), bound));
+        }
     }
 
     /// A proven limit on the worth of any policy, or infinity. Bounds at other prices carry over: the

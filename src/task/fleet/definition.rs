@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::priceable::under_one_discount;
 use super::signature::kinds;
 use crate::error::ensure;
 use crate::model::limits::Limit;
@@ -49,12 +50,19 @@ impl Member {
     }
 
     /// How its steps add up, for a message.
-    fn terms(&self) -> [String; 3] {
+    fn terms(&self) -> [String; 4] {
         let model = &self.model;
         [
-            match model.objective_accrual() {
-                Accrual::Average => "a long-run average".to_owned(),
-                Accrual::Total(discount) => format!("a discount of {discount}"),
+            match model.is_average() {
+                true => "a long-run average".to_owned(),
+                false => format!("a discount of {}", model.discount()),
+            },
+            match (model.objective(), model.objective_accrual()) {
+                (Objective::Reach(_), _) => "a probability as its objective".to_owned(),
+                (_, Accrual::Average) => "an average as its objective".to_owned(),
+                (_, Accrual::Total(discount)) => {
+                    format!("a total under a discount of {discount} as its objective")
+                }
             },
             model.horizon().map_or("no horizon".to_owned(), |steps| {
                 format!("a horizon of {steps}")
@@ -66,30 +74,6 @@ impl Member {
             }
             .to_owned(),
         ]
-    }
-
-    /// Requires that the objective and the cost `name`, if the member has it, add up as its reward does,
-    /// so that a price joins them into one reward.
-    fn check_priceable(&self, name: &str) -> Result<()> {
-        let model = &self.model;
-        let own = if model.is_average() {
-            Accrual::Average
-        } else {
-            Accrual::Total(model.discount())
-        };
-        ensure!(
-            !matches!(model.objective(), Objective::Reach(_)) && model.objective_accrual() == own,
-            "the objective of a fleet is a total or an average under the model's discount, and cannot be a \
-             probability or a cost with its own discount"
-        );
-        ensure!(
-            model
-                .cost_index(name)
-                .ok()
-                .is_none_or(|cost| model.cost_accrual(cost) == own),
-            "the cost `{name}` has a shared budget, so it cannot have a discount of its own"
-        );
-        Ok(())
     }
 }
 
@@ -108,7 +92,7 @@ impl Fleet {
                     "copies must be at least 1"
                 );
                 member.model.check_solvable()?;
-                member.check_priceable("")
+                under_one_discount(&member.model, &[]).map(drop)
             };
             check().map_err(|error| member.blame(error))?;
             for (first, own) in members[0].terms().into_iter().zip(member.terms()) {
@@ -150,9 +134,9 @@ impl Fleet {
             "the budget of `{name}` must be a number or `inf`, not {budget}"
         );
         for member in self.members.iter().filter(|_| budget.is_finite()) {
-            member
-                .check_priceable(name)
-                .map_err(|error| member.blame(error))?;
+            if let Ok(cost) = member.model.cost_index(name) {
+                under_one_discount(&member.model, &[cost]).map_err(|error| member.blame(error))?;
+            }
         }
         self.budgets[index].1 = budget;
         Ok(self)

@@ -1,18 +1,18 @@
-//! The rounds of column generation.
+//! The main loop of column generation, and the state that it keeps.
 //!
-//! Members are searched briefly until the prices settle, and then again with more patience. A member
-//! whose bound already shows that it has nothing to gain at the current prices sits a round out.
+//! A fleet's gap has two parts: the error of the prices, and the members' own gaps at those prices. Brief
+//! searches at the master's prices reduce the first. The prices are then held, since a bound is only tight
+//! where it was proven, and thorough searches reduce the second.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::columns::{Kind, Pricing};
 use super::definition::Fleet;
-use super::plan::{FleetPlan, SharedLimits, joined, nodes};
+use super::effort::{MemberEffort, PatienceLimits};
+use super::plan::{FleetPlan, SharedLimits, nodes};
 use super::proof;
-use super::stage::{FleetStage, stages};
-use super::tuning::{GAP_SHARE, MILD_GAP, MOST_ROUNDS, ROUND_TIME_SHARE, SETTLED_GAIN, WIDEST_GAP};
-use crate::error::ensure;
-use crate::run::{Observer, Options, Progress, Rank, Solution, Status, Stop, side_by_side};
+use super::tuning::*;
+use crate::run::{Observer, Options, Progress, Rank, Solution, Stop};
 use crate::task::job::Job;
 use crate::task::policy::Policy;
 use crate::{Error, Result};
@@ -24,21 +24,24 @@ pub(super) type RunJobs<'r, E> =
 /// A fleet's solve under way. It can go on under other limits, with all that it has learnt.
 pub(super) struct Generation<'a> {
     fleet: &'a Fleet,
-    options: &'a Options,
+    pub options: &'a Options,
     observer: &'a dyn Observer,
+    pub patience: PatienceLimits,
     pub kinds: Vec<Kind<'a>>,
     pub shared: SharedLimits,
     /// `[shared budget]`: whether it rules out any cost at all.
     zero: Vec<bool>,
-    /// The prices of the next round, and those of all earlier ones.
+    /// The master's prices.
     pub pricing: Pricing,
+    /// Those of the rounds so far, each once, with the latest last.
     tried: Vec<Pricing>,
+    pub rounds: usize,
     /// The master's lotteries, and the best plan that the options allow.
-    relaxed: Option<FleetPlan>,
+    pub relaxed: Option<FleetPlan>,
     pub best: Option<FleetPlan>,
     pub started: Instant,
     pub history: Vec<Progress>,
-    was_interrupted: bool,
+    pub was_interrupted: bool,
 }
 
 impl<'a> Generation<'a> {
@@ -65,6 +68,7 @@ impl<'a> Generation<'a> {
             fleet,
             options,
             observer,
+            patience: PatienceLimits::new(options, kinds.len()),
             kinds,
             zero: vec![false; shared.len()],
             // The cheapest policies come first, so that there is a plan within the budgets early.
@@ -77,6 +81,7 @@ impl<'a> Generation<'a> {
                 scales,
             },
             tried: Vec::new(),
+            rounds: 0,
             relaxed: None,
             best: None,
             started: Instant::now(),
@@ -92,23 +97,37 @@ impl<'a> Generation<'a> {
         run: &mut RunJobs<E>,
     ) -> std::result::Result<Stop, E> {
         self.begin(limits)?;
-        for stage in stages(
-            self.options,
-            self.kinds.len(),
-            self.fleet.members[0].model.is_average(),
-        ) {
-            for _ in 0..MOST_ROUNDS {
-                if let Some(stop) = self.stop() {
-                    return Ok(stop);
-                }
-                let gain = self.price(stage, run)?;
-                if self.has_settled(gain) {
-                    break;
-                }
+        let first_round = self.rounds;
+        let mut held = self.settle_prices(first_round, true, run)?;
+        let mut changes = 0..MOST_ROUNDS;
+        while self.stop().is_none() && self.thorough_round(&held, run)? {
+            let latest = self.settle_prices(first_round, false, run)?;
+            if self.is_stale(&held) && changes.next().is_some() {
+                held = latest;
+                self.kinds.iter_mut().for_each(|kind| kind.effort.reprice());
             }
-            self.replace_lotteries(stage.patience, run)?;
         }
         Ok(self.stop().unwrap_or(Stop::Converged))
+    }
+
+    /// Runs brief rounds until other prices promise little, and returns those of the last round.
+    fn settle_prices<E: From<Error>>(
+        &mut self,
+        first_round: usize,
+        stand_in: bool,
+        run: &mut RunJobs<E>,
+    ) -> std::result::Result<Pricing, E> {
+        for _ in 0..MOST_ROUNDS {
+            if self.stop().is_some() || (self.rounds > first_round && self.has_settled()) {
+                break;
+            }
+            self.brief_round(stand_in, run)?;
+        }
+        let latest = self.tried.last().unwrap_or(&self.pricing).clone();
+        if self.stop().is_none() {
+            self.replace_lotteries(run)?;
+        }
+        Ok(latest)
     }
 
     fn begin(&mut self, limits: Vec<f64>) -> Result<()> {
@@ -123,6 +142,9 @@ impl<'a> Generation<'a> {
         }
         (self.shared.limits, self.zero, self.started) = (limits, zero, Instant::now());
         self.history.clear();
+        for kind in &mut self.kinds {
+            kind.effort = MemberEffort::default();
+        }
         match self.kinds.iter().all(|kind| !kind.columns.is_empty()) {
             true => self.replan(),
             false => Ok(()),
@@ -147,16 +169,10 @@ impl<'a> Generation<'a> {
         } else if self.was_interrupted || self.observer.interrupted() {
             Some(Stop::Interrupted)
         } else {
-            self.time_left()
-                .filter(Duration::is_zero)
-                .map(|_| Stop::TimeLimit)
+            let is_over = |limit: &_| self.started.elapsed() >= *limit;
+            let limit = self.options.time_limit.filter(is_over);
+            limit.map(|_| Stop::TimeLimit)
         }
-    }
-
-    fn time_left(&self) -> Option<Duration> {
-        self.options
-            .time_limit
-            .map(|limit| limit.saturating_sub(self.started.elapsed()))
     }
 
     fn rank(&self, plan: &Option<FleetPlan>) -> Option<Rank> {
@@ -179,7 +195,7 @@ impl<'a> Generation<'a> {
     }
 
     /// The master's value and its distance to the bound, once it keeps the budgets.
-    fn value_and_gap(&self) -> Option<(f64, f64)> {
+    pub fn value_and_gap(&self) -> Option<(f64, f64)> {
         let value = self.rank(&self.relaxed)?.reached()?;
         Some((
             value,
@@ -187,147 +203,45 @@ impl<'a> Generation<'a> {
         ))
     }
 
-    /// Whether a round whose new columns promised this `gain` shows that the prices will hardly move any more.
-    fn has_settled(&self, gain: f64) -> bool {
-        let least = self.value_and_gap().map_or(0.0, |(value, gap)| {
-            (SETTLED_GAIN * value.abs())
-                .min(GAP_SHARE * gap)
-                .max(GAP_SHARE * self.options.gap * value.abs())
-        });
-        gain <= least
+    /// The bound that `pricing` would give if the known policies were the best. The master's prices make it least.
+    fn estimated_bound(&self, pricing: &Pricing) -> f64 {
+        let worth = |kind: &Kind| Some(kind.copies * kind.best(pricing)?.worth(pricing));
+        self.kinds.iter().filter_map(worth).sum::<f64>() + pricing.of(&self.shared.limits)
     }
 
-    /// The relative gap to which each member's priced problem is worth solving.
-    fn member_gap(&self) -> f64 {
-        let Some((value, gap)) = self.value_and_gap() else {
-            return GAP_SHARE * self.options.gap;
-        };
-        let worths = self.kinds.iter().filter_map(|kind| {
-            Some(kind.copies * kind.best(&self.pricing)?.worth(&self.pricing).abs())
-        });
-        let wanted = (GAP_SHARE * gap).max(0.5 * self.options.gap * value.abs());
-        (wanted / worths.sum::<f64>().max(f64::MIN_POSITIVE)).min(WIDEST_GAP)
+    /// Whether the error of `pricing` is more than `tolerated(the magnitude of the master's value)`, and
+    /// more than the user's gap allows for.
+    fn errs(&self, pricing: &Pricing, tolerated: impl Fn(f64) -> f64) -> bool {
+        let least = self.estimated_bound(&self.pricing);
+        let tolerance = tolerated(least.abs()).max(GAP_SHARE * self.options.gap * least.abs());
+        pricing.rewarded != self.pricing.rewarded
+            || self.estimated_bound(pricing) - least > tolerance
     }
 
-    /// One round: solves the members at the current prices, and then the master. Returns how much more the
-    /// new columns are worth at those prices than the old, which is infinite if the pricing has changed its kind.
-    fn price<E: From<Error>>(
-        &mut self,
-        stage: FleetStage,
-        run: &mut RunJobs<E>,
-    ) -> std::result::Result<f64, E> {
-        let pricing = self.pricing.clone();
-        let gap = if stage.mild_horizon.is_some() {
-            MILD_GAP
-        } else {
-            self.member_gap()
-        };
-        let worth = |kind: &Kind| {
-            kind.best(&pricing)
-                .filter(|best| best.is_usable)
-                .map(|best| best.worth(&pricing))
-        };
-        let is_due = |kind: &Kind| {
-            let is_repeat = kind
-                .latest
-                .as_ref()
-                .is_some_and(|latest| (&latest.0, latest.1) == (&pricing, stage));
-            !is_repeat
-                && worth(kind).is_none_or(|worth| kind.bound(&pricing) - worth > gap * worth.abs())
-        };
-        let due: Vec<usize> = (0..self.kinds.len())
-            .filter(|&kind| is_due(&self.kinds[kind]))
-            .collect();
-        let options = Options {
-            gap,
-            ..self.job_options(stage.patience, due.len())
-        };
-        let job = |&index: &usize| {
-            let kind = &self.kinds[index];
-            let init = kind
-                .best(&pricing)
-                .filter(|_| stage.is_warm())
-                .map(|best| best.policy.clone());
-            Ok(Job::new(
-                kind.priced(&pricing, stage)
-                    .map_err(|error| kind.member.blame(error))?,
-                options.clone(),
-                init,
-            ))
-        };
-        let solutions = run(due.iter().map(job).collect::<Result<_>>()?)?;
-        let before: Vec<Option<f64>> = self.kinds.iter().map(worth).collect();
-        for (&index, solution) in due.iter().zip(&solutions) {
-            let kind = &mut self.kinds[index];
-            if let Some(bound) = solution
-                .report
-                .bound
-                .filter(|_| kind.mild_horizon(&pricing, stage).is_none())
-            {
-                kind.add_bound(&pricing, kind.sign() * bound);
-            }
-            kind.is_infeasible |= solution.report.status == Status::Infeasible;
-            kind.latest = Some((pricing.clone(), stage));
-        }
-        self.add_columns(&due, solutions)?;
-        let gained = |(kind, before): (&Kind, Option<f64>)| {
-            worth(kind).map_or(0.0, |now| {
-                kind.copies * (now - before.unwrap_or(f64::NEG_INFINITY))
-            })
-        };
-        let gain = self.kinds.iter().zip(before).map(gained).sum();
-        if !due.is_empty() {
-            self.tried.push(pricing.clone());
-        }
-        self.replan()?;
-        Ok(if pricing.rewarded == self.pricing.rewarded {
-            gain
-        } else {
-            f64::INFINITY
-        })
+    /// Whether the latest round's prices are nearly as good as the master's.
+    fn has_settled(&self) -> bool {
+        let gap = self.value_and_gap().map_or(f64::INFINITY, |(_, gap)| gap);
+        let tolerated = |value: f64| (SETTLED_ERROR * value).min(GAP_SHARE * gap);
+        (self.tried.last()).is_some_and(|latest| !self.errs(latest, tolerated))
     }
 
-    /// The options of each of so many `jobs` of one batch.
-    fn job_options(&self, patience: usize, jobs: usize) -> Options {
-        let threads = self
-            .options
-            .threads
-            .unwrap_or_else(rayon::current_num_threads);
-        let share = ROUND_TIME_SHARE / jobs.div_ceil(threads).max(1) as f64;
-        Options {
-            time_limit: self.time_left().map(|left| left.mul_f64(share)),
-            patience: Some(patience),
-            target: None,
-            seed: self
-                .options
-                .seed
-                .wrapping_add((self.tried.len() * self.options.restarts) as u64),
-            ..self.options.clone()
-        }
+    /// Whether the error of the `held` prices has become a large part of the gap at them.
+    fn is_stale(&self, held: &Pricing) -> bool {
+        let gaps = self.kinds.iter().map(|kind| kind.copies * kind.gap(held));
+        let gaps: f64 = gaps.sum();
+        self.errs(held, |value| STALE_SHARE * gaps.min(COUNTED_GAP * value))
     }
 
-    /// Evaluates the policy of each of the `solutions` on the kind that was `solved`.
-    fn add_columns(&mut self, solved: &[usize], solutions: Vec<Solution<Policy>>) -> Result<()> {
-        let (jobs, results) = (solved.len(), solutions.len());
-        ensure!(jobs == results, "{jobs} jobs gave {results} results");
-        self.was_interrupted |= solutions
-            .iter()
-            .any(|solution| solution.report.stop == Stop::Interrupted);
-        let columns = side_by_side(jobs, self.options.threads, |job, _| {
-            let (kind, policy) = (&self.kinds[solved[job]], &solutions[job].policy);
-            let is_new = kind.columns.iter().all(|column| column.policy != *policy);
-            is_new.then(|| kind.column(policy.clone())).transpose()
-        })?;
-        for (&kind, column) in solved.iter().zip(columns) {
-            column
-                .into_iter()
-                .for_each(|column| self.kinds[kind].add(column));
-        }
-        Ok(())
+    /// Ends a round at these prices.
+    pub fn conclude(&mut self, pricing: Pricing) -> Result<()> {
+        self.tried.retain(|earlier| *earlier != pricing);
+        self.tried.push(pricing);
+        self.rounds += 1;
+        self.replan()
     }
 
     /// Solves the master, takes its prices, and keeps the best plan that the options allow.
-    fn replan(&mut self) -> Result<()> {
+    pub fn replan(&mut self) -> Result<()> {
         let (relaxed, pricing) = self.shared.master(&self.kinds)?;
         let plan = match relaxed.forbidden_lotteries(self.options)[..] {
             [] => relaxed.clone(),
@@ -342,39 +256,6 @@ impl<'a> Generation<'a> {
         self.kinds.iter_mut().for_each(|kind| kind.prune(&pricing));
         (self.relaxed, self.pricing) = (Some(relaxed), pricing);
         self.announce();
-        Ok(())
-    }
-
-    /// Where the options rule out a lottery, solves that member alone within the lottery's costs.
-    fn replace_lotteries<E: From<Error>>(
-        &mut self,
-        patience: usize,
-        run: &mut RunJobs<E>,
-    ) -> std::result::Result<(), E> {
-        let Some(relaxed) = self.relaxed.clone().filter(|_| self.stop().is_none()) else {
-            return Ok(());
-        };
-        let due = relaxed.forbidden_lotteries(self.options);
-        let job = |&kind: &usize| {
-            let lottery = &relaxed.lotteries[kind];
-            let mean = |budget: usize| {
-                lottery
-                    .iter()
-                    .map(|(column, share)| share * column.costs[budget])
-                    .sum()
-            };
-            let allowance: Vec<f64> = (0..self.zero.len()).map(mean).collect();
-            Ok(Job::new(
-                self.kinds[kind].within(&allowance)?,
-                self.job_options(patience, due.len()),
-                joined(lottery),
-            ))
-        };
-        if !due.is_empty() {
-            let solutions = run(due.iter().map(job).collect::<Result<_>>()?)?;
-            self.add_columns(&due, solutions)?;
-            self.replan()?;
-        }
         Ok(())
     }
 

@@ -18,14 +18,16 @@
 
 mod columns;
 mod definition;
+mod effort;
 mod generation;
 mod plan;
+mod priceable;
 mod proof;
 mod report;
+mod rounds;
 mod signature;
 mod solve;
 mod spread;
-mod stage;
 mod tuning;
 
 pub use definition::{Fleet, Member};

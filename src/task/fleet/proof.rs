@@ -12,16 +12,7 @@ fn terms(kinds: &[Kind], limits: &[f64], pricing: &Pricing) -> [f64; 3] {
     let (sum, size) = members.fold((0.0, 0.0), |(sum, size), term| {
         (sum + term, size + term.abs())
     });
-    [
-        sum,
-        size,
-        pricing
-            .prices
-            .iter()
-            .zip(limits)
-            .map(|(price, limit)| price * limit)
-            .sum(),
-    ]
+    [sum, size, pricing.of(limits)]
 }
 
 /// The least bound at any of the `pricings`, with room for the rounding of its sum.

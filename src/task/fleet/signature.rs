@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::model::Model;
+use crate::model::{Model, Objective};
 
 /// For each of `models`, the number of its kind. Models of one kind differ in nothing that a solve
 /// depends on, and kinds are numbered in the order of their first model.
@@ -55,6 +55,9 @@ fn signature(model: &Model) -> Vec<u64> {
         &mut (0..model.costs().len())
             .map(|cost| model.costs()[cost].discount.map_or(u64::MAX, f64::to_bits)),
     );
+    if let Objective::Reach(goal) = model.objective() {
+        list(&mut states().map(|state| u64::from(goal.contains(state))));
+    }
     for chance in model.chance_constraints() {
         list(&mut states().map(|state| u64::from(chance.states().contains(state))));
     }

@@ -114,6 +114,33 @@ fn totals_until_a_goal_add_up() {
 }
 
 #[test]
+fn a_shared_cost_may_have_its_own_discount() {
+    // Work from step 1 on earns 9 wages and counts as 1 of fuel. Work in step 0 earns 1 for the same.
+    let worker = |wage| worker(wage, "").with_cost_discount("fuel", 0.5).unwrap();
+    let plan = solved(&sharing(members([worker(1.0), worker(2.0)]), 3.0)).report;
+    assert_eq!(plan.status, Status::Feasible);
+    assert_relative_eq!(plan.value, 9.0 + 18.0 + 2.0, max_relative = 1e-4);
+    assert!(plan.bound.unwrap() >= 29.0 - 1e-6);
+}
+
+#[test]
+fn probabilities_over_a_horizon_add_up() {
+    let patient = |cure: f64| {
+        let model = parse(format!(
+            "discount: 1 horizon: 2 states: ill well actions: wait treat observations: 1 start: ill
+             O: * uniform T: * identity T: treat : ill {} {cure}
+             budget: fuel inf C: fuel : treat : * : * : * 1",
+            1.0 - cure
+        ));
+        model.maximizing("reach:well").unwrap()
+    };
+    // The first treatments cure 0.6 and 0.2, and the second ones 0.24 and 0.16.
+    let plan = solved(&sharing(members([patient(0.6), patient(0.2)]), 2.5)).report;
+    assert_relative_eq!(plan.value, 0.6 + 0.24 + 0.1, max_relative = 1e-4);
+    assert!(plan.bound.unwrap() >= 0.94 - 1e-6);
+}
+
+#[test]
 fn options_that_rule_out_a_lottery_are_obeyed() {
     let fleet = sharing(members([worker(1.0, ""), worker(2.0, "")]), 13.0);
     let deterministic = fleet
@@ -264,12 +291,8 @@ fn members_that_disagree_are_both_named() {
             "m0 has a value to maximise and m1 has a cost to minimise",
         ),
         (
-            model.with_cost_discount("fuel", 0.5).unwrap(),
-            "m1: the cost `fuel` has a shared budget",
-        ),
-        (
-            model.maximizing("reach:0").unwrap(),
-            "m1: the objective of a fleet is a total or an average",
+            model.with_cost_discount("fuel", 1.0).unwrap(),
+            "m1: a fleet with a discount of its own for the shared cost `fuel` needs a --horizon",
         ),
     ] {
         let error = Fleet::new(members([model.clone(), other]), &[("fuel".into(), 1.0)])

@@ -1,81 +1,25 @@
-//! The restricted master problem of column generation: the best lotteries between known policies.
-//!
-//! Each member k has columns j, which are policies with an exact reward rⱼ and costs cⱼ, and it has
-//! nₖ copies. With yⱼ the expected number of copies that run column j,
-//!
-//! ```text
-//! maximise Σ yⱼrⱼ   subject to   Σ_{j of k} yⱼ = nₖ,   Σ yⱼcⱼ ≤ limits,   y ≥ 0.
-//! ```
-//!
-//! This is the simplex method with generalised upper bounds (Dantzig and Van Slyke, 1967). One
+//! The simplex method with generalised upper bounds (Dantzig and Van Slyke, 1967). One
 //! *key* column of each member is eliminated, which leaves a basis with a row for each budget. The
 //! answer is a vertex, so it has exact zeros, and at most one extra column for each budget. Every
 //! test is relative to the terms that it sums, so a huge column does not blur the others.
 
+use std::ops::Range;
+
 use nalgebra::{DMatrix, DVector};
 
-use crate::model::within_budget;
+use super::key_costs::KeyCosts;
+use super::problem::{LEAST_GAIN, MasterSolution, RestrictedMaster};
 
-/// A reduced reward counts from this share of its terms on: a few times their rounding error.
-const LEAST_GAIN: f64 = 1e-13;
 /// Smaller pivots are rounding, in units of a budget's scale.
 const LEAST_PIVOT: f64 = 1e-11;
 /// Smaller shares of a lottery are rounding.
 const LEAST_SHARE: f64 = 1e-14;
+/// The columns among which an entering one is chosen: about as much work as the rest of a pivot.
+const SECTION: usize = 128;
 /// Pivots for each row before Bland's rule takes over, which is slow but cannot cycle.
 const GREEDY_PIVOTS: usize = 20;
 /// Pivots for each row before giving up.
 const MOST_PIVOTS: usize = 200;
-
-/// One policy of one member.
-#[derive(Clone, Debug)]
-pub(crate) struct MasterColumn {
-    pub member: usize,
-    /// Signed so that more is better.
-    pub reward: f64,
-    /// `[budget]`
-    pub costs: Vec<f64>,
-}
-
-/// See the [module](self).
-pub(crate) struct RestrictedMaster<'a> {
-    pub columns: &'a [MasterColumn],
-    /// `[member]`
-    pub copies: &'a [f64],
-    /// `[budget]`
-    pub limits: &'a [f64],
-    /// `[budget]`: a positive unit, in which excesses over different budgets are compared.
-    pub scales: &'a [f64],
-}
-
-/// The best lotteries within the budgets, or else the best of those that exceed them least.
-#[derive(Clone, Debug)]
-pub(crate) struct MasterSolution {
-    /// `[column]`: its probability in its member's lottery.
-    pub shares: Vec<f64>,
-    pub is_feasible: bool,
-    /// `[budget]`: the duals λ. Unless the budgets are kept, they price the excess alone, and are
-    /// at most one for each unit of a budget's scale.
-    pub prices: Vec<f64>,
-    /// `[member]`: the duals of the lotteries, which are the most that any of the member's columns
-    /// is [worth](Self::worth).
-    pub member_values: Vec<f64>,
-}
-
-impl MasterSolution {
-    /// r − λᵀc, or −λᵀc while the budgets are not kept.
-    pub fn worth(&self, column: &MasterColumn) -> f64 {
-        let reward = if self.is_feasible { column.reward } else { 0.0 };
-        let priced = self.prices.iter().zip(&column.costs);
-        reward - priced.map(|(price, cost)| price * cost).sum::<f64>()
-    }
-
-    /// Whether adding `column` can improve the solution by more than rounding.
-    pub fn is_improved_by(&self, column: &MasterColumn) -> bool {
-        let (worth, held) = (self.worth(column), self.member_values[column.member]);
-        worth - held > 10.0 * LEAST_GAIN * worth.abs().max(held.abs())
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum MasterVariable {
@@ -89,6 +33,7 @@ struct KeyedBasis<'a> {
     master: &'a RestrictedMaster<'a>,
     /// `[member]`
     keys: Vec<usize>,
+    key_costs: KeyCosts,
     /// The other basic variables, one for each budget.
     basic: Vec<MasterVariable>,
     limits: DVector<f64>,
@@ -126,19 +71,6 @@ impl RestrictedMaster<'_> {
         }
         Some(solution)
     }
-
-    fn is_within_budgets(&self, shares: &[f64]) -> bool {
-        self.limits.iter().enumerate().all(|(row, &limit)| {
-            let drawn = self.columns.iter().zip(shares);
-            let terms = drawn.map(|(c, share)| share * self.copies[c.member] * c.costs[row]);
-            within_budget(terms.clone().sum(), limit, terms.map(f64::abs).sum())
-        })
-    }
-
-    fn scaled(&self, column: usize) -> DVector<f64> {
-        let costs = &self.columns[column].costs;
-        DVector::from_fn(costs.len(), |row, _| costs[row] / self.scales[row])
-    }
 }
 
 impl<'a> KeyedBasis<'a> {
@@ -158,10 +90,12 @@ impl<'a> KeyedBasis<'a> {
                 .iter()
                 .map(|key| Some((*key)?.0))
                 .collect::<Option<_>>()?,
+            key_costs: KeyCosts::new(rows, keys.len()),
             basic: Vec::new(),
             limits: DVector::from_fn(rows, |row, _| master.limits[row] / master.scales[row]),
             seeking_feasibility: true,
         };
+        (0..keys.len()).for_each(|member| basis.make_key(basis.keys[member]));
         let variable = |(row, &left): (usize, &f64)| match left < 0.0 {
             true => MasterVariable::Excess(row),
             false => MasterVariable::Slack(row),
@@ -177,10 +111,14 @@ impl<'a> KeyedBasis<'a> {
 
     /// What is left of each budget when all copies run their key column.
     fn left_by_keys(&self) -> DVector<f64> {
-        let keys = self.keys.iter().zip(self.master.copies);
-        keys.fold(self.limits.clone(), |left, (&key, &copies)| {
-            left - self.master.scaled(key) * copies
-        })
+        &self.limits - self.key_costs.total()
+    }
+
+    fn make_key(&mut self, column: usize) {
+        let member = self.master.columns[column].member;
+        self.keys[member] = column;
+        let costs = self.master.scaled(column) * self.master.copies[member];
+        self.key_costs.set(member, &costs);
     }
 
     fn member(&self, variable: MasterVariable) -> Option<usize> {
@@ -238,7 +176,7 @@ impl<'a> KeyedBasis<'a> {
 
     /// Pivots to an optimum. Returns the amounts of the basic variables, and the duals.
     fn optimise(&mut self) -> Option<(DVector<f64>, DVector<f64>)> {
-        let (rows, columns) = (self.limits.len(), self.master.columns.len());
+        let (rows, mut section) = (self.limits.len(), 0);
         let (size, none) = (rows + self.keys.len(), DVector::zeros(rows));
         for pivot in 0..MOST_PIVOTS * size {
             let mut matrix = DMatrix::zeros(rows, rows);
@@ -252,15 +190,9 @@ impl<'a> KeyedBasis<'a> {
             if self.promote_largest(&amounts) {
                 continue;
             }
-            let mut gaining = ((0..rows).map(MasterVariable::Slack))
-                .chain((0..rows).map(MasterVariable::Excess))
-                .chain((0..columns).map(MasterVariable::Column))
-                .filter(|variable| !self.basic.contains(variable))
-                .map(|variable| (variable, self.gain(variable, &duals)))
-                .filter(|candidate| candidate.1 > 0.0);
             let entering = match pivot < GREEDY_PIVOTS * size {
-                true => gaining.max_by(|a, b| a.1.total_cmp(&b.1)),
-                false => gaining.next(),
+                true => self.next_entering(&mut section, &duals),
+                false => self.gaining(0..self.master.columns.len(), &duals).next(),
             };
             let Some((entering, _)) = entering else {
                 return Some((amounts, duals));
@@ -268,6 +200,38 @@ impl<'a> KeyedBasis<'a> {
             self.enter(entering, &matrix, &amounts)?;
         }
         None
+    }
+
+    /// The slacks, excesses and `columns` that could enter the basis at these duals, each with its gain.
+    fn gaining(
+        &self,
+        columns: Range<usize>,
+        duals: &DVector<f64>,
+    ) -> impl Iterator<Item = (MasterVariable, f64)> {
+        let rows = self.limits.len();
+        ((0..rows).map(MasterVariable::Slack))
+            .chain((0..rows).map(MasterVariable::Excess))
+            .chain(columns.map(MasterVariable::Column))
+            .filter(|variable| !self.basic.contains(variable))
+            .map(|variable| (variable, self.gain(variable, duals)))
+            .filter(|candidate| candidate.1 > 0.0)
+    }
+
+    /// Partial pricing: the best of the next `section` of the columns that has any gain. Looking at them
+    /// all for each pivot would take time quadratic in the members.
+    fn next_entering(
+        &self,
+        section: &mut usize,
+        duals: &DVector<f64>,
+    ) -> Option<(MasterVariable, f64)> {
+        let columns = self.master.columns.len();
+        let sections = columns.div_ceil(SECTION);
+        (0..sections).find_map(|_| {
+            *section = (*section + 1) % sections;
+            let first = *section * SECTION;
+            self.gaining(first..columns.min(first + SECTION), duals)
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+        })
     }
 
     /// The amount of a member's key, from those of the other basic variables and their `total`.
@@ -293,7 +257,7 @@ impl<'a> KeyedBasis<'a> {
                             .max(0.0)
                 {
                     self.basic[position] = MasterVariable::Column(self.keys[member]);
-                    self.keys[member] = column;
+                    self.make_key(column);
                     return true;
                 }
             }
@@ -354,7 +318,7 @@ impl<'a> KeyedBasis<'a> {
             .iter()
             .position(|&v| self.member(v) == Some(member))?;
         if let MasterVariable::Column(column) = self.basic.swap_remove(heir) {
-            self.keys[member] = column;
+            self.make_key(column);
         }
         Some(())
     }
@@ -381,74 +345,5 @@ fn solve_square(matrix: &DMatrix<f64>, sides: &DVector<f64>) -> Option<DVector<f
     match sides.is_empty() {
         true => Some(sides.clone()),
         false => matrix.clone().full_piv_lu().solve(sides),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::RngExt;
-
-    use super::*;
-    use crate::numeric::random::generator;
-
-    /// A lottery within the limits whose value equals the dual's is optimal, and a dual below 0
-    /// without the reward proves that there is none.
-    #[test]
-    fn answers_are_certified_by_their_duals() {
-        let (mut rng, mut feasible) = (generator(0, 0), 0);
-        for case in 0..600 {
-            let (members, rows) = (1 + case % 5, case % 4);
-            let copies: Vec<f64> = (0..members).map(|member| 1.0 + member as f64).collect();
-            let mut columns: Vec<_> = (0..8 * members)
-                .map(|index| MasterColumn {
-                    member: index % members,
-                    reward: f64::from(rng.random_range(-3..6)),
-                    costs: (0..rows)
-                        .map(|_| f64::from(rng.random_range(0..5)))
-                        .collect(),
-                })
-                .collect();
-            columns[0].reward = -1e15;
-            columns[1]
-                .costs
-                .iter_mut()
-                .take(1)
-                .for_each(|cost| *cost = 1e15);
-            let total: f64 = copies.iter().sum();
-            let limits: Vec<f64> = (0..rows)
-                .map(|_| total * f64::from(rng.random_range(0..6)) / 2.0)
-                .collect();
-            let scales = vec![5.0; rows];
-            let master = RestrictedMaster {
-                columns: &columns,
-                copies: &copies,
-                limits: &limits,
-                scales: &scales,
-            };
-            let solution = master.solve().unwrap();
-            let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-            let dual = dot(&solution.prices, &limits) + dot(&solution.member_values, &copies);
-            assert!(solution.shares.iter().all(|&share| share >= 0.0));
-            assert_eq!(
-                master.is_within_budgets(&solution.shares),
-                solution.is_feasible,
-                "case {case}"
-            );
-            if solution.is_feasible {
-                let rewards: Vec<f64> = columns
-                    .iter()
-                    .map(|c| c.reward * copies[c.member])
-                    .collect();
-                let size = 1.0 + dot(&solution.prices, &scales);
-                assert!(
-                    (dot(&solution.shares, &rewards) - dual).abs() < 1e-9 * size,
-                    "case {case}"
-                );
-                feasible += 1;
-            } else {
-                assert!(dual < 0.0, "case {case}");
-            }
-        }
-        assert!((300..590).contains(&feasible), "{feasible}");
     }
 }
