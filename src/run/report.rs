@@ -38,7 +38,7 @@ impl Status {
 pub enum Stop {
     /// The value is within the chosen gap of the bound, or infeasibility is proven.
     Gap,
-    /// The search stopped improving.
+    /// The search stopped improving, or gained too slowly for the work that it had done.
     Converged,
     /// The time ran out.
     TimeLimit,
@@ -78,7 +78,7 @@ impl Report {
         match self.stop {
             Stop::Gap if self.status == Status::Infeasible => "infeasibility is proven",
             Stop::Gap => "the gap to the bound closed",
-            Stop::Converged => "the search stopped improving",
+            Stop::Converged => "more search was not worth its time",
             Stop::TimeLimit => "the time limit was reached",
             Stop::Interrupted => "it was interrupted",
             Stop::Target => "the target was reached",

@@ -2,8 +2,8 @@
 
 use super::blind::Blind;
 use super::certify::{Certified, Exact, certify};
-use super::optimizer::LocalOptimizer;
-use super::tuning::{FIRST_STREAM, STEPPED_PACKS};
+use super::optimizer::{LocalOptimizer, Position};
+use super::tuning::{FIRST_STREAM, MANY_NODES, STEPPED_PACKS};
 use super::{dead_reckoning, reactive};
 use crate::Result;
 use crate::controller::chain::PolicyGraph;
@@ -71,10 +71,16 @@ fn admit(
     if point.cells.packs <= STEPPED_PACKS
         || optimizer.position(point.clone(), limit).rank == Rank::WORST
     {
-        return optimizer
-            .admit(point)
-            .map(|position| optimizer.certify(&position))
-            .transpose();
+        // The start's own lotteries can often follow a small change of the budgets.
+        optimizer.problem.adds_candidates = point.graph.width() <= MANY_NODES;
+        let mut position = optimizer.admit(point.clone());
+        let is_feasible = |position: &Position| position.rank.is_feasible();
+        if !optimizer.problem.adds_candidates && !position.as_ref().is_some_and(is_feasible) {
+            optimizer.problem.adds_candidates = true;
+            optimizer.set_prices(prices);
+            position = optimizer.admit(point);
+        }
+        return (position.map(|position| optimizer.certify(&position))).transpose();
     }
     let controller = point.graph.to_controller(context.compiled)?;
     if !prices.is_empty() && prices.iter().all(|&price| price == 0.0) {

@@ -184,7 +184,9 @@ impl<'a> IterationWorker<'a> {
                     || bound - reached <= context.options.gap * context.scale(reached)
             };
             // Until the budgets are kept, an exact evaluation would only say that they are not.
-            let is_due = self.work() >= self.next_certificate && self.pool.is_feasible();
+            let is_due = self.work() >= self.next_certificate
+                && self.pool.is_feasible()
+                && self.is_worth_certifying();
             if is_due || (self.pool.is_feasible() && is_enough(self.pool.rank().objective)) {
                 self.certify()?;
             }
@@ -229,9 +231,18 @@ impl<'a> IterationWorker<'a> {
         }
     }
 
+    /// Not if it would replace a large controller, by a lottery that may be twice as large, for less than the gap.
+    fn is_worth_certifying(&self) -> bool {
+        let (context, known) = (self.context, &self.certified.exact);
+        let least = context.options.gap * context.scale(known.rank.objective);
+        known.controller.node_count() <= MANY_NODES || self.pool.rank().beats(known.rank, least)
+    }
+
     /// Makes the lottery exact, if it has improved and there is time. After an interruption only a brief evaluation is waited for.
     pub fn finish(&mut self) -> Result<()> {
-        if self.finishing_time() / UNINTERRUPTED_PART > self.context.time_to_finish() {
+        if self.finishing_time() / UNINTERRUPTED_PART > self.context.time_to_finish()
+            || !self.is_worth_certifying()
+        {
             Ok(())
         } else {
             self.certify()

@@ -98,10 +98,18 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
         portfolio.advance(quota, bound, tighten)?;
     };
     let (work, best) = (portfolio.work(), portfolio.finish()?);
-    if bounder.prover.bound.is_infinite() && !bounder.prover.infeasible {
-        let is_owed = best.exact.rank.is_feasible() && stop == Stop::Converged;
-        bounder.improve(&best, u64::from(is_owed) * work / LATE_BOUND_WORK);
+    let owed = match stop == Stop::Converged && best.exact.rank.is_feasible() {
+        true if bounder.prover.bound.is_infinite() => work / LEAST_BOUND_WORK,
+        true => (work / LEAST_BOUND_WORK).saturating_sub(bounder.prover.work),
+        false => 0,
+    };
+    if (owed > 0 || bounder.prover.bound.is_infinite()) && !bounder.prover.infeasible {
+        bounder.improve(&best, owed);
     }
-    let best = simplify(context, best, work)?;
+    // A large start that has hardly changed was made plain when it was found.
+    let best = match stall.is_near_warm_start() && best.exact.controller.node_count() > MANY_NODES {
+        true => best,
+        false => simplify(context, best, work)?,
+    };
     Ok(Finish::new(best.exact, stop, &bounder.prover))
 }

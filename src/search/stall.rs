@@ -68,6 +68,10 @@ impl<'a> StallDetector<'a> {
             || (options.time_limit.is_none() && self.has_converged(now, quiet, scale))
     }
 
+    pub fn is_near_warm_start(&self) -> bool {
+        self.warm_start.is_some()
+    }
+
     /// The share of the value that a gain must reach to count. It rises with the work, since waiting for
     /// the next gain does too.
     fn notable_share(&self, work: u64) -> f64 {

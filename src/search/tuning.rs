@@ -31,8 +31,8 @@ pub(super) const SOLO_WORK: u64 = 50_000_000;
 pub(super) const EXPENSIVE_ROUND: u64 = 160_000_000;
 /// The most work that the bound gets for each unit of a search that is still gaining.
 pub(super) const BOUND_SHARE: f64 = 0.5;
-/// If the first feasible policy comes at the very end, the bound then gets the search's work divided by this.
-pub(super) const LATE_BOUND_WORK: u64 = 20;
+/// A search that ends by itself has given the bound on the objective at least its own work divided by this.
+pub(super) const LEAST_BOUND_WORK: u64 = 20;
 /// The paths that a stalled policy iteration gets from the bound: enough to cover both sides of a clue.
 pub(super) const GUIDES: usize = 8;
 /// Sampling them may take an epoch's work divided by this.
@@ -82,6 +82,8 @@ pub(super) const TRUSTED_NODES: usize = 10;
 pub(super) const TRUSTED_GAP: f64 = 0.3;
 /// A search that moves by this share of the value from its start was not nearly right, and runs as a cold one.
 pub(super) const WARM_REACH: f64 = 0.03;
+/// Beyond this many nodes, comparing each with all others takes longer than a linear solve, and is left out where it can be.
+pub(super) const MANY_NODES: usize = 500;
 /// A warm search ends after so many rounds that gain less than the next share of the value.
 pub(super) const WARM_QUIET_ROUNDS: usize = 12;
 pub(super) const WARM_NOTABLE_GAIN: f64 = 1e-4;
