@@ -84,6 +84,11 @@ impl Batch<'_> {
         self.prediction_loss(&all)? + self.policy_loss(&self.rows(own))?
     }
 
+    /// The same for the predictions alone, which hold whatever policy played the episodes.
+    pub fn replay_loss(&self) -> Result<Tensor> {
+        self.prediction_loss(&self.rows(self.rollouts.iter()))
+    }
+
     fn rows<'r>(&self, rollouts: impl Iterator<Item = &'r Rollout> + Clone) -> Vec<LossRow<'r>> {
         let length = |rollout: &Rollout| rollout.episode.steps.len();
         let longest = rollouts.clone().map(length).max().unwrap_or(0);

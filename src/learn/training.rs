@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
+use candle_core::Tensor;
 use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+use rand::RngExt;
 
 use super::actor::{Actor, Rollout};
 use super::episode::PlayedEpisode;
@@ -24,8 +26,12 @@ const ENTROPY: f64 = 0.1;
 /// How far a multiplier moves for an excess of one deviation a step, and how far it leans meanwhile.
 const MULTIPLIER_RATE: f64 = 0.2;
 const MULTIPLIER_DAMPING: f64 = 2.0;
-/// The steps of the latest episodes, which are kept for quantising.
+/// The steps of the latest episodes, which are kept for replay and for quantising.
 const KEPT_STEPS: usize = 30_000;
+/// The states need about this many updates to hold what matters. With too few episodes for that, each new batch is followed
+/// by up to the next number of old ones (experience replay); more would fit their noise.
+const WANTED_UPDATES: f64 = 500.0;
+const MOST_REPLAYS: usize = 6;
 /// The points that training adds to the learning curve.
 const CURVE_POINTS: f64 = 50.0;
 
@@ -64,6 +70,13 @@ pub(super) fn train(sampler: &mut Sampler, share: Share) -> Result<Trained> {
                 kept_steps -= kept.pop_front().map_or(0, |old| old.steps.len());
             }
         }
+        for _ in 0..MOST_REPLAYS {
+            if trainer.updates as f64 >= progress * WANTED_UPDATES || !sampler.goes_on(&phase) {
+                break;
+            }
+            let rollouts = replay_batch(sampler, &kept, &trainer.networks)?;
+            one_thread.install(|| trainer.replay(&rollouts))?;
+        }
         if progress * CURVE_POINTS >= points {
             points = (progress * CURVE_POINTS).floor() + 1.0;
             sampler.announce(LearningStage::Networks, &stretch);
@@ -100,6 +113,22 @@ fn play_batch(
     }
 }
 
+/// A batch of the `kept` episodes, as the networks now see them.
+fn replay_batch(
+    sampler: &mut Sampler,
+    kept: &VecDeque<PlayedEpisode>,
+    networks: &Networks,
+) -> Result<Vec<Rollout>> {
+    let mut actor = Actor::new(sampler.task, networks);
+    let (mut rollouts, mut steps) = (Vec::new(), 0);
+    while steps < BATCH_STEPS || rollouts.len() < BATCH_EPISODES {
+        let episode = kept[sampler.rng.random_range(0..kept.len())].clone();
+        steps += episode.steps.len();
+        rollouts.push(actor.replay(episode)?);
+    }
+    Ok(rollouts)
+}
+
 struct Trainer<'a> {
     task: &'a LearningTask,
     networks: Networks,
@@ -108,6 +137,7 @@ struct Trainer<'a> {
     payoffs: Vec<Moments>,
     /// In units where each payoff has deviation 1: `[cost]`.
     multipliers: Vec<f64>,
+    updates: usize,
 }
 
 impl<'a> Trainer<'a> {
@@ -126,6 +156,7 @@ impl<'a> Trainer<'a> {
             optimiser: AdamW::new(weights.variables, parameters)?,
             payoffs: vec![Moments::default(); task.payoffs()],
             multipliers: vec![0.0; task.payoffs() - 1],
+            updates: 0,
         })
     }
 
@@ -150,7 +181,27 @@ impl<'a> Trainer<'a> {
             entropy: (ENTROPY * (1.0 - progress)) as f32,
         };
         (self.optimiser).set_learning_rate(LEARNING_RATE * (1.0 - 0.9 * progress));
-        self.optimiser.backward_step(&batch.loss()?)?;
+        let loss = batch.loss()?;
+        self.descend(&loss)
+    }
+
+    /// One step of the predictions, on episodes that earlier policies played.
+    fn replay(&mut self, rollouts: &[Rollout]) -> Result<()> {
+        let batch = Batch {
+            task: self.task,
+            networks: &self.networks,
+            rollouts,
+            payoffs: &self.payoffs,
+            weights: &[],
+            entropy: 0.0,
+        };
+        let loss = batch.replay_loss()?;
+        self.descend(&loss)
+    }
+
+    fn descend(&mut self, loss: &Tensor) -> Result<()> {
+        self.updates += 1;
+        self.optimiser.backward_step(loss)?;
         Ok(self.networks.refresh()?)
     }
 

@@ -319,6 +319,17 @@ mod with_the_feature {
         assert_eq!(refused.status.code(), Some(1));
     }
 
+    /// Without replay the networks' states do not yet count the roars, and the value is under half of this.
+    #[test]
+    fn one_agent_comes_near_the_planner_on_few_episodes() {
+        let model = read_model("problems/tiger.cpomdp", &ModelOptions::default()).unwrap();
+        let free = model.with_budget("listens", f64::INFINITY).unwrap();
+        let model = free.with_horizon(20).unwrap();
+        let learned = learn_model(&model, &episodes(20_000), &()).unwrap();
+        let value = ExactReport::new(&model, &learned).unwrap().value;
+        assert!(value > 0.75 * 11.88, "{value}");
+    }
+
     /// The networks learn only to listen. The optimum is the published 5.1908.
     #[test]
     #[ignore = "needs PGA_SHARED"]
