@@ -126,6 +126,18 @@ impl Relaxation {
         weights: &[f64],
         stop: &dyn Fn() -> bool,
     ) -> u64 {
+        self.iteration.values = vec![0.0; self.packs * LANES];
+        self.adapt(compiled, weights, u64::MAX, stop)
+    }
+
+    /// The same from the last solve's values too, within about so much `work`. The result guides, and bounds nothing.
+    pub fn adapt(
+        &mut self,
+        compiled: &CompiledModel,
+        weights: &[f64],
+        work: u64,
+        stop: &dyn Fn() -> bool,
+    ) -> u64 {
         let rewards = compiled.blend(weights);
         let mdp = FullyObservable {
             compiled,
@@ -147,8 +159,7 @@ impl Relaxation {
             (self.order, self.iteration.policy) = search_backwards(&mdp, mdp.states);
             self.iteration.work += 8 * sweep;
         }
-        self.iteration.values = vec![0.0; mdp.states];
-        let is_late = |work: u64| work > UNINTERRUPTED_WORK && stop();
+        let is_late = |done: u64| done > work || (done > UNINTERRUPTED_WORK && stop());
         self.iteration.solve(&mdp, &self.order, 0.0, &is_late);
         mdp.back_up(&self.iteration.values, flat_mut(&mut self.action_values));
         self.iteration.work

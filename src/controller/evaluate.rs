@@ -21,7 +21,7 @@ pub fn evaluate(model: &Model, controller: &Controller) -> Result<Evaluation> {
             &|| false,
         );
     }
-    ChainSolver::new(&CompiledModel::checked(model)?, Accuracy::Tight).exact(controller)
+    ChainSolver::new(&CompiledModel::tracked(model)?, Accuracy::Tight).exact(controller)
 }
 
 /// The expected discounted number of visits to each node, on a [plain](Model::is_plain) model.

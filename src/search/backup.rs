@@ -33,7 +33,7 @@ impl Backup {
         }
         self.stride = table.strips;
         self.chances
-            .resize(compiled.model.observations().next_multiple_of(STRIP), 0.0);
+            .resize(compiled.observations().next_multiple_of(STRIP), 0.0);
         self.sums.resize(
             self.sums.len().max(self.chances.len() * self.stride),
             Strip::default(),

@@ -156,7 +156,7 @@ impl Planter {
             .take_while(|&step| !self.planted.contains_key(&(step, action)))
             .count();
         for step in (step..step + missing as u32).rev() {
-            let possible = (0..compiled.model.observations() as u32)
+            let possible = (0..compiled.observations() as u32)
                 .filter(|&o| compiled.class_after(action, o).is_some());
             let next = self.planted.get(&(step + 1, action));
             let edges = next

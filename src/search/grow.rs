@@ -196,7 +196,7 @@ impl CandidateNodes<'_, '_> {
         if gain <= self.node_penalty {
             return 0.0;
         }
-        let edges = self.connect(*place, action, gain - self.node_penalty);
+        let edges = self.connect(*place, action);
         flat_mut(&mut self.values)
             .iter_mut()
             .for_each(|value| *value -= self.node_penalty);
@@ -209,10 +209,7 @@ impl CandidateNodes<'_, '_> {
     }
 
     /// The edges of the latest backup. Also computes the new plan's values.
-    ///
-    /// An edge leads to another plan only where that earns a fair part of the `gain`: otherwise each
-    /// plan would bring most of the others with it.
-    fn connect(&mut self, from: ClassAtStep, action: u32, gain: f64) -> Vec<Edge> {
+    fn connect(&mut self, from: ClassAtStep, action: u32) -> Vec<Edge> {
         let compiled = self.workspace.context.compiled;
         let exit = compiled.exit(from.class, action);
         self.values.clear();
@@ -231,11 +228,10 @@ impl CandidateNodes<'_, '_> {
         exit.classes
             .iter()
             .for_each(|&class| self.arrival[compiled.span(class)].fill(Pack::ZERO));
-        let mut spare_gain = (SHORTCUT * gain / self.table.unit) as f32;
         let mut edges = Vec::with_capacity(exit.observations.len());
         for &observation in &exit.observations {
             let place = compiled.place_after(step, action, observation);
-            let column = self.choose_column(place, action, observation, &mut spare_gain);
+            let column = self.choose_column(place, action, observation);
             let sheet = self.table.sheet(place);
             edges.push(Edge::new(observation, sheet.candidates[column], 1.0));
             let (next, arrival) = (flat(sheet.vector(column)), flat_mut(&mut self.arrival));
@@ -252,13 +248,7 @@ impl CandidateNodes<'_, '_> {
         edges
     }
 
-    fn choose_column(
-        &mut self,
-        place: ClassAtStep,
-        action: u32,
-        observation: u32,
-        spare_gain: &mut f32,
-    ) -> usize {
+    fn choose_column(&mut self, place: ClassAtStep, action: u32, observation: u32) -> usize {
         let (sheet, workspace) = (self.table.sheet(place), &mut *self.workspace);
         if workspace.backup.chance(observation) == 0.0 {
             return *self
@@ -279,18 +269,7 @@ impl CandidateNodes<'_, '_> {
                         .unwrap_or(0)
                 });
         }
-        let scores = workspace.backup.scores(observation, sheet);
-        let best = best_column(scores).unwrap_or(0);
-        match (best >= sheet.own)
-            .then(|| best_column(&scores[..sheet.own]))
-            .flatten()
-        {
-            Some(own) if scores[best] - scores[own] <= 0.5 * *spare_gain => {
-                *spare_gain -= scores[best] - scores[own];
-                own
-            }
-            _ => best,
-        }
+        best_column(workspace.backup.scores(observation, sheet)).unwrap_or(0)
     }
 
     /// The plans to add, in order: those that gain most for each node that they bring.
@@ -315,7 +294,7 @@ impl CandidateNodes<'_, '_> {
         let merit = |plan: usize| {
             (
                 plan,
-                gains[plan] / (self.needs(plan, &mut taken).len() as f64).powf(NODE_COUNT_POWER),
+                gains[plan] / self.needs(plan, &mut taken).len() as f64,
             )
         };
         let mut ranked: Vec<_> = useful.map(merit).collect();

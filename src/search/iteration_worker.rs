@@ -23,6 +23,8 @@ pub(super) struct IterationWorker<'a> {
     iteration: PointBasedIteration<'a>,
     pool: LotteryPool<'a>,
     prices: Vec<f64>,
+    /// The highest prices since the controller collapsed, and the lottery's objective then.
+    ceiling: Option<(Vec<f64>, f64)>,
     /// `[budget]`: by how much the latest round's controller exceeded it.
     excesses: Vec<f64>,
     /// Takes the gradient steps on the lottery.
@@ -70,6 +72,7 @@ impl<'a> IterationWorker<'a> {
                 context.options.seed,
             ),
             pool,
+            ceiling: None,
             excesses: vec![0.0; prices.len()],
             prices,
             optimizer,
@@ -99,8 +102,28 @@ impl<'a> IterationWorker<'a> {
 
     /// Leaves a local optimum by starting from the best blind controller, with other random numbers.
     fn restart(&mut self) {
+        self.go_on_from(self.blind.best_graph(self.context));
+    }
+
+    /// Where a budget has increasing returns, the best lottery is between a large controller and doing nothing, and at its
+    /// prices the two tie. A round then drops the whole controller. It is taken up again, at prices that stay below those.
+    fn recover(&mut self) {
+        let Some(largest) = self.pool.largest().filter(|graph| {
+            !self.prices.is_empty() && graph.nodes.len() > COLLAPSE * self.iteration.nodes().max(1)
+        }) else {
+            return;
+        };
+        let largest = largest.clone();
+        self.prices
+            .iter_mut()
+            .for_each(|price| *price *= BELOW_COLLAPSE);
+        self.ceiling = Some((self.prices.clone(), self.pool.rank().objective));
+        self.go_on_from(largest);
+    }
+
+    fn go_on_from(&mut self, graph: PolicyGraph) {
         let (context, workspace) = (self.context, &mut self.optimizer.problem.workspace);
-        let mut point = workspace.evaluate(self.blind.best_graph(context), None);
+        let mut point = workspace.evaluate(graph, None);
         workspace.solver.solve_values(&mut point);
         self.earlier_work += self.iteration.work();
         self.iteration = PointBasedIteration::new(
@@ -165,6 +188,7 @@ impl<'a> IterationWorker<'a> {
                 self.restart();
             }
             self.rounds += 1;
+            let size = self.iteration.nodes();
             self.iteration
                 .round(&self.prices, std::mem::take(&mut self.guides), bound);
             if context.must_stop(false) {
@@ -176,6 +200,9 @@ impl<'a> IterationWorker<'a> {
             let totals = self.iteration.totals();
             let graph = || self.iteration.to_policy_graph();
             self.is_pending |= self.pool.offer(totals.clone(), graph);
+            if size > COLLAPSE * self.iteration.nodes().max(1) && self.pool.is_feasible() {
+                self.recover();
+            }
             self.move_prices(&totals);
             // The reserve is three times what it is told.
             context.reserve(self.finishing_time() / 2);
@@ -201,6 +228,8 @@ impl<'a> IterationWorker<'a> {
     fn move_prices(&mut self, totals: &Values) {
         let (wanted, is_feasible) = self.pool.prices();
         let scale = self.context.scale(totals.objective);
+        let objective = self.pool.rank().objective;
+        (self.ceiling).take_if(|(_, then)| objective - *then > (1.0 - BELOW_COLLAPSE) * then.abs());
         let pace = if self.iteration.idle_rounds > 0 {
             1.0
         } else {
@@ -228,6 +257,9 @@ impl<'a> IterationWorker<'a> {
                         .min(natural / LEAST_PRICE)
                 }
             };
+            if let Some((ceiling, _)) = &self.ceiling {
+                *price = price.min(ceiling[budget]);
+            }
         }
     }
 

@@ -262,6 +262,12 @@ impl<'a> LotteryPool<'a> {
         Evaluation::of_lottery(&self.drawn().map(evaluated).collect::<Option<Vec<_>>>()?)
     }
 
+    /// The controller of the lottery that has most nodes.
+    pub fn largest(&self) -> Option<&PolicyGraph> {
+        let graphs = self.drawn().map(|(index, _)| &self.entrants[index].graph);
+        graphs.max_by_key(|graph| graph.nodes.len())
+    }
+
     /// The controller that draws one of the lottery's at the start, and follows it.
     pub fn lottery(&self) -> PolicyGraph {
         let mut lottery = PolicyGraph::default();

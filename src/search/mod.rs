@@ -112,7 +112,10 @@ fn search(
         model.horizon().unwrap_or(1),
     ])?;
     on_threads(options.threads, || {
-        let compiled = CompiledModel::checked(model)?;
+        let compiled = match options.nodes.is_none() && options.method == Method::Search {
+            true => CompiledModel::tracked(model)?,
+            false => CompiledModel::checked(model)?,
+        };
         init.map_or(Ok(()), |controller| controller.check(model))?;
         let context = Context::new(&compiled, options, observer, started);
         let graph = |controller: &Controller| {

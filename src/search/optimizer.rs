@@ -85,12 +85,7 @@ impl<'a> LocalOptimizer<'a> {
         } else {
             Vec::new()
         };
-        let unbounded = self.problem.workspace.rng.random_bool(UNLIMITED_STEPS);
-        self.ascent.lengthen_step(if unbounded {
-            f64::INFINITY
-        } else {
-            STEP_GROWTH
-        });
+        self.ascent.lengthen_step(STEP_GROWTH);
         // A deterministic search needs the steps' prices, but where they lead only now and then.
         let unmoved =
             (self.is_deterministic() && self.problem.workspace.rng.random()).then(|| point.clone());
@@ -234,15 +229,12 @@ impl<'a> LocalOptimizer<'a> {
             let changes = costs
                 .zip(&self.prices)
                 .map(|((new, old), price)| price * (new - old));
-            let loss = point.totals.objective - pruned.point.totals.objective
-                + changes
-                    .map(|change| change + COST_CHANGE_LOSS * change.abs())
-                    .sum::<f64>();
+            let loss =
+                point.totals.objective - pruned.point.totals.objective + changes.sum::<f64>();
             if best.as_ref().is_none_or(|(_, least)| loss < *least) {
                 best = Some((pruned.point, loss));
             }
-            let lead = (self.worth(&point.totals) - self.peak.objective).max(0.0);
-            let bearable = SURPRISE * pruned.predicted + EXPENDABLE_LEAD * lead + 100.0 * trifle;
+            let bearable = SURPRISE * pruned.predicted + 100.0 * trifle;
             if loss <= bearable || pruned.removed.is_empty() || self.problem.interrupted() {
                 break;
             }

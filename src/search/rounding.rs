@@ -149,7 +149,7 @@ pub(super) fn mutated(
         }
         let action = rng.random_range(0..compiled.actions.len() as u32);
         let entry = &mut graph.nodes[node].branches[0];
-        let possible = (0..compiled.model.observations() as u32)
+        let possible = (0..compiled.observations() as u32)
             .filter(|&o| compiled.class_after(action, o).is_some());
         let edge = |observation| {
             let next = Edge::block(&entry.edges, observation)

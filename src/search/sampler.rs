@@ -29,6 +29,8 @@ pub(super) type OwnPolicy<'a> = dyn FnMut(&Waypoint) -> Option<u32> + 'a;
 pub(super) struct BeliefSampler {
     /// The fully observable problem.
     relaxation: Relaxation,
+    /// The work of its latest exact solve.
+    solve_work: u64,
     /// Its action values, by place as they are needed.
     table: ValueTable,
     update: BeliefUpdate,
@@ -40,6 +42,7 @@ impl BeliefSampler {
     pub fn new(context: &Context) -> Self {
         Self {
             relaxation: Relaxation::new(context.compiled),
+            solve_work: 0,
             table: ValueTable::empty(context.compiled, Vec::new(), &context.sizes),
             update: BeliefUpdate::default(),
             episode_length: 0,
@@ -53,8 +56,13 @@ impl BeliefSampler {
             return 0;
         }
         self.table = ValueTable::empty(context.compiled, weights.to_vec(), &context.sizes);
-        self.relaxation
-            .converge(context.compiled, weights, &|| context.must_stop(false))
+        let (compiled, stop) = (context.compiled, &|| context.must_stop(false));
+        if self.solve_work > LONG_RELAXATION {
+            let work = self.solve_work / RELAXATION_UPDATE;
+            return self.relaxation.adapt(compiled, weights, work, stop);
+        }
+        self.solve_work = self.relaxation.converge(compiled, weights, stop);
+        self.solve_work
     }
 
     /// The beliefs of one path from `root`, the root included.

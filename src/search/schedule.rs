@@ -106,8 +106,9 @@ pub(super) fn search<'a>(context: &'a Context<'a>, beginning: Beginning) -> Resu
     if (owed > 0 || bounder.prover.bound.is_infinite()) && !bounder.prover.infeasible {
         bounder.improve(&best, owed);
     }
-    // A large start that has hardly changed was made plain when it was found.
-    let best = match stall.is_near_warm_start() && best.exact.controller.node_count() > MANY_NODES {
+    // A large start that has hardly changed was made plain when it was found. Nodes of tracked classes do not merge.
+    let is_plain = stall.is_near_warm_start() && best.exact.controller.node_count() > MANY_NODES;
+    let best = match is_plain || context.compiled.is_tracked() {
         true => best,
         false => simplify(context, best, work)?,
     };

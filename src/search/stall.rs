@@ -54,10 +54,14 @@ impl<'a> StallDetector<'a> {
         self.warm_start = self
             .warm_start
             .filter(|start| (now.best.objective - start.objective).abs() < WARM_REACH * scale);
-        if now
-            .best
-            .beats(self.improved.best, scale * self.notable_share(now.work))
-        {
+        // The objective leaves out a typical state's reward. A policy that keeps clear of typical states has a far smaller
+        // value, and late gains are judged beside that.
+        let value = self.context.compiled.model_value(now.best.objective);
+        let size = match now.work > AMPLE_WORK {
+            true => scale.min(self.context.scale(value)),
+            false => scale,
+        };
+        if (now.best).beats(self.improved.best, size * self.notable_share(now.work)) {
             self.improved = now;
         }
         if now.best.is_feasible() && now.gap() < NARROWING * self.narrowed.gap() {

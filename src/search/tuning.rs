@@ -125,6 +125,9 @@ pub(super) const EPISODE_TAIL: f64 = 0.01;
 pub(super) const RARE_ON_PATH: f64 = 1e-5;
 /// The fully observable problem is solved again when a price has moved by this share.
 pub(super) const STALE_PRICE: f64 = 0.3;
+/// Once that has taken this much work, later solves get its work divided by the next number. Paths need no more than a rough guide.
+pub(super) const LONG_RELAXATION: u64 = 100_000_000;
+pub(super) const RELAXATION_UPDATE: u64 = 5;
 /// The share of a kind of path's record that is kept from round to round.
 pub(super) const BANDIT_MEMORY: f64 = 0.9;
 /// The blind controllers that a path may end in, at each place. More only widen the tables.
@@ -239,6 +242,10 @@ pub(super) const PRICE_PACE: f64 = 0.4;
 /// While nothing is feasible, a price stays as long as each round leaves less than the first share of the excess. The second
 /// applies once the priced budget outweighs the objective: a higher price then buys little, and is slow to come down again.
 pub(super) const FALLING_EXCESS: [f64; 2] = [0.6, 0.95];
+/// A controller has collapsed if one round leaves it this many times smaller. Pruning alone removes a third at most.
+pub(super) const COLLAPSE: usize = 10;
+/// The prices then stay below this share of those that did it, until the lottery has gained the rest of that share.
+pub(super) const BELOW_COLLAPSE: f64 = 0.9;
 /// The first price of a budget that is exceeded, and the least that is not 0, as multiples of its natural price.
 pub(super) const FIRST_PRICE: f64 = 0.1;
 pub(super) const LEAST_PRICE: f64 = 1e-6;
@@ -302,10 +309,6 @@ pub(super) const LEAST_NODE_PENALTY: f64 = 1e-9;
 pub(super) const MOST_NODE_PENALTY: f64 = 1e-2;
 /// Its factor after a round that proposed too few nodes, as many as there was room for, or too many.
 pub(super) const NODE_PENALTY_FACTORS: [f64; 3] = [0.3, 1.2, 2.0];
-/// The share of its gain that a new node gives up to lead to nodes that exist already.
-pub(super) const SHORTCUT: f64 = 0.3;
-/// A gain is divided by this power of the nodes that it needs. Below 1, since later plans share them.
-pub(super) const NODE_COUNT_POWER: f64 = 0.7;
 
 // Local search: gradient steps.
 
@@ -315,9 +318,8 @@ pub(super) const SEARCH_ACCURACY: f64 = 1e-5;
 pub(super) const CLIMBING_STEPS: usize = 6;
 /// Steps go on while each makes up this share of the distance to the best controller.
 pub(super) const WORTHWHILE_STEP: f64 = 0.4;
-/// The first step after growth is this many times as long as the last, and in the next share of rounds has no limit.
+/// The first step after growth is this many times as long as the last.
 pub(super) const STEP_GROWTH: f64 = 10.0;
-pub(super) const UNLIMITED_STEPS: f64 = 0.1;
 /// A steady price moves by the square root of the latest multiplier's ratio to it, limited to this range.
 pub(super) const PRICE_RATIOS: Range<f64> = 0.3..3.0;
 /// In judging a controller, an excess costs this many times its price, and slack earns the next.
@@ -344,14 +346,6 @@ pub(super) const FIRST_CUT: f64 = 0.7;
 /// A pruning that loses this many times what was predicted is tried again, up to the next number of times in all.
 pub(super) const SURPRISE: f64 = 4.0;
 pub(super) const PRUNING_TRIES: usize = 3;
-/// It may also lose this share of the controller's lead over the best one.
-pub(super) const EXPENDABLE_LEAD: f64 = 0.3;
-/// A change in the priced costs counts as a further loss of this share, since a step must make it good.
-pub(super) const COST_CHANGE_LOSS: f64 = 0.2;
-/// Losses are multiplied by up to e to this power, so that a round that failed goes another way the next time.
-pub(super) const LOSS_NOISE: f32 = 0.5;
-/// A merged node is harder to improve afterwards, so its loss counts this many times that of a drop.
-pub(super) const MERGE_MARKUP: f32 = 1.5;
 
 // Simplifying the result.
 

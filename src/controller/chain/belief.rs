@@ -63,8 +63,7 @@ impl BeliefUpdate {
         belief: &[(u32, f64)],
         action: u32,
     ) -> usize {
-        self.beliefs
-            .resize(compiled.model.observations(), Belief::new());
+        self.beliefs.resize(compiled.observations(), Belief::new());
         for observation in self.observations.drain(..) {
             self.beliefs[observation as usize].clear();
         }

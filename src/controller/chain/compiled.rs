@@ -8,7 +8,7 @@ use rayon::prelude::*;
 pub(super) use super::class_transition::ClassTransition;
 use super::classes::{self, typical_reward};
 use super::order::{ActionDynamics, ClassAtStep, NONE, Order, StartBelief};
-
+use super::tracking::Tracking;
 use crate::Result;
 use crate::model::lowering::{Criterion, ExactPart, PartTally, Working};
 use crate::model::{Accrual, Model, limits, row};
@@ -35,6 +35,8 @@ pub(crate) struct CompiledModel {
     /// `[pack]`
     class_of_pack: Vec<u32>,
     pub actions: Vec<ActionDynamics>,
+    /// With it, the observations of `actions` and of policy graphs are its pairs.
+    pub(super) tracking: Option<Tracking>,
     /// `[class][action]`
     exits: Vec<OnceLock<ClassTransition>>,
     /// `[payoff][action][pack]`
@@ -63,12 +65,36 @@ pub(crate) struct CompiledPart {
     pub tallies: Vec<PartTally>,
 }
 
+/// What a compilation may do.
+#[derive(Clone, Copy, Default)]
+struct Compilation {
+    /// Keep the states that can change no total.
+    is_whole: bool,
+    /// Take a constant off the objective.
+    may_shift: bool,
+    may_track: bool,
+}
+
 impl CompiledModel {
     /// Compiles a model for a search. It keeps only the states that can change a total.
     pub fn checked(model: &Model) -> Result<Self> {
+        Self::for_search(model, false)
+    }
+
+    /// The same, with [`Tracking`] where that pays. A graph's controller may then have more nodes than the graph.
+    pub fn tracked(model: &Model) -> Result<Self> {
+        Self::for_search(model, true)
+    }
+
+    fn for_search(model: &Model, may_track: bool) -> Result<Self> {
         model.check_solvable()?;
         if !Self::is_lowered(model) {
-            return Self::build(model, false, true);
+            let plain = Compilation {
+                is_whole: false,
+                may_shift: true,
+                may_track,
+            };
+            return Self::build(model, plain);
         }
         let working = Working::new(model)?;
         // A constant can be taken off the objective only if every step of every layer pays it.
@@ -80,14 +106,25 @@ impl CompiledModel {
             criterion: working.criterion,
             must_end: model.must_end(),
             working: Some(working.clone()),
-            ..Self::build(&working.model, false, may_shift)?
+            ..Self::build(
+                &working.model,
+                Compilation {
+                    may_shift,
+                    ..Compilation::default()
+                },
+            )?
         })
     }
 
     /// Compiles a plain model with every state that can be reached, so that no probability is lost.
     pub fn whole(model: &Model) -> Result<Self> {
         model.check_plain("this method")?;
-        Self::build(model, true, true)
+        let whole = Compilation {
+            is_whole: true,
+            may_shift: true,
+            may_track: true,
+        };
+        Self::build(model, whole)
     }
 
     /// Whether a [working model](Working) stands for this one in a search. A team's budgets of 0 stay budgets.
@@ -99,7 +136,7 @@ impl CompiledModel {
     pub fn parts_of(model: &Model) -> Result<Vec<CompiledPart>> {
         let compile = |ExactPart { model, tallies }| {
             Ok(CompiledPart {
-                compiled: Self::build(&model, false, false)?,
+                compiled: Self::build(&model, Compilation::default())?,
                 tallies,
             })
         };
@@ -115,10 +152,10 @@ impl CompiledModel {
         Ok(self.parts.get_or_init(|| parts))
     }
 
-    fn build(model: &Model, whole: bool, may_shift: bool) -> Result<Self> {
+    fn build(model: &Model, how: Compilation) -> Result<Self> {
         limits::STATE_STEPS.check_product([model.states(), model.horizon().unwrap_or(1)])?;
         let reached = model.reachable();
-        let offset = if may_shift {
+        let offset = if how.may_shift {
             typical_reward(model, &reached)
         } else {
             0.0
@@ -132,11 +169,14 @@ impl CompiledModel {
         let pays = |state| {
             (0..=costs.len()).any(|k| (0..model.actions()).any(|a| payoff(k, a, state) != 0.0))
         };
-        let live = classes::live_states(model, &reached, |state| whole || pays(state));
+        let live = classes::live_states(model, &reached, |state| how.is_whole || pays(state));
         let arrivals: Vec<_> = (0..model.actions())
             .map(|a| classes::arrivals(model, &live, a))
             .collect();
-        let mut order = Order::new(model.states(), classes::partition(model, &live, &arrivals));
+        let observed = classes::partition(model, &live, &arrivals);
+        let tracked = (how.may_track).then(|| Tracking::new(model, &live, &observed));
+        let (tracking, tracked) = tracked.flatten().unzip();
+        let mut order = Order::new(model.states(), tracked.unwrap_or(observed));
 
         let packs = order.class_of_pack.len();
         let mut payoffs = vec![Pack::ZERO; (1 + costs.len()) * model.actions() * packs];
@@ -156,7 +196,7 @@ impl CompiledModel {
         let threads_pay = 1 + (1 << 16) / order.origin.len();
         let actions: Vec<ActionDynamics> =
             (arrivals.par_iter().enumerate().with_min_len(threads_pay))
-                .map(|(action, arrives)| order.action(model, action, arrives))
+                .map(|(action, arrives)| order.action(model, action, arrives, tracking.as_ref()))
                 .collect();
         let starts = order.starts(model);
         let steps = model
@@ -176,6 +216,7 @@ impl CompiledModel {
             classes: order.classes,
             class_of_pack: order.class_of_pack,
             actions,
+            tracking,
             payoffs,
             budgets: costs
                 .iter()
@@ -199,6 +240,15 @@ impl CompiledModel {
     /// The number of packs in a vector over all states.
     pub fn packs(&self) -> usize {
         self.class_of_pack.len()
+    }
+
+    /// The number of observations that [`Self::actions`] has.
+    pub fn observations(&self) -> usize {
+        self.actions[0].columns.len()
+    }
+
+    pub fn is_tracked(&self) -> bool {
+        self.tracking.is_some()
     }
 
     /// The number of different steps: 1 for an infinite horizon.

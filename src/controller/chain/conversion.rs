@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cells::Cells;
 use super::compiled::CompiledModel;
 use super::graph::{ActionEntry, Edge, GraphNode, PolicyGraph};
+use super::tracking::Tracking;
 use crate::controller::{Controller, SparseChoice};
 use crate::model::limits;
 
@@ -29,8 +31,13 @@ impl PolicyGraph {
                 &mut graph.starts,
             );
         }
-        let may_omit =
-            controller.observations() > FEW_OBSERVATIONS && compiled.model.horizon().is_none();
+        let may_omit = controller.observations() > FEW_OBSERVATIONS
+            && compiled.model.horizon().is_none()
+            && !compiled.is_tracked();
+        let seen = |observation: usize| match &compiled.tracking {
+            Some(tracking) => tracking.observation(observation as u32) as usize,
+            None => observation,
+        };
         for (node, choices) in controller.sparse_nodes().iter().enumerate() {
             let branch = |choice: &SparseChoice| {
                 let (action, mut list) = (choice.action as u32, Vec::new());
@@ -44,10 +51,10 @@ impl PolicyGraph {
                         .map(|entry| entry.0)
                         .filter(is_possible)
                         .collect(),
-                    false => (0..controller.observations()).filter(is_possible).collect(),
+                    false => (0..compiled.observations()).filter(is_possible).collect(),
                 };
                 observations.into_iter().for_each(|observation| {
-                    edges(observation, choice.next(observation), &mut list)
+                    edges(observation, choice.next(seen(observation)), &mut list)
                 });
                 ActionEntry {
                     action,
@@ -64,6 +71,9 @@ impl PolicyGraph {
     pub fn to_controller(&self, compiled: &CompiledModel) -> crate::Result<Controller> {
         let mut graph = self.clone();
         graph.drop_candidates();
+        if let Some(tracking) = &compiled.tracking {
+            graph = graph.untracked(compiled, tracking);
+        }
         graph.keep_reachable();
         let (horizon, observations) = (compiled.model.horizon(), compiled.model.observations());
         let distribution = |block: &[Edge]| {
@@ -97,6 +107,69 @@ impl PolicyGraph {
             observations,
         )?
         .with_horizon(horizon))
+    }
+
+    /// The same behaviour on the model's own observations. If some node goes by the class, each gets a copy for each
+    /// class in which it is used, and so remembers that.
+    fn untracked(&self, compiled: &CompiledModel, tracking: &Tracking) -> Self {
+        let cells = Cells::timeless(compiled, self);
+        let mut copies = Self::starting(self.starts.clone());
+        let numbers: FxHashMap<_, _> = (cells.cells.iter().zip(0..))
+            .map(|(cell, number)| ((cell.node, cell.place.class), number))
+            .collect();
+        for edge in &mut copies.starts {
+            let class = compiled.starts[edge.observation as usize].place.class;
+            edge.node = numbers[&(edge.node, class)];
+        }
+        for cell in &cells.cells {
+            let node = &self.nodes[cell.node as usize];
+            let branch = |branch: &ActionEntry| {
+                let mut edges = Vec::new();
+                for &pair in &compiled.exit(cell.place.class, branch.action).observations {
+                    let class = compiled.place_after(0, branch.action, pair).class;
+                    let stay = [Edge::new(pair, cell.node, 1.0)];
+                    let block = Edge::block(&branch.edges, pair);
+                    for edge in if block.is_empty() { &stay } else { block } {
+                        let next = numbers[&(edge.node, class)];
+                        edges.push(Edge::new(
+                            tracking.observation(pair),
+                            next,
+                            edge.probability,
+                        ));
+                    }
+                }
+                ActionEntry { edges, ..*branch }
+            };
+            copies.push(node.step, node.branches.iter().map(branch).collect());
+        }
+        let originals: Vec<u32> = cells.cells.iter().map(|cell| cell.node).collect();
+        copies.rejoined(&originals).unwrap_or(copies)
+    }
+
+    /// The graph in which the copies of each of the `originals` are one node again, unless their edges disagree.
+    fn rejoined(&self, originals: &[u32]) -> Option<Self> {
+        let mut graph = self.clone();
+        let mut first_copies = FxHashMap::default();
+        let firsts: Vec<u32> = (originals.iter().zip(0..))
+            .map(|(original, copy)| *first_copies.entry(original).or_insert(copy))
+            .collect();
+        for edge in graph.edge_lists().flatten() {
+            edge.node = firsts[edge.node as usize];
+        }
+        for (copy, &first) in firsts.iter().enumerate() {
+            let branches = graph.nodes[copy].branches.clone();
+            for (known, own) in (graph.nodes[first as usize].branches.iter_mut()).zip(branches) {
+                for block in Edge::blocks(&own.edges) {
+                    match Edge::block(&known.edges, block[0].observation) {
+                        [] => known.edges.extend(block),
+                        same if same == block => continue,
+                        _ => return None,
+                    }
+                    Edge::sort(&mut known.edges);
+                }
+            }
+        }
+        Some(graph)
     }
 
     /// The same behaviour with a copy of each node for each step at which it is used.

@@ -1,7 +1,7 @@
 //! The Markov chain that a controller makes of a model, and its linear systems.
 //!
 //! A [`CompiledModel`] is the model laid out for speed, with its states cut into classes that the
-//! observations tell apart. A [`PolicyGraph`] is θ. A *cell* is one node on one class at one step, and
+//! observations tell apart, or that can be tracked from the start. A [`PolicyGraph`] is θ. A *cell* is one node on one class at one step, and
 //! holds a dense vector over that class; only the cells that can be reached exist. [`EvaluatedGraph`] ties
 //! these to the occupancy d = Z⁻ᵀβ and the values V = Z⁻¹r, where Z = I − γT_θ.
 
@@ -25,6 +25,7 @@ mod point;
 mod southwell;
 mod structure;
 mod totals;
+mod tracking;
 
 pub(crate) use belief::{Belief, BeliefUpdate, Prediction};
 pub(crate) use cells::{Cell, Cells, Seed};

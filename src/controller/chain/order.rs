@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::tracking::Tracking;
 use crate::model::{Model, row};
 use crate::numeric::simd::{LANES, STRIP, Strip};
 use crate::numeric::sparse::Rows;
@@ -69,7 +70,13 @@ impl Order {
         order
     }
 
-    pub fn action(&self, model: &Model, action: usize, arrives: &[bool]) -> ActionDynamics {
+    pub fn action(
+        &self,
+        model: &Model,
+        action: usize,
+        arrives: &[bool],
+        tracking: Option<&Tracking>,
+    ) -> ActionDynamics {
         let states = || {
             self.origin
                 .iter()
@@ -85,11 +92,13 @@ impl Order {
         }));
         let observations = Rows::from_iter(states().map(|state| {
             let arrival = state.into_iter().filter(|&state| arrives[state]);
-            arrival
-                .flat_map(|state| row(model.observation(action), state))
-                .map(|(o, p)| (o as u32, p))
+            arrival.flat_map(|state| {
+                let number = move |o| tracking.map_or(o as u32, |known| known.pair(o, state));
+                row(model.observation(action), state).map(move |(o, p)| (number(o), p))
+            })
         }));
-        let columns = observations.transpose(model.observations());
+        let count = tracking.map_or(model.observations(), Tracking::pairs);
+        let columns = observations.transpose(count);
         let class = |o: u32| {
             columns
                 .row(o as usize)
@@ -97,10 +106,10 @@ impl Order {
                 .map_or(NONE, |entry| self.class_of_pack[entry.0 as usize / LANES])
         };
         ActionDynamics {
-            classes: (0..model.observations() as u32).map(class).collect(),
+            classes: (0..count as u32).map(class).collect(),
             columns,
             dense_observations: (self.classes.len() == 1)
-                .then(|| dense(&observations, model.observations()))
+                .then(|| dense(&observations, count))
                 .flatten(),
             transitions: moves,
             observations,

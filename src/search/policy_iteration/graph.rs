@@ -108,7 +108,7 @@ impl<'a> ValuedGraph<'a> {
             matrices: vec![ScoreMatrix::default(); compiled.steps() * compiled.classes.len()],
             sensors: compiled.actions.iter().map(|_| OnceLock::new()).collect(),
             vacant: vec![Vec::new(); compiled.classes.len()],
-            shifts: vec![UNLINKED; compiled.model.observations()],
+            shifts: vec![UNLINKED; compiled.observations()],
             arrival: vec![Pack::ZERO; compiled.packs()],
             work: 0,
         }

@@ -85,6 +85,10 @@ impl<'a> PointBasedIteration<'a> {
         self.expansion.work() + self.graph.work as u64
     }
 
+    pub fn nodes(&self) -> usize {
+        self.graph.order.len()
+    }
+
     /// The length of a vector over all nodes, in packs.
     pub fn packs(&self) -> usize {
         self.graph

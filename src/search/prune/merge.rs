@@ -2,7 +2,6 @@
 
 use super::network::{Fate, PruningNetwork};
 use crate::numeric::simd::{Strip, vectorised};
-use crate::search::tuning::*;
 
 pub(super) struct NodeMerge {
     pub host: usize,
@@ -42,7 +41,7 @@ impl PruningNetwork<'_> {
                     .try_fold(0.0, |loss, (a, b)| {
                         shared.push((a, b));
                         let strips = |flow: usize| &self.scores[self.flows[flow].strips.clone()];
-                        Some(loss + MERGE_MARKUP * disagreement(strips(a), strips(b), &mut both))
+                        Some(loss + disagreement(strips(a), strips(b), &mut both))
                             .filter(|loss| *loss <= limit)
                     });
                 work += 30 + 30 * shared.len();

@@ -13,7 +13,6 @@ use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use super::table::lagrangian;
-use super::tuning::*;
 use super::workspace::Workspace;
 use crate::controller::chain::{Cell, EvaluatedGraph};
 use network::{Fate, PruningNetwork};
@@ -92,14 +91,8 @@ fn remove(
     for nodes in &mut excess {
         *nodes = (nodes.saturating_sub(cut.limit) as f64 * cut.pace).ceil() as usize;
     }
-    let noise: Vec<f32> = steps
-        .iter()
-        .map(|_| workspace.rng.random_range(0.0..LOSS_NOISE).exp())
-        .collect();
     let handicap = |node: usize| if cut.spared.contains(&node) { 1e3 } else { 0.0 };
-    let loss_of = |network: &PruningNetwork, node: usize| {
-        network.drop_loss(node) * noise[node] + handicap(node)
-    };
+    let loss_of = |network: &PruningNetwork, node: usize| network.drop_loss(node) + handicap(node);
     let mut losses: Vec<f32> = (0..steps.len())
         .map(|node| loss_of(network, node))
         .collect();
