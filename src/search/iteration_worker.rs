@@ -9,11 +9,11 @@ use super::certify::{Certified, Exact};
 use super::lottery::{LotteryPool, Verification};
 use super::optimizer::LocalOptimizer;
 use super::policy_iteration::PointBasedIteration;
+use super::prices::MovingPrices;
 use super::sampler::Waypoint;
 use super::tuning::*;
 use super::workspace::solver_with_deadline;
 use crate::controller::chain::{Accuracy, ChainSolver, PolicyGraph};
-use crate::pga::Values;
 use crate::run::{Context, Rank};
 use crate::{Error, Result};
 
@@ -22,11 +22,7 @@ pub(super) struct IterationWorker<'a> {
     blind: &'a Blind,
     iteration: PointBasedIteration<'a>,
     pool: LotteryPool<'a>,
-    prices: Vec<f64>,
-    /// The highest prices since the controller collapsed, and the lottery's objective then.
-    ceiling: Option<(Vec<f64>, f64)>,
-    /// `[budget]`: by how much the latest round's controller exceeded it.
-    excesses: Vec<f64>,
+    prices: MovingPrices,
     /// Takes the gradient steps on the lottery.
     optimizer: LocalOptimizer<'a>,
     /// Evaluates the lottery and its controllers.
@@ -72,9 +68,7 @@ impl<'a> IterationWorker<'a> {
                 context.options.seed,
             ),
             pool,
-            ceiling: None,
-            excesses: vec![0.0; prices.len()],
-            prices,
+            prices: MovingPrices::new(prices),
             optimizer,
             solver: solver_with_deadline(context, Accuracy::Tight),
             certified: best.clone(),
@@ -109,15 +103,13 @@ impl<'a> IterationWorker<'a> {
     /// prices the two tie. A round then drops the whole controller. It is taken up again, at prices that stay below those.
     fn recover(&mut self) {
         let Some(largest) = self.pool.largest().filter(|graph| {
-            !self.prices.is_empty() && graph.nodes.len() > COLLAPSE * self.iteration.nodes().max(1)
+            !self.prices.now.is_empty()
+                && graph.nodes.len() > COLLAPSE * self.iteration.nodes().max(1)
         }) else {
             return;
         };
         let largest = largest.clone();
-        self.prices
-            .iter_mut()
-            .for_each(|price| *price *= BELOW_COLLAPSE);
-        self.ceiling = Some((self.prices.clone(), self.pool.rank().objective));
+        self.prices.back_off(self.pool.rank().objective);
         self.go_on_from(largest);
     }
 
@@ -130,7 +122,7 @@ impl<'a> IterationWorker<'a> {
             context,
             self.blind,
             &point,
-            &self.prices,
+            &self.prices.now,
             workspace.rng.random(),
         );
     }
@@ -190,7 +182,7 @@ impl<'a> IterationWorker<'a> {
             self.rounds += 1;
             let size = self.iteration.nodes();
             self.iteration
-                .round(&self.prices, std::mem::take(&mut self.guides), bound);
+                .round(&self.prices.now, std::mem::take(&mut self.guides), bound);
             if context.must_stop(false) {
                 break;
             }
@@ -203,7 +195,8 @@ impl<'a> IterationWorker<'a> {
             if size > COLLAPSE * self.iteration.nodes().max(1) && self.pool.is_feasible() {
                 self.recover();
             }
-            self.move_prices(&totals);
+            let is_idle = self.iteration.idle_rounds > 0;
+            self.prices.follow(context, &self.pool, &totals, is_idle);
             // The reserve is three times what it is told.
             context.reserve(self.finishing_time() / 2);
             let is_enough = |reached: f64| {
@@ -221,52 +214,10 @@ impl<'a> IterationWorker<'a> {
         Ok(())
     }
 
-    /// Moves the prices towards the lottery's multipliers. Those jump from one extreme to the other while the
-    /// controller still improves, so a step is limited, as in stabilised column generation. Until some lottery keeps
-    /// the budgets there are no multipliers: as in the augmented Lagrangian method, a price then rises while the latest
-    /// `totals` exceed its budget and do not fall fast enough. It falls where there is slack.
-    fn move_prices(&mut self, totals: &Values) {
-        let (wanted, is_feasible) = self.pool.prices();
-        let scale = self.context.scale(totals.objective);
-        let objective = self.pool.rank().objective;
-        (self.ceiling).take_if(|(_, then)| objective - *then > (1.0 - BELOW_COLLAPSE) * then.abs());
-        let pace = if self.iteration.idle_rounds > 0 {
-            1.0
-        } else {
-            PRICE_PACE
-        };
-        for (budget, (price, wanted)) in self.prices.iter_mut().zip(wanted).enumerate() {
-            let natural = self.context.natural_price(budget);
-            let limit = self.pool.limits[budget];
-            let excess = totals.constraints[budget] - limit;
-            let falling = FALLING_EXCESS[usize::from(*price * limit.abs() > scale)];
-            let wanted = match excess > 0.0 {
-                _ if is_feasible => wanted,
-                true if excess < falling * self.excesses[budget] && *price > 0.0 => *price,
-                true => f64::INFINITY,
-                false => 0.0,
-            };
-            self.excesses[budget] = excess;
-            *price = match *price {
-                _ if wanted == 0.0 && *price < LEAST_PRICE * natural => 0.0,
-                0.0 if is_feasible => wanted.min(natural),
-                0.0 => FIRST_PRICE * natural,
-                known => {
-                    let factor = (wanted / known).clamp(1.0 / PRICE_STEP, PRICE_STEP);
-                    (known * factor.powf(if is_feasible { pace } else { 1.0 }))
-                        .min(natural / LEAST_PRICE)
-                }
-            };
-            if let Some((ceiling, _)) = &self.ceiling {
-                *price = price.min(ceiling[budget]);
-            }
-        }
-    }
-
-    /// Not if it would replace a large controller, by a lottery that may be twice as large, for less than the gap.
+    /// Not if it would replace a large controller, by a lottery that may be twice as large, for next to no gain.
     fn is_worth_certifying(&self) -> bool {
         let (context, known) = (self.context, &self.certified.exact);
-        let least = context.options.gap * context.scale(known.rank.objective);
+        let least = context.options.gap.min(NOTABLE_GAIN) * context.scale(known.rank.objective);
         known.controller.node_count() <= MANY_NODES || self.pool.rank().beats(known.rank, least)
     }
 
@@ -309,7 +260,7 @@ impl<'a> IterationWorker<'a> {
             (self.work() - before) as f64 / packs,
         );
         // Steps take far longer than rounds, so they wait until those have stopped gaining.
-        let wants_steps = !fits || (self.is_stalled() && !self.prices.is_empty());
+        let wants_steps = !fits || (self.is_stalled() && !self.prices.now.is_empty());
         if wants_steps && self.is_small() && !self.context.must_stop(false) {
             let found = self.step_and_certify(lottery)?;
             self.keep(found);
@@ -348,7 +299,7 @@ impl<'a> IterationWorker<'a> {
         let Some(evaluation) = self.pool.evaluation().filter(|_| is_better) else {
             return Ok(None);
         };
-        let (controller, prices) = (lottery.to_controller(compiled)?, self.prices.clone());
+        let (controller, prices) = (lottery.to_controller(compiled)?, self.prices.now.clone());
         let exact = Exact::evaluated(context, controller, evaluation, prices);
         // A large controller's chain would take as much memory as the search itself, so the last small one stands in for it.
         let point = match is_small {
@@ -365,7 +316,7 @@ impl<'a> IterationWorker<'a> {
             violation: 0.0,
             objective: f64::NEG_INFINITY,
         };
-        optimizer.set_prices(&self.prices);
+        optimizer.set_prices(&self.prices.now);
         let point = optimizer.problem.workspace.evaluate(lottery, None);
         let position = optimizer.settle(point, self.context.options.nodes.unwrap_or(usize::MAX));
         let is_better = position.rank.beats(self.certified.exact.rank, 0.0);

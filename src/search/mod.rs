@@ -25,6 +25,7 @@ mod path_kinds;
 mod periodic;
 mod policy_iteration;
 mod portfolio;
+mod prices;
 mod problem;
 mod prune;
 mod reactive;

@@ -9,7 +9,6 @@ mod merge;
 mod network;
 mod rewire;
 
-use rand::RngExt;
 use rustc_hash::FxHashSet;
 
 use super::table::lagrangian;

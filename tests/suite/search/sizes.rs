@@ -1,5 +1,6 @@
 //! How many nodes a controller gets, warm starts, and deterministic policies.
 
+use approx::assert_relative_eq;
 use pga_pomdp::controller::evaluate;
 use pga_pomdp::model::generate::RandomModel;
 use pga_pomdp::model::{ALL, ModelBuilder, Steps};
@@ -48,6 +49,26 @@ fn a_controller_outgrows_any_limit_that_is_not_given_and_is_a_start_that_is_neve
 
     let warm = solve_with(&model, &Options::default(), Some(&free.policy), &()).unwrap();
     assert!(warm.report.value >= free.report.value * (1.0 - 1e-6));
+}
+
+/// Policy iteration opens on a model of this size, and its lottery's figures are mixed from those of its controllers.
+#[test]
+fn a_lottery_has_the_figures_of_the_saved_policy() {
+    let shape = RandomModel {
+        states: 600,
+        costs: 1,
+        ..RandomModel::default()
+    };
+    let model = shape.build().unwrap();
+    let solution = solve(&model, &brief(None)).unwrap();
+    let (report, exact) = (solution.report, evaluate(&model, &solution.policy).unwrap());
+    assert!(report.status == Status::Feasible && exact.is_feasible(&model));
+    assert_relative_eq!(report.value, exact.value, max_relative = 1e-12);
+    assert_relative_eq!(
+        report.costs[0].value,
+        exact.costs[0].value,
+        max_relative = 1e-12
+    );
 }
 
 #[test]
