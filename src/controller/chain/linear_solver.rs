@@ -1,9 +1,12 @@
 //! The linear solves of a chain, one component at a time.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::cells::Cells;
 use super::compiled::{CompiledModel, discounted_steps};
 use super::gauss_seidel::{Part, Push, Scratch, carry, pull, push};
 use super::southwell::distribute;
+use super::traps::Traps;
 use crate::numeric::linear::{
     EXACT, Gmres, HaltCheck, MOST_ENTRIES, PATIENCE, eliminate_until, iterate_or_eliminate,
 };
@@ -17,7 +20,9 @@ const LOOK: usize = 32;
 const LARGE_COMPONENT: usize = 20_000;
 /// There, one step of GMRES takes so many passes, which makes for a shorter basis.
 const LARGE_PASSES: usize = 6;
-/// Their work counts this many times, since each waits for memory.
+/// After so many of those steps, which is about what finding them costs, its traps are solved for.
+const PLAIN_STEPS: usize = 14;
+/// The work of its passes counts this many times, since each waits for memory.
 const UNCACHED_WORK: f64 = 1.5;
 /// The passes that GMRES may take to gain a digit, until an elimination has shown what that costs. Few chains that
 /// mix well need more, and one with hundreds of stages is eliminated in the time of a digit.
@@ -182,6 +187,11 @@ impl LinearSolver {
             );
         };
         let patience = self.patience;
+        // A lower patience says that this chain is cheap to eliminate.
+        let is_large = remainder.len() >= LARGE_COMPONENT && patience >= FIRST_PATIENCE;
+        if is_large && self.iterate_around_traps(part, remainder, tolerance, halt, pass) {
+            return true;
+        }
         iterate_or_eliminate(
             &mut (self, remainder),
             patience,
@@ -197,7 +207,39 @@ impl LinearSolver {
         )
     }
 
-    /// GMRES. Tells whether it converged.
+    /// GMRES on a large component, [preconditioned](Traps) if it does not converge soon. Tells whether it converged.
+    fn iterate_around_traps(
+        &mut self,
+        part: Part,
+        x: &mut [Pack],
+        tolerance: f64,
+        halt: HaltCheck,
+        pass: impl Fn(&mut [Pack], bool, &mut Scratch),
+    ) -> bool {
+        let steps = AtomicUsize::new(0);
+        let is_over = || steps.load(Relaxed) >= PLAIN_STEPS || halt();
+        let plain = |x: &mut [Pack], affine: bool, scratch: &mut Scratch| {
+            steps.fetch_add(1, Relaxed);
+            repeat(LARGE_PASSES, halt, || pass(x, affine, scratch));
+        };
+        if self.gmres(x, tolerance, usize::MAX, &is_over, plain) {
+            return true;
+        }
+        let Some(mut traps) = Traps::find(part, x, &mut self.scratch, halt) else {
+            return false;
+        };
+        let preconditioned = |x: &mut [Pack], affine: bool, scratch: &mut Scratch| {
+            repeat(LARGE_PASSES - 1, halt, || pass(x, affine, scratch));
+            traps.pass(part, x, scratch, |x, scratch| pass(x, affine, scratch));
+        };
+        let patience = match is_eliminable(part, halt) {
+            true => self.patience.div_ceil(LARGE_PASSES),
+            false => usize::MAX,
+        };
+        self.gmres(x, tolerance, patience, halt, preconditioned)
+    }
+
+    /// GMRES on a `pass`, with a `patience` in passes. Tells whether it converged.
     fn iterate(
         &mut self,
         x: &mut [Pack],
@@ -206,21 +248,34 @@ impl LinearSolver {
         halt: HaltCheck,
         pass: impl Fn(&mut [Pack], bool, &mut Scratch),
     ) -> bool {
-        let (passes, weight) = match x.len() >= LARGE_COMPONENT {
-            true => (LARGE_PASSES, UNCACHED_WORK),
-            false => (1, 1.0),
+        let passes = if x.len() >= LARGE_COMPONENT {
+            LARGE_PASSES
+        } else {
+            1
         };
+        let step = |x: &mut [Pack], affine: bool, scratch: &mut Scratch| {
+            repeat(passes, halt, || pass(x, affine, scratch));
+        };
+        self.gmres(x, tolerance, patience.div_ceil(passes), halt, step)
+    }
+
+    /// The same on any `step`, with a `patience` in those.
+    fn gmres(
+        &mut self,
+        x: &mut [Pack],
+        tolerance: f64,
+        patience: usize,
+        halt: HaltCheck,
+        mut step: impl FnMut(&mut [Pack], bool, &mut Scratch),
+    ) -> bool {
         let before = std::mem::take(&mut self.scratch.work);
-        let pass = |x: &mut [Pack], affine| {
-            (0..passes)
-                .take_while(|&done| done == 0 || !halt())
-                .for_each(|_| pass(x, affine, &mut self.scratch))
-        };
-        let run = self
-            .gmres
-            .solve_until(x, tolerance, patience.div_ceil(passes), halt, pass);
+        let step = |x: &mut [Pack], affine| step(x, affine, &mut self.scratch);
+        let run = self.gmres.solve_until(x, tolerance, patience, halt, step);
         let took = std::mem::replace(&mut self.scratch.work, before) + 12 * x.len() * run.work;
-        self.work += (weight * took as f64) as usize;
+        self.work += match x.len() >= LARGE_COMPONENT {
+            true => (UNCACHED_WORK * took as f64) as usize,
+            false => took,
+        };
         run.converged
     }
 
@@ -282,6 +337,11 @@ impl LinearSolver {
         }
         true
     }
+}
+
+/// Makes a `pass` so many times, but only once if it is told to `halt`.
+fn repeat(times: usize, halt: HaltCheck, mut pass: impl FnMut()) {
+    ((0..times).take_while(|&done| done == 0 || !halt())).for_each(|_| pass());
 }
 
 fn is_eliminable(part: Part, halt: HaltCheck) -> bool {

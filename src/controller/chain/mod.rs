@@ -26,6 +26,7 @@ mod southwell;
 mod structure;
 mod totals;
 mod tracking;
+mod traps;
 
 pub(crate) use belief::{Belief, BeliefUpdate, Prediction};
 pub(crate) use cells::{Cell, Cells, Seed};

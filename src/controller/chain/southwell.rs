@@ -6,6 +6,7 @@
 
 use super::gauss_seidel::{Part, Scratch, relax};
 use super::structure::{PairGraph, cell_of_pack};
+use super::traps::busiest_pairs;
 use crate::numeric::linear::{HaltCheck, eliminate_until};
 use crate::numeric::simd::{LANES, Pack, flat, flat_mut};
 
@@ -134,18 +135,7 @@ impl Southwell<'_> {
             .zip(flat(&self.occupancy))
             .for_each(|(gain, now)| *gain = now - *gain);
         let least = LEAST_BUSY * gains.iter().fold(0.0, |most, gain| gain.max(most));
-        let mut busiest: Vec<u32> = (base as u32..)
-            .zip(&*gains)
-            .filter(|entry| *entry.1 > least)
-            .map(|entry| entry.0)
-            .collect();
-        if busiest.len() > BUSIEST_PAIRS {
-            busiest.select_nth_unstable_by(BUSIEST_PAIRS, |&a, &b| {
-                gains[b as usize - base].total_cmp(&gains[a as usize - base])
-            });
-            busiest.truncate(BUSIEST_PAIRS);
-            busiest.sort_unstable();
-        }
+        let busiest = busiest_pairs(self.part, gains, least, BUSIEST_PAIRS);
         let (owners, mut outflows) = (cell_of_pack(self.part.cells), Vec::new());
         let pairs = PairGraph::new(self.part.compiled, self.part.cells, &owners);
         let Ok(moves) = pairs.written_out(&busiest, |from, to, weight| {

@@ -119,8 +119,8 @@ pub(super) fn order(moves: &Rows) -> Vec<u32> {
 }
 
 /// L and U. Their rows are in the order of elimination, and their columns are those of the matrix.
-struct Factors<'a> {
-    order: &'a [u32],
+pub(crate) struct Factors {
+    order: Vec<u32>,
     lower: Rows,
     upper: Rows,
     pivots: Vec<f64>,
@@ -149,11 +149,21 @@ impl Front {
     }
 }
 
-impl<'a> Factors<'a> {
+impl Factors {
+    /// Factors to precondition with, which leave out entries below the share `threshold` of a row; `None` if they do not fit.
+    pub fn incomplete(
+        moves: &Rows,
+        threshold: f64,
+        work: &mut usize,
+        halt: HaltCheck,
+    ) -> Option<Self> {
+        Self::new(moves, &order(moves), threshold, work, halt)
+    }
+
     /// `None` if they do not fit without dropping more than `threshold` does.
     fn new(
         moves: &Rows,
-        order: &'a [u32],
+        order: &[u32],
         threshold: f64,
         work: &mut usize,
         halt: HaltCheck,
@@ -170,7 +180,7 @@ impl<'a> Factors<'a> {
             later: Vec::new(),
         };
         let mut factors = Self {
-            order,
+            order: order.to_vec(),
             lower: Rows::default(),
             upper: Rows::default(),
             pivots: Vec::new(),
@@ -213,12 +223,12 @@ impl<'a> Factors<'a> {
         Some(factors)
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.lower.entries().len() + self.upper.entries().len()
     }
 
     /// The x for this `constant`, as far as the entries that were kept tell.
-    fn solve(&self, constant: &[f64], x: &mut [f64]) {
+    pub fn solve(&self, constant: &[f64], x: &mut [f64]) {
         let rows = || self.order.iter().map(|&row| row as usize).enumerate();
         for (place, row) in rows() {
             x[row] = (constant[row] + self.lower.product(place, x)) / self.pivots[place];

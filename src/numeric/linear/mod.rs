@@ -11,7 +11,7 @@ mod solve;
 mod tolerances;
 
 pub(crate) use absorbing::{AbsorbingChain, FEW_STEPS, MOST_STEPS, stationary};
-pub(crate) use elimination::{eliminate, eliminate_until};
+pub(crate) use elimination::{Factors, eliminate, eliminate_until};
 pub(crate) use gmres::Gmres;
 pub(crate) use solve::{fixed_point, iterate_or_eliminate};
 pub(crate) use tolerances::{EXACT, HaltCheck, MOST_ENTRIES, PATIENCE, check_converged};
