@@ -127,16 +127,8 @@ impl Ascent {
     /// feasible. It also sets the prices to those of a very long step, which are the rates at
     /// which the working set can trade the objective against each cost.
     pub fn polish<P: Problem>(&mut self, problem: &mut P, mut point: P::Point) -> P::Point {
-        let stepper = &mut self.stepper;
-        let length = std::mem::replace(&mut stepper.length, f64::INFINITY);
-        stepper.linearise(problem, &mut point);
-        stepper
-            .caps
-            .iter_mut()
-            .for_each(|cap| *cap *= FINAL_CAP_FACTOR);
-        stepper.project(problem, &stepper.excess.clone());
-        let prices = stepper.answer.prices.clone();
-        stepper.length = stepper.length.min(length);
+        self.price(problem, &mut point);
+        let (prices, stepper) = (self.prices().to_vec(), &mut self.stepper);
         let objective = |problem: &P, point: &P::Point| problem.values(point).objective;
         let next = stepper.backtrack(problem, &point, true);
         stepper.answer.prices = prices;
@@ -144,6 +136,19 @@ impl Ascent {
             problem.is_feasible(next) && objective(problem, next) > objective(problem, &point)
         })
         .unwrap_or(point)
+    }
+
+    /// Sets the [prices](Self::prices) to the multipliers of a very long step from `point`, and does not take it.
+    pub(crate) fn price<P: Problem>(&mut self, problem: &mut P, point: &mut P::Point) {
+        let stepper = &mut self.stepper;
+        let length = std::mem::replace(&mut stepper.length, f64::INFINITY);
+        stepper.linearise(problem, point);
+        stepper
+            .caps
+            .iter_mut()
+            .for_each(|cap| *cap *= FINAL_CAP_FACTOR);
+        stepper.project(problem, &stepper.excess.clone());
+        stepper.length = stepper.length.min(length);
     }
 }
 

@@ -2,11 +2,13 @@
 
 use super::blind::Blind;
 use super::certify::{Certified, Exact, certify};
-use super::optimizer::{LocalOptimizer, Position};
+use super::lottery::LotteryPool;
+use super::optimizer::LocalOptimizer;
 use super::tuning::{FIRST_STREAM, MANY_NODES, STEPPED_PACKS};
+use super::workspace::Workspace;
 use super::{dead_reckoning, reactive};
 use crate::Result;
-use crate::controller::chain::PolicyGraph;
+use crate::controller::chain::{Edge, PolicyGraph};
 use crate::run::{Context, Rank};
 
 /// The best of the user's start, the reactive controller and dead reckoning where those suit, and the best blind one. A start that
@@ -65,29 +67,23 @@ fn admit(
     prices: &[f64],
 ) -> Result<Option<Certified>> {
     let context = optimizer.problem.workspace.context;
+    let limit = context.options.nodes.unwrap_or(usize::MAX);
+    if let Some(found) = remixed(&mut optimizer.problem.workspace, &graph)? {
+        return Ok(Some(found));
+    }
     optimizer.set_prices(prices);
     let mut point = optimizer.problem.workspace.evaluate(graph, None);
-    let limit = context.options.nodes.unwrap_or(usize::MAX);
     if point.cells.packs <= STEPPED_PACKS
         || optimizer.position(point.clone(), limit).rank == Rank::WORST
     {
-        // The start's own lotteries can often follow a small change of the budgets.
-        optimizer.problem.adds_candidates = point.graph.width() <= MANY_NODES;
-        let mut position = optimizer.admit(point.clone());
-        let is_feasible = |position: &Position| position.rank.is_feasible();
-        if !optimizer.problem.adds_candidates && !position.as_ref().is_some_and(is_feasible) {
-            optimizer.problem.adds_candidates = true;
-            optimizer.set_prices(prices);
-            position = optimizer.admit(point);
-        }
+        let position = optimizer.admit(point);
         return (position.map(|position| optimizer.certify(&position))).transpose();
     }
     let controller = point.graph.to_controller(context.compiled)?;
     if !prices.is_empty() && prices.iter().all(|&price| price == 0.0) {
-        optimizer.problem.workspace.solver.solve_values(&mut point);
-        optimizer
-            .ascent
-            .polish(&mut optimizer.problem, point.clone());
+        optimizer.problem.adds_candidates = false;
+        optimizer.ascent.price(&mut optimizer.problem, &mut point);
+        optimizer.problem.adds_candidates = true;
     }
     let exact = Exact::new(
         context,
@@ -96,4 +92,50 @@ fn admit(
         optimizer.ascent.prices().to_vec(),
     )?;
     Ok(Some(Certified { exact, point }))
+}
+
+/// A large controller that opens with a lottery, mixed anew from the exact figures of its branches. That follows a small
+/// change of the model without a gradient step. `None` unless its branches put a price on some budget.
+fn remixed(workspace: &mut Workspace, graph: &PolicyGraph) -> Result<Option<Certified>> {
+    let (context, compiled) = (workspace.context, workspace.context.compiled);
+    let is_lottery = compiled.starts.len() == 1
+        && (2..=1 + compiled.budgets.len()).contains(&graph.starts.len());
+    let is_free = context.options.nodes.is_none() && !context.options.deterministic;
+    if !is_lottery || !is_free || graph.width() <= MANY_NODES {
+        return Ok(None);
+    }
+    let mut pool = LotteryPool::new(context);
+    pool.limits.fill(0.0);
+    for start in &graph.starts {
+        let mut branch = graph.clone();
+        branch.starts = vec![Edge::new(0, start.node, 1.0)];
+        branch.keep_reachable();
+        let controller = branch.to_controller(compiled)?;
+        let exact = Exact::new(context, &mut workspace.solver, controller, Vec::new())?;
+        if compiled.must_end {
+            branch =
+                PolicyGraph::from_controller(compiled, &exact.controller).unrolled(compiled)?;
+        }
+        let Some(totals) = compiled.totals(&exact.evaluation) else {
+            return Ok(None);
+        };
+        for (limit, cost) in pool.limits.iter_mut().zip(&totals.constraints) {
+            *limit += start.probability * cost;
+        }
+        pool.add_evaluated(branch, totals, exact.evaluation);
+    }
+    // The prices are those at which the lottery is best as it was, since the budgets may now lie beyond its branches.
+    let (prices, is_feasible) = pool.prices();
+    pool.aim_inside(0.0);
+    let (Some(evaluation), Some(largest)) = (pool.evaluation(), pool.largest()) else {
+        return Ok(None);
+    };
+    if !is_feasible || prices.iter().all(|&price| price == 0.0) {
+        return Ok(None);
+    }
+    let controller = pool.lottery().to_controller(compiled)?;
+    Ok(Some(Certified {
+        exact: Exact::evaluated(context, controller, evaluation, prices),
+        point: workspace.evaluate(largest.clone(), None),
+    }))
 }

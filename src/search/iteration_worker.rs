@@ -50,7 +50,10 @@ impl<'a> IterationWorker<'a> {
         let mut optimizer = LocalOptimizer::new(context, LOTTERY_STREAM);
         let mut point = best.point.clone();
         optimizer.problem.workspace.solver.solve_values(&mut point);
-        let steady = |(budget, price): (usize, &f64)| match best.exact.rank.is_feasible() {
+        // Far from the budgets a multiplier pays for the way back, and says nothing of the prices there.
+        let is_near = best.exact.rank.is_feasible()
+            || (best.exact.rank.violation < WARM_REACH && point.graph.width() > MANY_NODES);
+        let steady = |(budget, price): (usize, &f64)| match is_near {
             true => *price,
             false => price.min(context.natural_price(budget)),
         };
@@ -153,9 +156,13 @@ impl<'a> IterationWorker<'a> {
         Duration::from_secs_f64(self.certificate_cost.0 * self.iteration.packs() as f64)
     }
 
-    /// The same in work.
+    /// The same in work. Under budgets the next lottery may have more controllers than the last.
     pub fn finishing_work(&self) -> u64 {
-        (self.certificate_cost.1 * self.iteration.packs() as f64) as u64
+        let lotteries = match self.prices.now.is_empty() {
+            true => 1.0,
+            false => LONGER_LOTTERY,
+        };
+        (lotteries * self.certificate_cost.1 * self.iteration.packs() as f64) as u64
     }
 
     pub fn is_stalled(&self) -> bool {

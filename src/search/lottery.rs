@@ -87,6 +87,18 @@ impl<'a> LotteryPool<'a> {
         improves
     }
 
+    /// Adds a controller whose exact figures are known.
+    pub fn add_evaluated(&mut self, graph: PolicyGraph, totals: Values, evaluation: Evaluation) {
+        self.columns.push(MasterColumn {
+            member: 0,
+            reward: totals.objective,
+            costs: totals.constraints,
+        });
+        let evaluation = Some(evaluation);
+        self.entrants.push(Entrant { graph, evaluation });
+        self.solve();
+    }
+
     /// Drops the oldest controller that is not in the lottery, if there are many.
     fn forget_one(&mut self) {
         let is_unused = |index: &usize| self.drawn().all(|(drawn, _)| drawn != *index);

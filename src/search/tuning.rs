@@ -55,7 +55,7 @@ pub(super) const LEAST_WORK_AT_WIDE_GAP: u64 = 1_500_000_000;
 /// From this much work on, small gains no longer keep a search going.
 pub(super) const AMPLE_WORK: u64 = 4_000_000_000;
 /// The most work of a search, with its last exact evaluation. A controller that large leaves the cache, so this takes up to a minute.
-pub(super) const MOST_WORK: u64 = 30_000_000_000;
+pub(super) const MOST_WORK: u64 = 26_000_000_000;
 /// The share of the value that counts as a gain: twice the default gap.
 pub(super) const NOTABLE_GAIN: f64 = 2e-5;
 /// The same at ample work. It then rises with the square root of the work.
@@ -263,6 +263,8 @@ pub(super) const FIRST_MARGIN: f64 = 0.03;
 pub(super) const MOST_MARGIN: f64 = 0.5;
 /// The seconds, and the work, that a certificate is taken to need for each pack and each payoff, until one has been timed.
 pub(super) const FIRST_CERTIFICATE: (f64, f64) = (1e-5, 5e3);
+/// Under budgets the last certificate is taken to need this many times the work of the one before: it has one to three controllers.
+pub(super) const LONGER_LOTTERY: f64 = 1.5;
 /// A certificate's time divided by this goes into building its chain, which no deadline cuts short.
 pub(super) const UNINTERRUPTED_PART: u32 = 4;
 /// Its estimates are misleading once a certificate falls short of them by this share of the value, as happens near a discount of 1.

@@ -21,6 +21,8 @@ use crate::{Error, Result};
 
 /// An average below this share of the average magnitude is taken for 0, as what is left of terms that cancel.
 const CANCELLED: f64 = 1e-12;
+/// The work of finding the closed classes, for each pack of the links' weights. A search does it twice for each policy.
+const STRUCTURE_WORK: usize = 500;
 
 /// Evaluates a policy on the `parts` of `model`, given its graph on each, and adds to the `work` done.
 pub(crate) fn evaluate_on_parts(
@@ -121,6 +123,7 @@ fn sums(
     let (owners, begun) = (cell_of_pack(&cells), flat(&occupancy).to_vec());
     let pairs = PairGraph::new(compiled, &cells, &owners);
     let mut structure = pairs.structure(&begun, halt)?;
+    *work += (STRUCTURE_WORK * cells.weights.len()) as u64;
     if compiled.discount < 1.0 {
         structure.closed.clear();
     }

@@ -1,7 +1,7 @@
 //! How many nodes a controller gets, warm starts, and deterministic policies.
 
 use approx::assert_relative_eq;
-use pga_pomdp::controller::evaluate;
+use pga_pomdp::controller::{Controller, Node, evaluate};
 use pga_pomdp::model::generate::RandomModel;
 use pga_pomdp::model::{ALL, ModelBuilder, Steps};
 use pga_pomdp::search::{Options, Status, solve, solve_with};
@@ -69,6 +69,25 @@ fn a_lottery_has_the_figures_of_the_saved_policy() {
         exact.costs[0].value,
         max_relative = 1e-12
     );
+}
+
+/// Each branch is a ring of 300 nodes that repeats one action, so the best mixture follows from the budget.
+#[test]
+fn a_large_lottery_follows_its_budget() {
+    let model = parse(
+        "discount: 0.9 states: 1 actions: rest work observations: 1 T: * identity O: * uniform
+         R: work : * : * : * 2 budget: fuel 3 C: fuel : work : * : * : * 1",
+    );
+    let node =
+        |index: usize| Node::deterministic(index / 300, [index / 300 * 300 + (index + 1) % 300]);
+    let start = vec![vec![(0, 0.5), (300, 0.5)]];
+    let init = Controller::new(start, (0..600).map(node).collect()).unwrap();
+    let report = solve_with(&model, &Options::default(), Some(&init), &())
+        .unwrap()
+        .report;
+    assert_eq!(report.status, Status::Feasible);
+    assert_relative_eq!(report.value, 6.0, max_relative = 1e-7);
+    assert_relative_eq!(report.costs[0].price, 2.0, max_relative = 1e-7);
 }
 
 #[test]
