@@ -35,6 +35,8 @@ pub(super) struct IterationWorker<'a> {
     next_certificate: u64,
     /// What the latest certificate took for each pack of the controller: in seconds, and in work.
     certificate_cost: (f64, f64),
+    /// The packs that it had then.
+    certified_packs: usize,
     /// The share by which it aims inside the budgets, while its controller is large and none is known to keep them.
     margin: f64,
     /// Paths for the next round to back up along.
@@ -79,6 +81,7 @@ impl<'a> IterationWorker<'a> {
             is_misled: false,
             next_certificate: 0,
             certificate_cost: (payoffs * FIRST_CERTIFICATE.0, payoffs * FIRST_CERTIFICATE.1),
+            certified_packs: usize::MAX,
             margin: FIRST_MARGIN,
             guides: Vec::new(),
             rounds: 0,
@@ -156,13 +159,16 @@ impl<'a> IterationWorker<'a> {
         Duration::from_secs_f64(self.certificate_cost.0 * self.iteration.packs() as f64)
     }
 
-    /// The same in work. Under budgets the next lottery may have more controllers than the last.
+    /// The same in work. Under budgets the next lottery may have more controllers than the last, and a large
+    /// controller's work for each pack rises with about the square root of its size, since it has more links and traps.
     pub fn finishing_work(&self) -> u64 {
         let lotteries = match self.prices.now.is_empty() {
             true => 1.0,
             false => LONGER_LOTTERY,
         };
-        (lotteries * self.certificate_cost.1 * self.iteration.packs() as f64) as u64
+        let packs = self.iteration.packs() as f64;
+        let growth = packs / self.certified_packs.max(STEPPED_PACKS) as f64;
+        (lotteries * growth.max(1.0).sqrt() * self.certificate_cost.1 * packs) as u64
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -261,7 +267,8 @@ impl<'a> IterationWorker<'a> {
                 MISLEADING_ERROR * self.context.scale(estimate.objective),
             );
         }
-        let packs = self.iteration.packs().max(1) as f64;
+        self.certified_packs = self.iteration.packs().max(1);
+        let packs = self.certified_packs as f64;
         self.certificate_cost = (
             began.elapsed().as_secs_f64() / packs,
             (self.work() - before) as f64 / packs,
