@@ -210,7 +210,8 @@ class Intrusion(Domain[Bits]):
     discount = 0.97
     minimize = True
     settings = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.95)
-    episodes = 2000
+    # The total has a long tail. With 2,000 episodes its standard error is above the shortfall that we allow.
+    episodes = 12000
 
     def actions(self) -> list[str]:
         return ["watch", *(f"reimage-{host}" for host in range(self.hosts))]

@@ -217,7 +217,7 @@ impl<'a> IterationWorker<'a> {
                     || bound - reached <= context.options.gap * context.scale(reached)
             };
             // Until the budgets are kept, an exact evaluation would only say that they are not.
-            let is_due = self.work() >= self.next_certificate
+            let is_due = (self.work() >= self.next_certificate || self.has_stalled_far_ahead())
                 && self.pool.is_feasible()
                 && self.is_worth_certifying();
             if is_due || (self.pool.is_feasible() && is_enough(self.pool.rank().objective)) {
@@ -225,6 +225,13 @@ impl<'a> IterationWorker<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the rounds have stopped gaining at a lottery that is much better than the certified one. Waiting brings nothing then.
+    fn has_stalled_far_ahead(&self) -> bool {
+        let known = self.certified.exact.rank;
+        let lead = MISLEADING_ERROR * self.context.scale(known.objective);
+        self.is_stalled() && !self.is_misled && self.pool.rank().beats(known, lead)
     }
 
     /// Not if it would replace a large controller, by a lottery that may be twice as large, for next to no gain.

@@ -21,7 +21,7 @@ use crate::{Error, Result};
 
 /// An average below this share of the average magnitude is taken for 0, as what is left of terms that cancel.
 const CANCELLED: f64 = 1e-12;
-/// The work of finding the closed classes, for each pack of the links' weights. A search does it twice for each policy.
+/// The work of finding the closed classes, for each pack of the links' weights that is reached. A search does it twice for each policy.
 const STRUCTURE_WORK: usize = 500;
 
 /// Evaluates a policy on the `parts` of `model`, given its graph on each, and adds to the `work` done.
@@ -123,7 +123,8 @@ fn sums(
     let (owners, begun) = (cell_of_pack(&cells), flat(&occupancy).to_vec());
     let pairs = PairGraph::new(compiled, &cells, &owners);
     let mut structure = pairs.structure(&begun, halt)?;
-    *work += (STRUCTURE_WORK * cells.weights.len()) as u64;
+    let visited = structure.reached.iter().filter(|&&reached| reached).count();
+    *work += (STRUCTURE_WORK * cells.weights.len() / begun.len().max(1) * visited) as u64;
     if compiled.discount < 1.0 {
         structure.closed.clear();
     }
